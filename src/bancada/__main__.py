@@ -1,0 +1,3 @@
+from bancada.cli import main
+
+main()

@@ -1,0 +1,84 @@
+"""The `bancada` command. Each subcommand is one file, imported only when it is used."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from bancada.errors import BancadaError
+from bancada.reports.text import inert
+
+_COMMANDS = {
+    "init": "init",
+    "run": "run",
+    "approve": "approve",
+    "check": "check",
+    "regrade": "regrade",
+    "calibrate": "calibrate",
+    "runs": "runs",
+    "show": "show",
+    "compare": "compare",
+    "view": "view",
+    "try": "try_",
+    "cases": "cases",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"bancada.cli.{_COMMANDS[cmd_name]}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BancadaError as error:
+            click.echo(f"Error: {inert(str(error))}", err=True)
+            ctx.exit(error.exit_code)
+        except (KeyboardInterrupt, click.Abort) as stop:
+            click.echo(f"\nInterrupted. {' '.join(getattr(stop, '__notes__', []))}".rstrip(), err=True)
+            ctx.exit(143 if isinstance(stop, _Terminated) else 130)
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which keeps what finished just as Ctrl-C does."""
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="bancada", message="bancada %(version)s")
+def cli() -> None:
+    """Run a system on labelled cases and get a verdict you can trust, per category.
+
+    Exit codes: 0 pass, 1 fail, 2 bad input, 3 incomplete, 130 interrupted.
+    """
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, _terminate)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        cli(prog_name="bancada")
+    except SystemExit as done:
+        workers = sys.modules.get("bancada.engine.workers")
+        if workers is None or not workers.left_running():
+            raise
+        # Python would wait at exit for any thread that a timed-out call started.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(done.code if isinstance(done.code, int) else 1)

@@ -1,0 +1,1 @@
+"""Collects eval files under `pytest --evals`."""

@@ -1,0 +1,29 @@
+"""Users' text made safe and short for a terminal or a table cell."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from bancada.values import as_text
+
+# Control characters move the cursor or start an escape sequence; bidirectional marks reorder the line.
+_ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+# A CI runner obeys these wherever a log line starts with them or, for the second, holds them.
+_CI_COMMAND = re.compile(r"^([ \t]*):(?=:)|#(?=#(?:vso)?\[)", re.M)
+
+
+def inert(text: str) -> str:
+    """The text with everything that a terminal or CI log would act on spelt out. Line breaks and tabs stay."""
+    text = _ACTIVE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return _CI_COMMAND.sub(lambda match: match[0] + "\\", text)
+
+
+def one_line(value: Any, width: int = 80) -> str:
+    """Any value as inert text on one line, cut to `width` characters."""
+    text = inert(as_text(value)[: width + 1].replace("\n", "\\n").replace("\t", " "))
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

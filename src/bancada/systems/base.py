@@ -1,0 +1,56 @@
+"""What the engine asks of every kind of system."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from bancada.records import Case
+
+
+class System:
+    """A kind of system overrides `parts`, and `call` or (with `is_async`) `acall`.
+
+    A call returns the output, or raises `Crashed`, `Unscored` or `Halt`. Any other exception is a crash.
+    """
+
+    is_async = False
+    # Running a case again can give another output, so re-runs tell something.
+    fresh = True
+    # Its parts and files do not change with its behaviour, so it needs `version=` or `watch=`.
+    opaque = False
+    # The case's extra columns that it reads. They enter the case's hash.
+    variables: frozenset[str] = frozenset()
+
+    def bound(self, folder: Path) -> Self:
+        """A copy that is ready to run, with paths read from `folder`. It raises `InputError` and calls nothing."""
+        return self
+
+    def on_model(self, model: str) -> Self | None:
+        """An unbound copy that uses another model, or None if this kind has no say in the model."""
+        return None
+
+    def check(self, cases: Sequence[Case]) -> None:
+        """Raise `InputError` for whatever would stop these cases from running, before any call."""
+
+    def parts(self) -> dict[str, str]:
+        """The named texts that define it. They are hashed, diffed and committed, so they hold no secret."""
+        raise NotImplementedError
+
+    def files(self) -> list[Path]:
+        """The files that define it. Their content enters the version."""
+        return []
+
+    def sources(self) -> list[Path]:
+        """Other files that its parts were read from, for `--watch`."""
+        return []
+
+    def call(self, case: Case) -> Any:
+        raise NotImplementedError
+
+    async def acall(self, case: Case) -> Any:
+        raise NotImplementedError
+
+    async def aclose(self) -> None:
+        """Release connections at the end of a run, on the loop that made the calls."""

@@ -1,0 +1,98 @@
+"""Tests write a tiny project, run the real command in it, and read what it printed."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+REPOSITORY = Path(__file__).parent.parent
+OUTSIDE = ("BANCADA_", "ANTHROPIC_", "OPENAI_", "OLLAMA_", "GITHUB_", "FORCE_COLOR", "COLUMNS")
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch, tmp_path):
+    """No test sees the developer's keys, store or CI settings."""
+    for name in list(os.environ):
+        if name.startswith(OUTSIDE) or name == "CI":
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = REPOSITORY.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data is not in ../shared/data")
+    return folder
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def reasons(self):
+        return [reason["code"] for reason in self.json["reasons"]]
+
+    @property
+    def warnings(self):
+        return [warning["code"] for warning in self.json["warnings"]]
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+        # An edit within the same second, at the same size, would otherwise run stale bytecode.
+        self.env = {"PYTHONDONTWRITEBYTECODE": "1"}
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        return path
+
+    def jsonl(self, name, rows):
+        return self.write(name, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+
+    def read(self, name):
+        return (self.root / name).read_text(encoding="utf-8")
+
+    def start(self, *args, env=None):
+        return subprocess.Popen(
+            [sys.executable, "-m", "bancada", *map(str, args)],
+            cwd=self.root,
+            env={**os.environ, **self.env, **(env or {})},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    def bancada(self, *args, env=None, stdin="", timeout=300):
+        with self.start(*args, env=env) as process:
+            try:
+                out, err = process.communicate(stdin, timeout=timeout)
+            finally:
+                process.kill()
+        assert "Traceback (most recent call last)" not in err, err
+        return Ran(process.returncode, out, err)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
