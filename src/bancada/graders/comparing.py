@@ -1,0 +1,67 @@
+"""What the graders that compare one answer with the expected one have in common."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from bancada.errors import InputError
+from bancada.graders.base import Grader, Sample, require
+from bancada.graders.picking import Absent, Extract, Picker, dig, structured
+from bancada.graders.wording import brief, differs, some
+from bancada.records import Case, Grade
+
+
+class Comparing(Grader):
+    """Handles `field=`, `extract=` and `any_of=`. A kind overrides `compare`, and `check_answer` if it is choosy."""
+
+    needs_expected = True
+
+    def __init__(self, name: str, field: str | None, extract: Extract, any_of: bool) -> None:
+        require(isinstance(any_of, bool), f"{name}: any_of is True or False; the answers go in the expected value.")
+        self.name = name
+        self.pick = Picker(name, field, extract)
+        self.any_of = any_of
+        self.blocking = self.pick.function is not None
+
+    def accepted(self, expected: Any) -> list[Any]:
+        """The answers that pass. Where the expected value has the grader's field too, that field holds them."""
+        if self.pick.field is not None and not isinstance(data := structured(expected), str):
+            with contextlib.suppress(Absent):
+                expected = dig(data, self.pick.field)
+        if self.any_of and isinstance(data := structured(expected), list | tuple | set | frozenset):
+            return list(data) if isinstance(data, list | tuple) else sorted(data, key=str)
+        return [expected]
+
+    def check(self, case: Case) -> None:
+        answers = self.accepted(case.expected)
+        require(bool(answers), "the list of accepted answers is empty. Add one.")
+        for answer in answers:
+            self.check_answer(answer)
+
+    def check_answer(self, answer: Any) -> None:
+        if isinstance(answer, list | tuple | set | frozenset):
+            raise InputError(f"the expected value {brief(answer)} is a list. To accept any of them, add any_of=True.")
+        if isinstance(answer, dict):
+            raise InputError(
+                f"the expected value {brief(answer)} has fields. Name one of them with field=, or use fields()."
+            )
+
+    def grade(self, sample: Sample) -> Grade:
+        answers = self.accepted(sample.case.expected)
+        try:
+            return self.compare(self.pick(sample.output), answers)
+        except Absent as absent:
+            return self.without_answer(str(absent), answers)
+
+    def compare(self, got: Any, answers: list[Any]) -> Grade:
+        raise NotImplementedError
+
+    def without_answer(self, reason: str, answers: list[Any]) -> Grade:
+        return Grade(False, reason=reason)
+
+
+def mismatch(answers: list[Any], got: Any) -> str:
+    if len(answers) == 1:
+        return differs(answers[0], got)
+    return f"expected one of {some([brief(answer, 24) for answer in answers])}; got {brief(got)}"

@@ -1,0 +1,176 @@
+"""What makes a grader the same grader, on any machine and Python version, and how its arguments are spelt."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import inspect
+import linecache
+import re
+import types
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+from typing import Any
+
+from bancada.redact import environment_secrets
+from bancada.values import MAX_DEPTH, plain
+
+
+def name_of(function: Any) -> str:
+    if isinstance(function, functools.partial):
+        return name_of(function.func)
+    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
+
+
+def spelt(value: Any) -> str:
+    """An argument as Python source, as far as it has one."""
+    if isinstance(value, re.Pattern):
+        value = value.pattern
+    if isinstance(value, PurePath):
+        return f"Path({spelt(value.name if value.is_absolute() else value.as_posix())})"
+    if isinstance(value, str):
+        if value.isprintable() and "\\" in value and not value.endswith("\\"):
+            for quote in "\"'":
+                if quote not in value:
+                    return f"r{quote}{value}{quote}"
+        text = repr(value)
+        return text if '"' in value or "'" in value else f'"{text[1:-1]}"'
+    if isinstance(value, list | tuple | set | frozenset):
+        items = map(spelt, value)
+        return f"[{', '.join(items if isinstance(value, list | tuple) else sorted(items))}]"
+    if callable(value) and not hasattr(value, "identity"):
+        return name_of(value)
+    return repr(value)
+
+
+def identity(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """The value as JSON data. A function is its syntax tree with the plain values and helpers that it refers to."""
+    if value is None or isinstance(value, str | bytes | int | float | enum.Enum):
+        return plain(value)
+    if id(value) in within or len(within) > MAX_DEPTH:
+        return "itself"
+    within = (*within, id(value))
+    if isinstance(value, Mapping):
+        return {str(identity(key, within)): identity(item, within) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [identity(item, within) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted((identity(item, within) for item in value), key=str)
+    if isinstance(value, re.Pattern):
+        return [plain(value.pattern), value.flags]
+    if isinstance(value, PurePath):
+        return value.name
+    if type(value).__module__ in ("decimal", "fractions", "datetime"):
+        return str(value)
+    if isinstance(value, functools.partial):
+        return identity([value.func, value.args, value.keywords], within)
+    if isinstance(value, types.MethodType):
+        return identity([value.__func__, value.__self__], within)
+    if isinstance(value, types.FunctionType):
+        return _function(value, within)
+    if isinstance(value, type | types.ModuleType | types.BuiltinFunctionType):
+        return value.__name__.rpartition(".")[2]
+    return _object(value, within)
+
+
+def _object(value: Any, within: tuple[int, ...]) -> Any:
+    kind = type(value)
+    if kind.__module__.startswith("bancada.graders"):
+        return value.identity() if hasattr(value, "identity") else kind.__name__
+    if kind.__module__ == "functools" and hasattr(value, "__wrapped__"):
+        return identity(value.__wrapped__, within)
+    methods = {
+        name: member
+        for base in reversed(kind.__mro__)
+        for name, member in vars(base).items()
+        if isinstance(member, types.FunctionType) and _is_the_users(member)
+    }
+    if not methods:
+        # A client or a model: its state differs from machine to machine.
+        return kind.__name__
+    return [kind.__name__, identity(methods, within), _values(getattr(value, "__dict__", {}), within)]
+
+
+def _is_the_users(function: types.FunctionType) -> bool:
+    import sysconfig
+
+    file = function.__code__.co_filename
+    installed = "site-packages" in file or "dist-packages" in file or file.startswith(sysconfig.get_path("stdlib"))
+    generated = file.startswith("<frozen") or function.__qualname__.startswith("__create_fn__")
+    generated |= file == "<string>" and function.__name__.startswith("__") and function.__name__ != "__call__"
+    return not installed and not generated and not (function.__module__ or "").startswith("bancada.")
+
+
+def _function(function: types.FunctionType, within: tuple[int, ...]) -> Any:
+    if not _is_the_users(function):
+        wrapped = getattr(function, "__wrapped__", None)
+        return identity(wrapped, within) if wrapped else function.__qualname__
+    code = function.__code__
+    used = {name: function.__globals__[name] for name in _names(code) if name in function.__globals__}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            used[name] = cell.cell_contents
+        except ValueError:
+            continue
+    defaults = {**dict(enumerate(function.__defaults__ or ())), **(function.__kwdefaults__ or {})}
+    return [_source(code), _values(used, within), _values(defaults, within)]
+
+
+def _values(named: Mapping[Any, Any], within: tuple[int, ...]) -> dict[str, Any]:
+    # A key from the environment, or `__file__`, differs from machine to machine and changes no grade.
+    secrets = environment_secrets()
+    return {
+        str(name): identity(value, within)
+        for name, value in named.items()
+        if not str(name).startswith("__") and not (isinstance(value, str) and value in secrets)
+    }
+
+
+def _names(code: types.CodeType) -> Iterator[str]:
+    import dis
+
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+    for constant in code.co_consts:
+        if inspect.iscode(constant):
+            yield from _names(constant)
+
+
+def _source(code: types.CodeType) -> Any:
+    import ast
+
+    linecache.checkcache(code.co_filename)
+    try:
+        tree = ast.parse("".join(linecache.getlines(code.co_filename)))
+    except (SyntaxError, ValueError):
+        return _bytecode(code)
+    found = [
+        _tree(node)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
+        and getattr(node, "name", "<lambda>") == code.co_name
+        and code.co_firstlineno in (node.lineno, *(mark.lineno for mark in getattr(node, "decorator_list", ())))
+    ]
+    return found or _bytecode(code)
+
+
+def _tree(node: Any) -> Any:
+    """`ast.dump` differs between Python versions, in the empty fields that each one adds."""
+    import ast
+
+    if isinstance(node, list):
+        return [tree for item in node if (tree := _tree(item)) is not None]
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return None  # A docstring.
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, ast.JoinedStr):
+        return ["f", *(tree for tree in _tree(node.values) if tree != "''")]
+    if not isinstance(node, ast.AST):
+        return node
+    return [type(node).__name__, {name: tree for name, value in ast.iter_fields(node) if (tree := _tree(value))}]
+
+
+def _bytecode(code: types.CodeType) -> Any:
+    """For a function typed at a prompt, which has no source to read."""
+    constants = [_bytecode(item) if inspect.iscode(item) else plain(item) for item in code.co_consts]
+    return [code.co_code.hex(), list(code.co_names), constants]
