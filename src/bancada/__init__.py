@@ -6,11 +6,10 @@ import importlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from bancada.analysis.gate import Gate
     from bancada.cases.source import CaseFile
     from bancada.errors import BancadaError
     from bancada.evals.eval import Eval
-    from bancada.records import Case, Grade, Output
+    from bancada.records import Case, Gate, Grade, Output
     from bancada.systems.command import Command
     from bancada.systems.http import Http
     from bancada.systems.prompt import Prompt
@@ -37,7 +36,7 @@ _HOMES = {
     "CaseFile": "cases.source",
     "Command": "systems.command",
     "Eval": "evals.eval",
-    "Gate": "analysis.gate",
+    "Gate": "records",
     "Grade": "records",
     "Http": "systems.http",
     "Output": "records",

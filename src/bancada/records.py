@@ -157,3 +157,121 @@ class Version(Struct, frozen=True, omit_defaults=True):
     files: dict[str, str] = {}
     # Nothing in the definition would change with the system's behaviour.
     opaque: bool = False
+
+
+class Gate(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a run must meet to pass. Floors and rates run from 0 to 1."""
+
+    overall: float | None = None
+    each_category: float | None = None
+    categories: dict[str, float] | None = None
+    score: float | None = None
+    min_cases: int | None = None
+    critical: float = 0.8
+    max_crash_rate: float = 0.0
+    max_unscored_rate: float = 0.05
+    regressions: bool = True
+    calibrated_judge: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.categories, dict | None):
+            raise InputError('Gate: categories maps names to floors, such as {"desconto": 0.9}.')
+        floors = {name: getattr(self, name) for name in ("overall", "each_category", "score")}
+        rates = {name: floor for name, floor in floors.items() if floor is not None}
+        rates |= {name: getattr(self, name) for name in ("critical", "max_crash_rate", "max_unscored_rate")}
+        rates |= {f"categories[{name!r}]": floor for name, floor in (self.categories or {}).items()}
+        for name, rate in rates.items():
+            if isinstance(rate, bool) or not isinstance(rate, int | float) or not 0 <= rate <= 1:
+                raise InputError(f"Gate: {name} is {rate!r}. Give a number from 0 to 1, such as 0.9 for 90%.")
+        if self.min_cases is not None and (type(self.min_cases) is not int or self.min_cases < 0):
+            raise InputError(f"Gate: min_cases is {self.min_cases!r}. Give a whole number of cases.")
+        for name in ("regressions", "calibrated_judge"):
+            if not isinstance(getattr(self, name), bool):
+                raise InputError(f"Gate: {name} is {getattr(self, name)!r}. Give True or False.")
+
+    def floor_for(self, category: str | None) -> float | None:
+        return (self.categories or {}).get(category or "", self.each_category)
+
+
+class CaseKey(Struct, frozen=True, gc=False):
+    """What rates and comparisons need of a case. Two runs pair a case when its id and hash are the same."""
+
+    id: str
+    hash: str
+    category: str | None = None
+    critical: bool = False
+
+
+class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One eval's cases tried on one version, and the settings that its report is worked out with."""
+
+    id: str
+    eval: str
+    # The eval's folder within the project, which tells apart two evals of one name.
+    place: str
+    kind: Literal["run", "approve", "regrade"]
+    started: str
+    # Shared by the runs of one command, which `--resume` finishes together.
+    batch: str
+    version: Version
+    graders: tuple[GraderInfo, ...]
+    gate: Gate
+    # A hash of all that is stored about the cases, and how many there are.
+    case_set: str
+    cases: int
+    repeats: int = 1
+    confirm: bool = True
+    # False when outputs are replayed, not asked for: recorded ones, or a regrade.
+    fresh: bool = True
+    # The system is the user's function, whose model calls are observed.
+    observed: bool = False
+    only_categories: tuple[str, ...] = ()
+    only_cases: tuple[str, ...] = ()
+    model: str | None = None
+    baseline: str | None = None
+    benchmark: bool = False
+    columns: dict[str, str] = {}
+    # Paths from the project's root, where there is such a file.
+    eval_file: str | None = None
+    cases_file: str | None = None
+    regraded: str | None = None
+
+    @property
+    def filtered(self) -> bool:
+        return bool(self.only_categories or self.only_cases)
+
+
+class Acceptance(Struct, frozen=True):
+    """A regression that the team approved knowingly, and the cases whose rate it lowered."""
+
+    reason: str
+    date: str
+    version: str
+    cases: tuple[str, ...]
+
+
+class BaselineCase(Struct, frozen=True, gc=False):
+    id: str
+    hash: str
+    passed: int
+    trials: int
+
+
+class Baseline(Struct, frozen=True, kw_only=True):
+    """What a run is compared with: an approved file, or an earlier run."""
+
+    # "approved", or the earlier run's id, or what `--baseline` named.
+    name: str
+    approved: bool
+    version: Version
+    graders: tuple[GraderInfo, ...]
+    cases: dict[str, BaselineCase]
+    observed: dict[str, str] = {}
+    # Of a first-look trial: the mean cost and the median time.
+    cost: float | None = None
+    seconds: float | None = None
+    accepted: tuple[Acceptance, ...] = ()
+    # This branch's own approved cases, for those that another branch's file cannot pair.
+    fallback: dict[str, BaselineCase] = {}
+    # Under half of the approved cases are still there unchanged.
+    stale: bool = False

@@ -1,0 +1,1 @@
+"""Intervals and exact tests on plain numbers."""
