@@ -1,0 +1,63 @@
+"""One file per format. Each reads rows, and rewrites some of them while it leaves the rest of the file alone."""
+
+from __future__ import annotations
+
+import importlib
+from pathlib import Path
+
+from bancada.cases.columns import Overrides
+from bancada.cases.formats.base import Document
+from bancada.errors import InputError, did_you_mean
+from bancada.files import shown
+
+__all__ = ["SUFFIXES", "Document", "format_of", "open_document"]
+
+SUFFIXES = {
+    ".jsonl": "json_lines.JsonLines",
+    ".ndjson": "json_lines.JsonLines",
+    ".log": "json_lines.JsonLines",
+    ".json": "json_list.JsonList",
+    ".yaml": "yaml_list.YamlList",
+    ".yml": "yaml_list.YamlList",
+    ".csv": "delimited.Delimited",
+    ".tsv": "delimited.Delimited",
+    ".txt": "delimited.Delimited",
+    ".xlsx": "workbook.Workbook",
+    ".xlsm": "workbook.Workbook",
+}
+
+
+def format_of(path: Path) -> type[Document]:
+    name = SUFFIXES.get(path.suffix.lower())
+    if name is None:
+        raise InputError(
+            f"{shown(path)}: unknown format. Save it as .jsonl, .json, .yaml, .csv, .tsv or .xlsx."
+        )
+    module, _, kind = name.partition(".")
+    found: type[Document] = getattr(importlib.import_module(f"{__name__}.{module}"), kind)
+    return found
+
+
+def open_document(
+    path: Path,
+    *,
+    columns: Overrides,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    data: bytes | None = None,
+) -> Document:
+    """The file at `path` or, with `data`, those bytes as if they were stored there."""
+    if data is None and not path.is_file():
+        if path.is_dir():
+            raise InputError(f"{shown(path)} is a folder. Name the case file in it.")
+        near = [other.name for other in path.parent.glob("*") if other.suffix.lower() in SUFFIXES]
+        raise InputError(f"{shown(path)}: no such file.{did_you_mean(path.name, near)}")
+    document = format_of(path)(path, columns, encoding, sheet, data)
+    if path.suffix.lower() in (".json", ".jsonl"):
+        # Exporters put either layout under either name.
+        from bancada.cases.formats.json_lines import layout_of
+
+        kind = format_of(path.with_suffix(layout_of(document)))
+        if kind is not type(document):
+            return kind(path, columns, encoding, sheet, data)
+    return document

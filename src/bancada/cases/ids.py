@@ -1,0 +1,73 @@
+"""Ids for cases that state none. Baselines store them, so the recipe must never change."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import force_setattr
+
+from bancada.errors import InputError
+from bancada.records import Case
+from bancada.values import digest, plain
+
+
+def _settled(value: Any) -> Any:
+    """JSON data without what saving it on another system changes: line ends, outer spaces, composed accents."""
+    if type(value) is str:
+        text = value.strip().replace("\r\n", "\n")
+        return text if text.isascii() else unicodedata.normalize("NFC", text)
+    if type(value) is list:
+        return [_settled(item) for item in value]
+    if type(value) is dict:
+        return {key: _settled(item) for key, item in value.items()}
+    return value
+
+
+def fill_ids(cases: list[Case], folder: Path, where: Callable[[int], str], reserved: Collection[str] = ()) -> None:
+    """Give every case an id, in place: the cases must be the caller's own copies."""
+    taken: dict[str, int] = {}
+    derived: list[int] = []
+    for position, case in enumerate(cases):
+        if not case.id:
+            derived.append(position)
+        elif taken.setdefault(case.id, position) != position:
+            raise InputError(
+                f'{where(position)}: the id "{case.id}" is already used ({where(taken[case.id])}). '
+                "Give each case its own, or free the column with --column id= to take ids from the inputs."
+            )
+    first: dict[str, int] = {}
+    twins: dict[str, list[int]] = {}
+    for position in derived:
+        case = cases[position]
+        content = _settled(plain(case.input))
+        if case.file is not None:
+            content = [content, Path(os.path.relpath(case.file, folder)).as_posix()]
+        name = digest(content, 10)
+        force_setattr(case, "id", name)
+        if first.setdefault(name, position) != position or name in taken:
+            twins.setdefault(name, [first[name]] if first[name] != position else []).append(position)
+    for name, positions in twins.items():
+        _tell_apart(name, [cases[position] for position in positions], taken, reserved)
+
+
+def _tell_apart(name: str, twins: list[Case], taken: Collection[str], reserved: Collection[str]) -> None:
+    """Equal inputs differ by what else they hold, never by their order, so that sorting a sheet swaps no ids."""
+    by_label: dict[str, list[Case]] = defaultdict(list)
+    for case in twins:
+        by_label[digest(_settled(plain(case.expected)), 6)].append(case)
+    for label, group in by_label.items():
+        stem = name if len(by_label) == 1 else f"{name}-{label}"
+        group.sort(key=lambda case: digest(plain({k: v for k, v in case.extra.items() if k not in reserved})))
+        number = 0
+        for case in group:
+            while True:
+                number += 1
+                candidate = stem if number == 1 else f"{stem}-{number}"
+                if candidate not in taken:
+                    break
+            force_setattr(case, "id", candidate)

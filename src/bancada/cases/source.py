@@ -1,0 +1,229 @@
+"""From what an eval names as its cases to a checked list of them."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import force_setattr, replace
+
+from bancada.cases.categories import unify
+from bancada.cases.columns import NEEDS_LABEL, Roles, check_overrides, header_key
+from bancada.cases.formats import Document, open_document
+from bancada.cases.ids import fill_ids
+from bancada.cases.rows import Row, RowReader, attachments, is_waiting
+from bancada.errors import InputError
+from bancada.files import shown
+from bancada.records import Case
+from bancada.values import as_text, plain
+
+
+@dataclass(frozen=True)
+class CaseFile:
+    """A case file with what Bancada cannot tell by itself.
+
+    `columns` gives roles to columns, as in `{"input": "texto do chamado"}`, and None frees a role.
+    `sheet` is the name of a workbook's sheet, or its number from 1.
+    """
+
+    path: str | os.PathLike[str]
+    _: KW_ONLY
+    columns: Mapping[str, str | None] | None = None
+    encoding: str | None = None
+    sheet: str | int | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.path, str | os.PathLike):
+            raise InputError(f"CaseFile needs the path of a file, not {self.path!r}.")
+        if not isinstance(self.columns, Mapping | None):
+            raise InputError('columns maps roles to columns, as in {"input": "texto do chamado"}.')
+        check_overrides(self.columns or {})
+
+
+@dataclass
+class CaseSet:
+    """The cases of one eval, in their file's order."""
+
+    cases: list[Case]
+    # Names the place of the case at a position, as in "cases.csv, line 14".
+    where: Callable[[int], str]
+    roles: dict[str, str] = field(default_factory=dict)
+    columns: list[str] = field(default_factory=list)
+    path: Path | None = None
+    # Imported cases that stay outside the run until someone labels them.
+    waiting: int = 0
+
+
+@dataclass
+class Loaded:
+    """Every row of a file beside its case, the waiting ones included."""
+
+    document: Document
+    roles: Roles
+    places: list[int]
+    rows: list[Row]
+    cases: list[Case]
+
+    def where(self, position: int) -> str:
+        return self.document.where(self.places[position])
+
+
+Source = str | os.PathLike[str] | CaseFile | Iterable[Any]
+
+
+def as_case_file(source: str | os.PathLike[str] | CaseFile) -> CaseFile:
+    return source if isinstance(source, CaseFile) else CaseFile(source)
+
+
+def open_file(file: CaseFile, folder: Path, data: bytes | None = None) -> Document:
+    path = Path(os.path.normpath(folder.absolute() / file.path))
+    return open_document(path, columns=file.columns or {}, encoding=file.encoding, sheet=file.sheet, data=data)
+
+
+def load_cases(
+    source: Source, folder: Path, *, reserved: Collection[str] = (), variables: Collection[str] = ()
+) -> CaseSet:
+    """Read and check the cases. Relative paths start at `folder`.
+
+    The `reserved` columns take no role, and their empty cells are "". They and the `variables` (what templates use)
+    are found like any header and kept in `Case.extra` under the spelling given here.
+    """
+    if not isinstance(source, str | os.PathLike | CaseFile):
+        return _from_objects(source, folder, reserved)
+    loaded = load_file(open_file(as_case_file(source), folder), folder, reserved=reserved, variables=variables)
+    document, cases, places = loaded.document, loaded.cases, loaded.places
+    if any(header_key(header) == NEEDS_LABEL for header in loaded.roles.headers):
+        places = [place for place, case in zip(places, cases, strict=True) if not is_waiting(case)]
+        cases = [case for case in cases if not is_waiting(case)]
+    waiting = len(loaded.cases) - len(cases)
+    if not cases and waiting:
+        raise InputError(
+            f"{document.name}: no cases to run: all {waiting:,} wait for a label. "
+            "Fill in their expected values, in the file or with `bancada view`."
+        )
+    if not cases:
+        raise InputError(f"{document.name}: no cases. Add one with `bancada cases add`, or type it in.")
+    return CaseSet(
+        cases,
+        lambda position: document.where(places[position]),
+        loaded.roles.shown(),
+        loaded.roles.headers,
+        document.path,
+        waiting,
+    )
+
+
+def load_file(
+    document: Document,
+    project: Path,
+    *,
+    reserved: Collection[str] = (),
+    variables: Collection[str] = (),
+    check_files: bool = True,
+) -> Loaded:
+    """All of a file's rows and cases, which may be none."""
+    places, rows, cases = [], [], []
+    with _collector_paused():
+        seen: Row = {}
+        for place, row in document.rows():
+            places.append(place)
+            rows.append(row)
+            seen |= row
+        headers = list(dict.fromkeys((*document.headers, *seen)))
+        with placed(document.name):
+            roles = Roles(headers, document.columns if headers else None, reserved)
+            if rows:
+                roles.require_input()
+        reader = RowReader(roles, attachments(document.path.parent, project, must_exist=check_files), variables)
+        try:
+            for row in rows:
+                cases.append(reader.case(row))
+        except InputError as error:
+            raise InputError(f"{document.where(places[len(cases)])}: {error}") from None
+        for name in {header_key(header) for header in document.headers} & roles.reserved.keys():
+            for case in cases:
+                case.extra.setdefault(roles.reserved[name], "")
+        loaded = Loaded(document, roles, places, rows, cases)
+        _settle(cases, document.path.parent.resolve(), loaded.where, reserved)
+    return loaded
+
+
+@contextlib.contextmanager
+def placed(where: str) -> Iterator[None]:
+    """Put the place in front of an error that has none."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    # Rows hold no cycles, and looking for some in 100,000 of them takes as long as reading them.
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _settle(cases: list[Case], folder: Path, where: Callable[[int], str], reserved: Collection[str]) -> None:
+    fill_ids(cases, folder, where, reserved)
+    names = unify(case.category for case in cases if case.category)
+    for case in cases:
+        if case.category:
+            force_setattr(case, "category", names[case.category])
+
+
+def _from_objects(source: Iterable[Any], folder: Path, reserved: Collection[str]) -> CaseSet:
+    if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
+        raise InputError(
+            f"cases is a {type(source).__name__}. Give a path, a CaseFile, or a list of Case or (input, expected)."
+        )
+
+    def where(position: int) -> str:
+        return f"cases, item {position + 1}"
+
+    items = list(source)
+    if not items:
+        raise InputError("No cases: the list is empty.")
+    with placed("cases"):
+        roles = Roles({str(key): None for item in items if isinstance(item, Mapping) for key in item}, None, reserved)
+        if roles.headers:
+            roles.require_input()
+    reader = RowReader(roles, attachments(folder, folder))
+    cases: list[Case] = []
+    try:
+        for item in items:
+            case = reader.case(plain(item)) if isinstance(item, Mapping) else _own_copy(item, folder)
+            plain([case.input, case.expected])  # Refuses a value that holds itself.
+            cases.append(case)
+    except ValueError as error:
+        raise InputError(f"{where(len(cases))}: {error}") from None
+    _settle(cases, folder.resolve(), where, reserved)
+    return CaseSet(cases, where, roles.shown(), list({name: None for case in cases for name in case.extra}))
+
+
+def _own_copy(item: Any, folder: Path) -> Case:
+    if isinstance(item, tuple | list) and len(item) == 2:
+        return Case(item[0], item[1])
+    if not isinstance(item, Case):
+        raise InputError(f"{repr(item)[:60]} is not a case. Write Case(input, expected) or (input, expected).")
+    if not isinstance(item.critical, bool) or not isinstance(item.extra, Mapping):
+        raise InputError("a case's critical is True or False, and its extra is a dict.")
+    file = None if item.file is None else (folder / item.file).resolve()
+    if file is not None and not file.is_file():
+        raise InputError(f"the file {shown(file)} does not exist. Paths start at the eval file's folder.")
+    return replace(
+        item,
+        id="" if item.id is None else as_text(item.id).strip(),
+        category=None if item.category is None else as_text(item.category).strip() or None,
+        file=file,
+    )
