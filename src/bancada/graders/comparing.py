@@ -57,6 +57,10 @@ class Comparing(Grader):
     def compare(self, got: Any, answers: list[Any]) -> Grade:
         raise NotImplementedError
 
+    def is_bare(self, got: Any) -> bool:
+        """Whether this reads as one answer, right or wrong, so that no wrapping is to blame for its failure."""
+        return False
+
     def without_answer(self, reason: str, answers: list[Any]) -> Grade:
         return Grade(False, reason=reason)
 

@@ -11,7 +11,9 @@ from typing import Any
 
 import bancada.graders
 from bancada.errors import InputError, did_you_mean
+from bancada.graders.base import Grader
 from bancada.graders.wording import brief
+from bancada.values import plain
 
 _REFERENCE = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
@@ -32,6 +34,16 @@ def from_spec(spec: Any) -> Callable[..., Any]:
         f"{brief(spec)} is not a grader. Write a name (`- exact`), or one name with its arguments indented under it "
         "(`- label: {field: categoria}`)."
     )
+
+
+def to_spec(value: Any) -> Any:
+    """A grader with only keyword arguments, such as `label` or `fields`, as `from_spec` would read it."""
+    if isinstance(value, Grader) and value.factory is not None:
+        options = {key: to_spec(item) for key, item in value.options.items()}
+        return {value.factory.__name__: options} if options else value.factory.__name__
+    if isinstance(value, re.Pattern):
+        return value.pattern
+    return plain(value)
 
 
 def _from_text(text: str) -> Callable[..., Any]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +16,7 @@ def brief(value: Any, width: int = 60) -> str:
 def differs(expected: Any, got: Any) -> str:
     """Both values, from just before where they part if a long start is the same."""
     left, right = as_text(expected).strip(), as_text(got).strip()
-    shared = len(os.path.commonprefix((left, right))) if len(left) > 50 else 0
+    shared = next((i for i, (a, b) in enumerate(zip(left, right, strict=False)) if a != b), min(len(left), len(right)))
     if shared > 40:
         left, right = "…" + left[shared - 15 :], "…" + right[shared - 15 :]
     return f"expected {brief(left)}, got {brief(right)}"
