@@ -1,0 +1,91 @@
+"""OpenAI's Responses API."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bancada.models.apis import Json
+from bancada.models.apis.common import function_of, named_schema, tool_call, with_part
+from bancada.models.attachments import Attachment
+from bancada.models.request import Request
+from bancada.records import ToolCall, Usage
+
+PROVIDER = "openai"
+PATH = "/responses"
+
+
+def write(model: str, request: Request, file: Attachment | None) -> Json:
+    messages = request.messages
+    if file:
+        pdf = {"type": "input_file", "filename": file.name, "file_data": file.url}
+        image = {"type": "input_image", "image_url": file.url, "detail": "auto"}
+        messages = with_part(messages, pdf if file.is_pdf else image, "input_text")
+    # Unless told otherwise, OpenAI keeps each reply for 30 days.
+    body: Json = {"model": model, "input": messages, "max_output_tokens": request.max_tokens, "store": False}
+    if request.instructions:
+        body["instructions"] = request.instructions
+    if request.tools:
+        body["tools"] = [_tool(tool) for tool in request.tools]
+    if request.schema is not None:
+        body["text"] = {"format": {"type": "json_schema", **named_schema(request.schema)}}
+    return body
+
+
+def _tool(tool: Json) -> Json:
+    function = function_of(tool)
+    return tool if function is None else {"type": "function", **function}
+
+
+def conversation(body: Json) -> tuple[Any, list[Json]]:
+    turns = body.get("input") or []
+    return body.get("instructions"), [{"role": "user", "content": turns}] if isinstance(turns, str) else turns
+
+
+def read(reply: Json) -> Json:
+    items = reply["output"] or []
+    parts = [part for item in items if item["type"] == "message" for part in item.get("content") or []]
+    refusal = "".join(part["refusal"] for part in parts if part["type"] == "refusal")
+    calls = [_tool_call(item) for item in items if item["type"] in ("function_call", "custom_tool_call")]
+    status = reply.get("status")
+    reason = (reply.get("incomplete_details") or {}).get("reason")
+    if refusal or reason == "content_filter":
+        stop = "refused"
+    elif status == "completed":
+        stop = "tool" if calls else "complete"
+    else:
+        stop = "cut_off" if status == "incomplete" else "unusable"
+    usage = reply.get("usage") or {}
+    cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
+    return {
+        "text": "".join(part["text"] for part in parts if part["type"] == "output_text") or refusal,
+        "tool_calls": calls,
+        "stop": stop,
+        "stop_reason": reason or status,
+        "usage": Usage(usage.get("input_tokens"), usage.get("output_tokens"), cached),
+    }
+
+
+def _tool_call(item: Json) -> ToolCall:
+    if item["type"] == "custom_tool_call":
+        return ToolCall(item["name"], item["input"])
+    return tool_call(item["name"], item["arguments"])
+
+
+def assemble(events: list[Json]) -> Json:
+    reply: Json = {}
+    calls = []
+    text = ""
+    for event in events:
+        match event.get("type"):
+            case "response.completed" | "response.incomplete" | "response.failed":
+                return dict(event["response"])
+            case "response.created":
+                reply = event["response"]
+            case "response.output_text.delta":
+                text += event["delta"]
+            case "response.output_item.done" if event["item"]["type"] != "message":
+                calls.append(event["item"])
+            case "error":
+                reply["error"] = event.get("error") or event
+    message = {"type": "message", "content": [{"type": "output_text", "text": text}]}
+    return {**reply, "status": None, "output": [message, *calls]}

@@ -1,0 +1,130 @@
+"""From the bytes of a request and its reply to a `Call`, which holds no key and no file's content."""
+
+from __future__ import annotations
+
+import binascii
+import contextlib
+import hashlib
+import re
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from bancada.models.apis import Api, Json
+from bancada.models.apis.common import split_system, text_of
+from bancada.models.faults import Fault, model_fault
+from bancada.records import Call, Usage
+from bancada.redact import HIDDEN, safe_url
+
+_NOT_PARAMS = {
+    *("model", "messages", "input", "system", "instructions", "tools", "stream", "stream_options"),
+    # These name one user or one conversation. Kept, they would pass for a change in the system.
+    *("user", "metadata", "safety_identifier", "prompt_cache_key", "previous_response_id", "conversation"),
+    *("prediction", "container"),
+}
+# A request can carry credentials for the servers behind its tools.
+_CREDENTIALS = {"authorization", "authorization_token", "api_key", "access_token", "headers"}
+_SCHEMAS = {"schema", "parameters", "input_schema"}
+_DATA_URL = re.compile(r"data:[\w.+/-]+;base64,")
+_STREAM = re.compile(rb"\s*(?:event|data|id|retry)?:")
+
+
+def asked(api: Api, provider: str, body: Json) -> Call:
+    """The call that a request's body makes, with no reply yet."""
+    system, turns = api.conversation(body)
+    opening, turns = split_system(turns)
+    return Call(
+        provider=provider,
+        model=str(body.get("model", "")),
+        instructions="\n\n".join(filter(None, [text_of(system), *opening])) or None,
+        messages=_without_files(turns),
+        tools=without_credentials(body.get("tools") or []),
+        params=without_credentials({key: value for key, value in body.items() if key not in _NOT_PARAMS}),
+    )
+
+
+def answered(api: Api, call: Call, content: bytes, *, whole: bool = True) -> tuple[Call, Fault | None]:
+    """The call with what a 200 reply holds, streamed or not, and the fault if it is not an answer after all."""
+    streamed = _STREAM.match(content) is not None
+    reply: Any = None
+    try:
+        reply = api.assemble(_events(content)) if streamed else msgspec.json.decode(content)
+        # A server's reply can have any shape, and the store reads back only what fits the record.
+        fields = api.read(reply) | {"answered_by": reply.get("model")}
+        msgspec.convert(msgspec.to_builtins(fields) | {"provider": "", "model": ""}, Call)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        fields = None
+    if fields is not None:
+        call = replace(call, **fields)
+    if isinstance(reply, dict) and reply.get("error"):
+        return call, model_fault(200, {}, reply)
+    if not whole:
+        return replace(call, stop=call.stop if call.stop_reason else None), None
+    if fields is None:
+        start = content[:200].decode("utf-8", "replace")
+        return call, Fault("provider", f"The reply is not in the format of {api.PATH}: {start or 'it is empty'}")
+    if streamed and call.stop_reason is None:
+        return call, Fault("provider", "The stream ended before the reply did.")
+    return call, None
+
+
+def failed(call: Call, fault: Fault) -> Call:
+    # A request that was turned away used no tokens. After any other fault, nobody knows.
+    refused = fault.status is not None and call.text is None
+    return replace(call, error=str(fault), fault=fault.kind, usage=Usage(0, 0) if refused else call.usage)
+
+
+def _events(content: bytes) -> list[Json]:
+    events = []
+    for line in content.splitlines():
+        if line.startswith(b"data:"):
+            # Neither "[DONE]" nor the half line of an interrupted stream is JSON.
+            with contextlib.suppress(ValueError):
+                events.append(msgspec.json.decode(line[5:]))
+    return events
+
+
+def without_credentials(value: Any) -> Any:
+    """A request's tools or parameters without the secrets that they may carry."""
+    if isinstance(value, list):
+        return [without_credentials(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    clean = {}
+    for key, item in value.items():
+        if key.lower() in _CREDENTIALS:
+            clean[key] = HIDDEN
+        elif key.endswith("url") and isinstance(item, str):
+            clean[key] = safe_url(item)
+        else:
+            clean[key] = item if key in _SCHEMAS and "type" in str(item) else without_credentials(item)
+    return clean
+
+
+def _without_files(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_files(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    clean = {}
+    for key, item in value.items():
+        if not isinstance(item, str):
+            clean[key] = _without_files(item)
+        elif key in ("content", "text"):
+            clean[key] = item
+        elif heading := _DATA_URL.match(item):
+            clean[key] = _hash(item[heading.end() :])
+        elif key == "file_data" or (key == "data" and (value.get("type") == "base64" or "format" in value)):
+            clean[key] = _hash(item)
+        else:
+            clean[key] = safe_url(item) if key.endswith("url") else item
+    return clean
+
+
+def _hash(encoded: str) -> str:
+    try:
+        data = binascii.a2b_base64(encoded)
+    except ValueError:
+        data = encoded.encode()
+    return f"sha256:{hashlib.sha256(data).hexdigest()}"

@@ -1,0 +1,209 @@
+"""A chat model from the Hugging Face hub or a folder, run in this process by transformers, one request at a time."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import queue
+import re
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec.structs import replace
+
+from bancada.errors import Crashed, Halt, InputError, Unscored
+from bancada.files import file_digest, shown
+from bancada.models import scope as scopes
+from bancada.models.apis import chat
+from bancada.models.apis.common import split_system, text_of, tool_call
+from bancada.models.attachments import Reader
+from bancada.models.calls import asked, failed
+from bancada.models.faults import Fault
+from bancada.models.model import Model
+from bancada.models.request import Request
+from bancada.records import Call, ToolCall, Usage
+from bancada.threads import in_thread
+from bancada.values import as_text, digest, plain
+
+if TYPE_CHECKING:
+    from bancada.models.generation import Generator
+
+T = TypeVar("T")
+
+READER = Reader(pdfs=False, images=False, megabytes=50)
+_HUB_NAME = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?")
+_TOOL_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.S)
+
+
+class LocalModel(Model):
+    extra = "local"
+
+    def __init__(self, name: str, base_url: str | None, folder: Path | None) -> None:
+        super().__init__(name, base_url, folder)
+        if base_url is not None:
+            raise InputError(f'Model "{name}" runs in this process and takes no base_url. For a server, use openai/.')
+        self._path = ((folder or Path()) / Path(self.id).expanduser()).resolve()
+
+    def check(self) -> None:
+        if self._path.is_dir() and not (self._path / "config.json").is_file():
+            raise InputError(f'Model "{self.name}": {shown(self._path)} has no config.json, so it holds no model.')
+        if not self._path.is_dir() and not _HUB_NAME.fullmatch(self.id):
+            raise InputError(f'Model "{self.name}": there is no folder {shown(self._path)}, nor is it a hub name.')
+
+    def check_file(self, path: Path) -> None:
+        READER.check(path, self.name)
+
+    def _files(self) -> tuple[tuple[Path, int], ...]:
+        paths = sorted(self._path.iterdir()) if self._path.is_dir() else []
+        return tuple((path, path.stat().st_mtime_ns) for path in paths if path.is_file())
+
+    def weights(self) -> str | None:
+        return _digest(self._files()) if self._path.is_dir() else None
+
+    async def complete(self, request: Request) -> Call:
+        from bancada.models.retry import DEFAULT_TIMEOUT
+
+        scope = scopes.current.get() or scopes.Scope(DEFAULT_TIMEOUT)
+        try:
+            body = _body(self.id, (await in_thread(lambda: READER.load(request)))[0] if request.file else request)
+        except (OSError, InputError) as error:
+            raise Unscored(f"Cannot read the case's file: {error}") from None
+        call = asked(chat, "local", body)
+        source = str(self._path) if self._path.is_dir() else self.id
+        cancelled = threading.Event()
+        # The queue is bounded, since each request ahead stops at its own time-out.
+        clock = contextlib.ExitStack()
+        clock.enter_context(scope.waiting())
+
+        def stop() -> bool:
+            return cancelled.is_set() or scope.abandoned or scope.remaining() <= 0 or _worker.exiting
+
+        def generate() -> Call:
+            generator = _load(source, self._files())
+            clock.close()
+            return _answer(generator, call, body, stop)
+
+        try:
+            call = await _worker.run(generate)
+        except Fault as fault:
+            call = failed(call, fault)
+            kind = {"request": Crashed, "provider": Unscored, "fatal": Halt}[fault.kind]
+            raise kind(f"{self.name}: {fault}") from None
+        except BaseException:
+            call = failed(call, Fault("provider", "The trial ended before the reply came."))
+            raise
+        finally:
+            cancelled.set()
+            clock.close()
+            scope.record(call)
+        return call
+
+
+def _body(model: str, request: Request) -> dict[str, Any]:
+    system, turns = split_system(request.messages)
+    if request.schema is not None:
+        # Nothing constrains what a local model writes, so it is told.
+        system.append(f"Reply with only a JSON value that fits this JSON Schema:\n{as_text(request.schema)}")
+    instructions = "\n\n".join(filter(None, [request.instructions, *system]))
+    turns = [{**turn, "content": text_of(turn.get("content"))} for turn in turns]
+    params = {"max_tokens": request.max_tokens, **request.params}
+    asking = replace(request, instructions=instructions, messages=turns, schema=None, params=params)
+    return dict(plain(chat.write(model, asking, None) | params))
+
+
+def _answer(generator: Generator, call: Call, body: dict[str, Any], stop: Callable[[], bool]) -> Call:
+    started = time.perf_counter()
+    try:
+        reply = generator.generate(body["messages"], body.get("tools"), call.params, stop)
+    except Fault:
+        raise
+    except Exception as error:
+        # Such as running out of memory.
+        raise Fault("provider", f"{type(error).__name__}: {error}") from None
+    text, calls = _tool_calls(reply.text) if call.tools else (reply.text, [])
+    return replace(
+        call,
+        text=text,
+        tool_calls=calls,
+        stop="cut_off" if reply.cut_off else "tool" if calls else "complete",
+        stop_reason="length" if reply.cut_off else "stop",
+        usage=Usage(reply.input_tokens, reply.output_tokens, reply.reused_tokens),
+        seconds=time.perf_counter() - started,
+    )
+
+
+def _tool_calls(text: str) -> tuple[str, list[ToolCall]]:
+    """Tool calls in the `<tool_call>` form of Granite, Qwen and Hermes. What does not parse stays in the text."""
+    calls = []
+
+    def take(match: re.Match[str]) -> str:
+        data = tool_call("", match[1]).arguments
+        if not isinstance(data, dict) or not isinstance(data.get("name"), str):
+            return match[0]
+        calls.append(tool_call(data["name"], data.get("arguments", {})))
+        return ""
+
+    return _TOOL_CALL.sub(take, text).strip(), calls
+
+
+@functools.lru_cache(maxsize=8)
+def _digest(files: tuple[tuple[Path, int], ...]) -> str:
+    return digest({path.name: file_digest(path) for path, _ in files})
+
+
+# Two, for a system and its judge. A folder's files are in the key so that `--watch` sees a model retrained.
+@functools.lru_cache(maxsize=2)
+def _load(source: str, files: tuple[tuple[Path, int], ...]) -> Generator:
+    try:
+        from bancada.models.generation import Generator
+
+        return Generator(source)
+    except Exception as error:
+        raise Fault("fatal", f"Cannot load it. Check its name and the network. {error}") from None
+
+
+class _Worker:
+    """The one thread that runs local models. Torch already spreads a single request over every core."""
+
+    def __init__(self) -> None:
+        self.exiting = False
+        self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._busy = threading.Lock()
+        self._starting = threading.Lock()
+
+    async def run(self, work: Callable[[], T]) -> T:
+        import asyncio
+        import concurrent.futures
+
+        future: concurrent.futures.Future[T] = concurrent.futures.Future()
+
+        def job() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(work())
+                except Exception as error:
+                    future.set_exception(error)
+
+        if self._starting.acquire(blocking=False):
+            threading.Thread(target=self._serve, name="bancada-local", daemon=True).start()
+            atexit.register(self._finish)
+        self._jobs.put(job)
+        return await asyncio.wrap_future(future)
+
+    def _serve(self) -> None:
+        while not self.exiting:
+            job = self._jobs.get()
+            with self._busy:
+                job()
+
+    def _finish(self) -> None:
+        """Python aborts if it exits while a thread is inside torch, so let the current token end."""
+        self.exiting = True
+        self._busy.acquire(timeout=5)
+
+
+_worker = _Worker()

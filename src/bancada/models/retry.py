@@ -1,0 +1,105 @@
+"""The one retry layer, for models and for `Http`."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from bancada.errors import Crashed, Halt, Unscored
+from bancada.models import scope as scopes
+from bancada.models.faults import Fault
+from bancada.models.limiter import limiter_for
+
+T = TypeVar("T")
+
+TRIES = 5
+# Being told to slow down is routine, and says little about the next try.
+THROTTLED_TRIES = 10
+FIRST_DELAY, LONGEST_DELAY = 0.25, 8.0
+# After this many requests in a row have run out of tries, the server is taken to be down.
+DOWN_AFTER = 24
+DEFAULT_TIMEOUT = 120.0
+
+# Its own generator, so that retries do not disturb a system that seeded `random`.
+_jitter = random.Random().uniform
+
+
+class Retrier:
+    """Makes requests to one server, through the limiter that they share and within the trial's time-out."""
+
+    def __init__(self, server: str) -> None:
+        self.server = server
+        self._lost_in_a_row = 0
+
+    async def run(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """The first result of `attempt` that is not a `Fault` worth another try."""
+        try:
+            result = await self._run(attempt, scopes.current.get() or scopes.Scope(DEFAULT_TIMEOUT))
+        except Fault as fault:
+            self._lost_in_a_row = self._lost_in_a_row + 1 if fault.kind == "provider" else 0
+            raise
+        self._lost_in_a_row = 0
+        return result
+
+    def outcome(self, who: str, fault: Fault, remedy: str = "") -> Exception:
+        """What a fault that came out of `run` means for the trial."""
+        message = f"{who}: {fault}"
+        if fault.kind == "request":
+            return Crashed(message)
+        if fault.kind == "fatal":
+            return Halt(f"{message.rstrip('.')}. {remedy}".rstrip())
+        if self._lost_in_a_row >= DOWN_AFTER:
+            return Halt(
+                f"{message.rstrip('.')}. {DOWN_AFTER} requests in a row failed, so the server seems to be down. "
+                "When it is back, finish the run with --resume."
+            )
+        return Unscored(message)
+
+    async def _run(self, attempt: Callable[[], Awaitable[T]], scope: scopes.Scope) -> T:
+        limiter = limiter_for(self.server)
+        ticket, since = limiter.ticket(), asyncio.get_running_loop().time()
+        faults = throttles = 0
+        last: Fault | None = None
+        while True:
+            turn = limiter.take()
+            if turn is None:
+                with scope.waiting():
+                    turn = await limiter.wait(ticket, since, scope.timeout)
+            if turn is None:
+                raise last or Fault("provider", "The server kept refusing requests for its rate limit.", status=429)
+            try:
+                result = await _within(scope, attempt)
+            except Fault as fault:
+                last = fault
+            else:
+                limiter.served()
+                return result
+            throttles += last.throttled
+            faults += not last.throttled
+            if not last.retry or faults == TRIES or throttles == THROTTLED_TRIES:
+                raise last
+            backoff = min(FIRST_DELAY * 2 ** (faults + throttles - 1), LONGEST_DELAY) * _jitter(0.75, 1)
+            if last.wait is not None and last.wait >= (scope.timeout if last.throttled else scope.remaining()):
+                message = f"{str(last).rstrip('.')}. It asks for a wait of {last.wait:.0f} s, past the time-out."
+                raise Fault("provider", message, status=last.status)
+            if last.throttled:
+                limiter.refused(turn, last.wait)
+                if last.wait is None:
+                    with scope.waiting():
+                        await asyncio.sleep(min(backoff, scope.timeout))
+            elif last.wait is None and backoff >= scope.remaining():
+                raise last
+            else:
+                await asyncio.sleep(backoff if last.wait is None else last.wait)
+
+
+async def _within(scope: scopes.Scope, attempt: Callable[[], Awaitable[T]]) -> T:
+    if not scope.abandoned:
+        try:
+            async with asyncio.timeout(scope.remaining()):
+                return await attempt()
+        except TimeoutError:
+            pass
+    raise Fault("provider", f"Timed out after {scope.timeout:g} s.", retry=False)
