@@ -30,9 +30,7 @@ SUFFIXES = {
 def format_of(path: Path) -> type[Document]:
     name = SUFFIXES.get(path.suffix.lower())
     if name is None:
-        raise InputError(
-            f"{shown(path)}: unknown format. Save it as .jsonl, .json, .yaml, .csv, .tsv or .xlsx."
-        )
+        raise InputError(f"{shown(path)}: unknown format. Save it as .jsonl, .json, .yaml, .csv, .tsv or .xlsx.")
     module, _, kind = name.partition(".")
     found: type[Document] = getattr(importlib.import_module(f"{__name__}.{module}"), kind)
     return found

@@ -1,0 +1,343 @@
+"""Where a text holds personal data that has a shape. Check digits and nearby words tell it from order numbers."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+
+class Found(NamedTuple):
+    """A personal value at `text[start:end]`. `value` is the same however it was written."""
+
+    kind: str
+    start: int
+    end: int
+    value: str
+
+
+# One character for one, so that positions hold: what word processors and phones put for spaces, dashes and digits.
+_ASCII = str.maketrans(
+    dict.fromkeys("\u00a0\u2007\u2009\u202f", " ")
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")
+    | {chr(0xFF01 + offset): chr(0x21 + offset) for offset in range(94)}
+)
+_ODD = re.compile("[\u00a0\u2007-\u2014\u202f\u2212\uff01-\uff5e]")
+# Everything below has one of these, and most sentences have none.
+_MAYBE = re.compile(r"[\d@_\uff20]|-[\w-]{10}|://|A[KS]IA|AIza|eyJ|SG\.")
+
+
+def _right_before(words: str) -> re.Pattern[str]:
+    filler = r"""(?:[\s:=#º°ª."'_-]|(?<![a-z])(?:n|no|nr|nro|num|n[uú]mero|number|id|de|do|da|[eé]|is|o)(?![a-z]))"""
+    return re.compile(rf"(?<![^\W_])(?:{words})s?{filler}{{0,12}}\Z", re.I)
+
+
+def _near(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![^\W_])(?:{words})s?(?![^\W\d_])[^\d\n]{{0,24}}\Z", re.I)
+
+
+_OTHER_NUMBER = _right_before(
+    r"pedido|ped|order|protocolo|protocol|nota|nota fiscal|nf|nf-?e|nfs-?e|invoice|fatura|boleto|rastreio|rastreamento"
+    r"|tracking|ticket|chamado|sku|ean|gtin|ncm|lote|imei|transa[cç][aã]o|transaction|total|valor|amount|saldo"
+    r"|vers[aã]o|version|v|build|se[cç][aã]o|section|item|r\$|us\$|brl|usd|eur|timestamp"
+)
+_MONEY = re.compile(r"[$€£]\s*[-+]?\s*\Z")
+_SOME_ID = re.compile(
+    r"(?:(?<![a-z])(?:id|uuid|guid|request|trace|session|sess[aã]o|ref)|(?-i:Id))[\W_]{0,5}\Z|/\Z", re.I
+)
+_SAYS_CPF = _near("cpf")
+_SAYS_CNPJ = _near("cnpj")
+_SAYS_CEP = _near("cep|zip|postal|postcode")
+_SAYS_PHONE = _near(
+    "tel|telefone|fone|cel|celular|whats|whatsapp|wpp|zap|fixo|contato|ligue|ligar|liga|liguem|phone|telephone|mobile"
+    "|cell|call|fax"
+)
+# A whole number: not inside a longer word or number, and neither side of a decimal mark.
+_START = r"(?:(?<![^\W_])|(?<=[cC][pP][fF])|(?<=[nN][pP][jJ])|(?<=[cC][eE][pP])|(?<=[º°]))(?<!\d\.)(?<!\b0,)"
+_END = r"(?![^\W_])(?![.,]\d{1,2}(?![\d.]))"
+_AREA = r"(?:[14689][1-9]|2[12478]|3[1-578]|5[1345]|7[134579])"
+
+
+class _Text(NamedTuple):
+    text: str
+    # The name of the column or field that holds it, which says as much as a word in front of it.
+    label: str
+
+    def after(self, words: re.Pattern[str], start: int) -> bool:
+        before = self.text[max(0, start - 48) : start]
+        return bool(words.search(f"{self.label} {before}" if start <= 48 else before))
+
+    def is_other_number(self, start: int) -> bool:
+        return self.after(_OTHER_NUMBER, start) or self.after(_MONEY, start)
+
+
+def digits(text: str) -> str:
+    return re.sub(r"\D", "", text)
+
+
+def _found(kind: str, match: re.Match[str], value: str, group: int = 0) -> Found:
+    return Found(kind, match.start(group), match.end(group), value)
+
+
+_EMAIL = re.compile(
+    r"(?<![\w.%+-])[\w.%+-]{1,64}(?:'[\w.+-]{1,40})?(?:@|%40)(?:[^\W_][\w-]{0,62}\.){1,8}[^\W\d_]{2,24}"
+)
+
+
+def _emails(text: _Text) -> Iterator[Found]:
+    if "@" in text.text or "%40" in text.text:
+        for match in _EMAIL.finditer(text.text):
+            if not re.search(r"@\dx\.(?:png|jpe?g|webp|gif|svg)\Z", match[0]):
+                yield _found("EMAIL", match, match[0].casefold().replace("%40", "@"))
+
+
+_KEY = re.compile(
+    r"(?<![A-Za-z0-9])(?:sk-(?=[\w-]{0,200}[\dA-Z])[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}|gh[pousr]_\w{20,}"
+    r"|github_pat_\w{20,}|glpat-[\w-]{20,}|(?:hf|gsk|npm)_[A-Za-z0-9]{20,}|A[KS]IA[0-9A-Z]{16}|AIza[\w-]{30,}"
+    r"|xox[abeprs]-[\w-]{10,}|SG\.[\w-]{16,}\.[\w-]{16,}|APP_USR-[\w-]{20,}|eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]*"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?)",
+    re.A,
+)
+_NAMED_KEY = re.compile(
+    r"""(?:\bbearer +|(?:api[ _-]?key|access[_-]?key|secret|token|password|senha)["']? ?[:=] *["']?)"""
+    r"((?=[\w.~+/=-]{0,200}\d)(?=[\w.~+/=-]{0,200}[a-z])[\w.~+/=-]{11,}[\w=])",
+    re.I | re.A,
+)
+_URL_LOGIN = re.compile(r"://([^\s/:@\0]{1,100}:[^\s/@\0]{1,200})@")
+_KEY_LABEL = re.compile(r"(?:api[ _-]?key|secret|token|password|senha)\Z", re.I)
+
+
+def _keys(text: _Text) -> Iterator[Found]:
+    if len(text.text) < 12:
+        return
+    for match in _KEY.finditer(text.text):
+        yield _found("API_KEY", match, match[0])
+    for pattern in (_URL_LOGIN, _NAMED_KEY):
+        for match in pattern.finditer(text.text):
+            yield _found("API_KEY", match, match[1], 1)
+    if _KEY_LABEL.search(text.label) and _NAMED_KEY.fullmatch(f"token={text.text}"):
+        yield Found("API_KEY", 0, len(text.text), text.text)
+
+
+_UUID = re.compile(r"(?<![\w-])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![\w-])", re.I)
+_SAYS_PIX = re.compile(r"(?<![a-z])(?:pix|chave)", re.I)
+
+
+def _pix_keys(text: _Text) -> Iterator[Found]:
+    """A random Pix key is a UUID, and so is many an id. In a sentence it is a key unless it is called an id."""
+    if text.text.count("-") < 4:
+        return
+    for match in _UUID.finditer(text.text):
+        start = match.start()
+        says_pix = _SAYS_PIX.search(text.label + " " + text.text[max(0, start - 200) : match.end() + 200])
+        called_id = text.is_other_number(start) or text.after(_SOME_ID, start)
+        in_sentence = len(text.text.strip()) > 36 and match[0][14] == "4"
+        # With no kind it is masked only where the same value was found elsewhere, and no part of it is a number.
+        yield _found("PIX" if (says_pix or in_sentence) and not called_id else "", match, match[0].lower())
+
+
+_IBAN = re.compile(r"(?<![^\W_])(?=([A-Z]{2}\d\d(?:[ -]?[A-Z0-9]){11,30}))", re.I | re.A)
+
+
+def _ibans(text: _Text) -> Iterator[Found]:
+    for match in _IBAN.finditer(text.text):
+        from stdnum import iban
+
+        # The pattern runs on into the next words, so try each place where a word ends.
+        for word in reversed(list(re.finditer(r"\w+", match[1]))):
+            candidate = match[1][: word.end()]
+            if word.end() >= 15 and iban.is_valid(candidate, check_country=False):
+                yield Found("IBAN", match.start(), match.start() + word.end(), iban.compact(candidate))
+                break
+
+
+_CPF = re.compile(
+    rf"(?<!\d)\d{{3}}\.\d{{3}}\.\d{{3}}-\d\d(?!\d)|{_START}\d{{3}}[. -]?\d{{3}}[. -]?\d{{3}}(?: - |[-./ ])?\d\d{_END}"
+)
+_SHORT_CPF = re.compile(rf"{_START}\d{{9,10}}{_END}")
+_CNPJ = re.compile(
+    rf"(?<!\d)\d\d\.\d{{3}}\.\d{{3}}/\d{{4}}-\d\d(?!\d)|{_START}(?:\d\d[. ]?\d{{3}}[. ]?\d{{3}}[/. -]?\d{{4}}[-. ]?\d\d"
+    rf"|[A-Za-z\d]{{2}}\.?[A-Za-z\d]{{3}}\.?[A-Za-z\d]{{3}}/?[A-Za-z\d]{{4}}-?\d\d){_END}"
+)
+_SHORT_CNPJ = re.compile(rf"{_START}\d{{12,13}}{_END}")
+_TIMESTAMP = re.compile(r"20[0-4]\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[01]\d|2[0-3])[0-5]\d[0-5]\d")
+_BOLETO_START = re.compile(r"\d{5}\.?\d{6} \d \Z")
+
+
+def _tax_ids(text: _Text) -> Iterator[Found]:
+    for match in _CNPJ.finditer(text.text):
+        from stdnum.br import cnpj
+
+        written, start = match[0], match.start()
+        if cnpj.is_valid(written) and (
+            "/" in written
+            or (text.after(_SAYS_CNPJ, start) and not text.is_other_number(start))
+            or (
+                written == written.upper()
+                and not (
+                    text.is_other_number(start) or _TIMESTAMP.fullmatch(written) or text.after(_BOLETO_START, start)
+                )
+            )
+        ):
+            yield _found("CNPJ", match, cnpj.compact(written))
+    for match in _CPF.finditer(text.text):
+        from stdnum.br import cpf
+
+        punctuated = match[0][-3] == "-" and match[0][3] == "."
+        if cpf.is_valid(digits(match[0])) and (punctuated or not text.is_other_number(match.start())):
+            yield _found("CPF", match, digits(match[0]))
+    # A spreadsheet drops the zeros in front.
+    for kind, size, pattern, words in (("CPF", 11, _SHORT_CPF, _SAYS_CPF), ("CNPJ", 14, _SHORT_CNPJ, _SAYS_CNPJ)):
+        for match in pattern.finditer(text.text):
+            if text.after(words, match.start()):
+                from stdnum.br import cnpj, cpf
+
+                if (cpf if kind == "CPF" else cnpj).is_valid(match[0].zfill(size)):
+                    yield _found(kind, match, match[0].zfill(size))
+
+
+_CARD = re.compile(rf"{_START}(?:\d{{13,19}}|\d{{4}}[ .-]\d{{6}}[ .-]\d{{4,5}}){_END}")
+_FOURS = re.compile(r"(?<!\d)\d{4}(?:(?: {1,2}|[.-])\d{4}(?!\d)){3,}")
+_ISSUED = re.compile(r"4(?:\d{12}|\d{15}|\d{18})|(?:5\d|2[2-7]|35)\d{14}|3[47]\d{13}|3[0689]\d{12}(?:\d\d)?|6\d{15,18}")
+_NFE_KEY_GROUPS = 11
+
+
+def _is_card(number: str) -> bool:
+    from stdnum import luhn
+
+    return bool(_ISSUED.fullmatch(number) and luhn.is_valid(number))
+
+
+def _cards(text: _Text) -> Iterator[Found]:
+    for match in _CARD.finditer(text.text):
+        if _is_card(digits(match[0])) and not text.is_other_number(match.start()):
+            yield _found("CARD", match, digits(match[0]))
+    for match in _FOURS.finditer(text.text):
+        groups = list(re.finditer(r"\d+", match[0]))
+        at = len(groups) if len(groups) == _NFE_KEY_GROUPS else 0
+        while at + 4 <= len(groups):
+            number = "".join(group[0] for group in groups[at : at + 4])
+            if _is_card(number):
+                yield Found("CARD", match.start() + groups[at].start(), match.start() + groups[at + 3].end(), number)
+                at += 3
+            at += 1
+
+
+_INTERNATIONAL = re.compile(r"(?<![\w+])\+ ?\(?[1-9][\d ().-]{6,22}\d")
+_BRAZILIAN = re.compile(
+    rf"(?:{_START}|(?=\())(?<!\d[-/])(?:55[ -]?)?(?:\(0?{_AREA}\)[ -]?|0?{_AREA}[ .-]?)"
+    rf"(9[ .]?\d{{4}}|[2-5]\d{{3}})[ .-]?\d{{4}}{_END}(?![-/]\d\d?\b)"
+)
+_PUNCTUATED = re.compile(
+    rf"(?:{_START}|(?=\())(?<!\d[-/])(?:9 ?\d{{4}}-\d{{4}}|\(\d\d\) ?\d{{4,5}}[ -]?\d{{4}}"
+    rf"|(?:1[ -])?(?:\([2-9]\d\d\) ?[2-9]\d\d[ .-]|[2-9]\d\d([.-])[2-9]\d\d\1)\d{{4}}){_END}(?!-\d)"
+)
+_ANY_NUMBER = re.compile(
+    rf"(?:{_START}|(?=\())(?<!\d[-/:])(?:\(\d{{2,5}}\) ?|\d{{2,5}}[ -])?\d{{3,11}}(?:[ -]\d{{3,6}})?{_END}(?![-/:]\d)"
+)
+_NOT_A_PHONE = re.compile(r"(?:19|20)\d\d[ -]?(?:(?:19|20)\d\d|[01]\d[0-3]\d)\Z|\A0[3589]00|\A[34]00\d[ -]?\d{4}\Z")
+
+
+def _phone_value(written: str) -> str:
+    number = digits(written).lstrip("0")
+    return number[2:] if number.startswith("55") and len(number) >= 12 else number
+
+
+def _marked_phones(text: _Text) -> Iterator[Found]:
+    for match in _INTERNATIONAL.finditer(text.text):
+        if not text.after(_MONEY, match.start()) and (written := _international(match[0])):
+            end = match.start() + len(written)
+            if not re.match(r",\d\d\b", text.text[end : end + 4]):
+                yield Found("PHONE", match.start(), end, _phone_value(written))
+
+
+def _phones(text: _Text) -> Iterator[Found]:
+    for match in _BRAZILIAN.finditer(text.text):
+        written, start, mobile = match[0], match.start(), match[1].startswith("9")
+        shaped = mobile or (written[-5] == "-" and not _NOT_A_PHONE.search(written))
+        if "(" in written or (shaped and not text.is_other_number(start) and not text.after(_SOME_ID, start)):
+            yield _found("PHONE", match, _phone_value(written))
+    for match in _PUNCTUATED.finditer(text.text):
+        if "(" in match[0] or not text.is_other_number(match.start()):
+            yield _found("PHONE", match, _phone_value(match[0]))
+    for match in _ANY_NUMBER.finditer(text.text):
+        start = match.start()
+        if 8 <= len(digits(match[0])) <= 15 and text.after(_SAYS_PHONE, start):  # noqa: SIM102
+            if not text.is_other_number(start) and not _NOT_A_PHONE.search(match[0]):
+                yield _found("PHONE", match, _phone_value(match[0]))
+
+
+def _international(candidate: str) -> str | None:
+    """The phone number that the text starts with. Another number may follow it after a space."""
+    import phonenumbers
+
+    possible = None
+    for group in reversed(list(re.finditer(r"\d+", candidate))):
+        written = candidate[: group.end()]
+        if len(digits(written)) < 8 or re.fullmatch(r"\+ ?\d{1,3}(?:\.\d{3})+|\+ ?\d+\.\d\d?", written):
+            continue
+        try:
+            number = phonenumbers.parse(written)
+        except phonenumbers.NumberParseException:
+            continue
+        if phonenumbers.is_valid_number(number):
+            return written
+        if len(digits(written)) >= 10 and phonenumbers.is_possible_number(number):
+            possible = possible or written
+    return possible
+
+
+_CEP = re.compile(rf"{_START}(?<!\d[-/])\d\d\.?\d{{3}}([- ]?)\d{{3}}{_END}(?![-/]\d)")
+
+
+def _ceps(text: _Text) -> Iterator[Found]:
+    for match in _CEP.finditer(text.text):
+        start = match.start()
+        if (match[1] == "-" or text.after(_SAYS_CEP, start)) and not text.is_other_number(start):
+            yield _found("CEP", match, digits(match[0]))
+
+
+_IPV4 = re.compile(r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\w|\.\d|,\d\d(?![\d.])| reais)")
+_IPV6 = re.compile(r"(?<![\w.])(?<![0-9a-f]:)[0-9a-f]{4}(?::[0-9a-f]{0,4}){2,7}(?<=\w)(?![\w:])", re.I)
+
+
+def _addresses(text: _Text) -> Iterator[Found]:
+    for pattern, mark in ((_IPV4, "."), (_IPV6, ":")):
+        for match in pattern.finditer(text.text) if text.text.count(mark) >= 2 else ():
+            try:
+                address = ipaddress.ip_address(match[0])
+            except ValueError:
+                continue
+            if not text.is_other_number(match.start()):
+                yield _found("IP", match, str(address))
+
+
+_SEVEN_DIGITS = re.compile(r"\d(?:[ ().\-/]{0,3}\d){6}")
+_RUN = re.compile(r"(?<![^\W_])\d(?:[ ().\-/]{0,2}\d){7,18}(?![^\W_])|(?<![^\W_])[A-Z\d]{12}\d\d(?![^\W_])")
+_MIXED_CNPJ = re.compile(r"[A-Za-z\d]{3}/?[A-Za-z\d]{4}-?\d\d(?!\d)")
+
+Detector = Callable[[_Text], Iterator[Found]]
+
+
+def detect(text: str, label: str = "") -> list[Found]:
+    """Every candidate, the surest kinds first. They may overlap, and one with no kind is only shaped like data."""
+    if not _MAYBE.search(text):
+        return []
+    if not text.isascii() and _ODD.search(text):
+        text = text.translate(_ASCII)
+    if "\\" in text:
+        # In JSON text, the n of a line break is no part of the word after it.
+        text = re.sub(r"\\[nrt]", " \n", text)
+    detectors: list[Detector] = [_keys, _emails, _pix_keys, _addresses]
+    numeric = _SEVEN_DIGITS.search(text)
+    if numeric:
+        # A number behind a plus sign is a phone even if its digits would pass for a CPF.
+        detectors += [_ibans, _marked_phones, _tax_ids, _cards, _phones, _ceps]
+    elif _MIXED_CNPJ.search(text):
+        detectors += [_ibans, _tax_ids]
+    labelled = _Text(text, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label) if label else "")
+    found = [item for detector in detectors for item in detector(labelled)]
+    if numeric:
+        found += [_found("", match, re.sub(r"\W", "", match[0])) for match in _RUN.finditer(text)]
+    return found
