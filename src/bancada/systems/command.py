@@ -1,0 +1,137 @@
+"""A system that is a program, in any language."""
+
+from __future__ import annotations
+
+import copy
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from bancada.errors import Crashed, Halt, InputError, Unscored
+from bancada.files import project_root, shown
+from bancada.records import Case
+from bancada.redact import HIDDEN, redact, without_keys
+from bancada.systems.base import System
+from bancada.systems.environment import expand, hide, values_in
+from bancada.threads import in_thread
+from bancada.values import as_text
+
+SCRIPT_SUFFIXES = {
+    *(".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".bash", ".ps1", ".bat", ".cmd", ".rb", ".php", ".pl"),
+    *(".lua", ".r", ".jl", ".go", ".java", ".jar", ".kts", ".exs", ".awk", ".sed", ".jq", ".tcl", ".swift", ".dart"),
+}
+_INSTALLED = re.compile(r"\.?venv.*|node_modules|site-packages")
+_FILE = re.compile(r"\{\{\s*file\s*\}\}|(?<!\$)\$\{BANCADA_FILE\}")
+_SECRET_OPTION = re.compile(r"(?i)(--[\w-]*(?:api-?key|token|secret|password|senha)[= ])(?!'?\$\{)('[^']*'|\S+)")
+_SHELL_SYNTAX = {"|", "||", "&&", ">", ">>", "<", "2>", "2>&1"}
+
+
+class Command(System):
+    """Runs `argv` once per trial, without a shell, in the eval's folder: the input on stdin, the output from stdout."""
+
+    is_async = True
+
+    def __init__(self, argv: Sequence[Any] | str | Path) -> None:
+        if isinstance(argv, str):
+            try:
+                argv = shlex.split(argv)
+            except ValueError as error:
+                raise InputError(f"Command: {error}. Give the program and its arguments as a list.") from None
+            if used := _SHELL_SYNTAX.intersection(argv):
+                raise InputError(f'Command runs no shell, so "{min(used)}" has no meaning. Use ["sh", "-c", "..."].')
+        elif isinstance(argv, Path):
+            argv = [argv]
+        if not isinstance(argv, Sequence) or not argv or any(isinstance(word, dict | list | None) for word in argv):
+            raise InputError('Command takes a program and its arguments as text, such as ["node", "classify.js"].')
+        self.argv = [as_text(word) for word in argv]
+        if any(re.search(r"\{\{\s*input\s*\}\}", word) for word in self.argv):
+            raise InputError("Command gives the input on stdin, not in an argument, where it could pass for an option.")
+        self._folder = Path()
+        self._scripts: list[Path] = []
+
+    def __repr__(self) -> str:
+        return f"Command({self.parts()['command']!r})"
+
+    def bound(self, folder: Path) -> Self:
+        ready = copy.copy(self)
+        ready._folder = folder.resolve()
+        root = project_root(folder)
+        paths = (os.path.realpath(folder / word) for word in self.argv if "\0" not in word)
+        ready._scripts = [Path(path) for path in dict.fromkeys(paths) if _is_script(path, root)]
+        ready.opaque = not ready._scripts
+        return ready
+
+    def check(self, cases: Sequence[Case]) -> None:
+        program = self._words(Path("file"))[0]
+        local = self._folder / program
+        if shutil.which(str(local) if os.sep in program or "/" in program else program) is None:
+            if os.path.isfile(local):  # noqa: PTH113 - Path.is_file raises on a name that is too long
+                remedy = f'Name its interpreter first, or make it executable and write "./{program.removeprefix("./")}"'
+            elif " " in program:
+                remedy = "Give each argument as an item of its own"
+            else:
+                remedy = f"It is not on PATH or in {shown(self._folder)}"
+            raise InputError(f'Command cannot run "{self.argv[0]}". {remedy}.')
+        if any(map(_FILE.search, self.argv)):
+            for case in cases:
+                if case.file is None:
+                    raise InputError(f"Command takes {{{{ file }}}}, and case {case.id} has no file.")
+
+    def parts(self) -> dict[str, str]:
+        # Where the interpreter or the project is installed differs from machine to machine.
+        words = [self._portable(word, first=index == 0) for index, word in enumerate(self.argv)]
+        return {"command": _SECRET_OPTION.sub(rf"\1{HIDDEN}", shlex.join(map(without_keys, words)))}
+
+    def _portable(self, word: str, *, first: bool) -> str:
+        path = Path(word)
+        if path.is_absolute() and path in self._scripts:
+            return Path(os.path.relpath(path, self._folder)).as_posix()
+        return path.name if first and path.is_absolute() else word
+
+    def files(self) -> list[Path]:
+        return self._scripts
+
+    def _words(self, file: Path | None) -> list[str]:
+        environment = {**os.environ, "BANCADA_FILE": str(file or "")}
+        return [expand(_FILE.sub("${BANCADA_FILE}", word), "Command", environment) for word in self.argv]
+
+    async def acall(self, case: Case) -> Any:
+        from bancada.systems.process import run
+
+        file = case.file.absolute() if case.file else None
+        try:
+            only_file = file is not None and case.input in (None, case.file)
+            given = await in_thread(file.read_bytes) if file and only_file else as_text(case.input).encode()
+        except OSError as error:
+            raise Unscored(f"Cannot read the case's file: {error}") from None
+        # Python would otherwise read and write pipes in the machine's own encoding.
+        environment = {"PYTHONIOENCODING": "utf-8", **os.environ, **({"BANCADA_FILE": str(file)} if file else {})}
+        try:
+            ended = await run(self._words(file), given, self._folder, environment, owner=self)
+        except BlockingIOError as error:
+            raise Unscored(f'Command cannot start "{self.argv[0]}" ({error.strerror}).') from None
+        except OSError as error:
+            raise Halt(f'Command cannot start "{self.argv[0]}" ({error.strerror}).') from None
+        if ended.problem:
+            said = redact(hide(ended.stderr.decode("utf-8", "replace"), values_in(self.argv))).strip()[-2000:]
+            raise Crashed(f"{Path(self.argv[0]).name} {ended.problem}" + (f": {said}" if said else "."))
+        return ended.stdout.decode("utf-8-sig", "replace").removesuffix("\n").removesuffix("\r")
+
+    async def aclose(self) -> None:
+        from bancada.systems.process import end_all
+
+        end_all(self)
+
+
+def _is_script(name: str, root: Path) -> bool:
+    """Whether it is the project's own program. A data or log file among the arguments is not."""
+    path = Path(name)
+    if not path.is_relative_to(root) or not os.path.isfile(path):  # noqa: PTH113
+        return False
+    if any(map(_INSTALLED.fullmatch, path.relative_to(root).parts[:-1])):
+        return False
+    return path.suffix.lower() in SCRIPT_SUFFIXES or (path.suffix in ("", ".exe") and os.access(path, os.X_OK))

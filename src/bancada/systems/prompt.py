@@ -1,0 +1,168 @@
+"""A system that is one call to a model."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from bancada.errors import InputError, Unscored
+from bancada.models.calls import without_credentials
+from bancada.models.model import Model, open_model
+from bancada.models.request import Request
+from bancada.records import Case
+from bancada.systems import prompt_options as options
+from bancada.systems.base import System
+from bancada.templates import Template
+from bancada.values import plain
+
+DEFAULT_TEMPLATE = "{{ input }}"
+
+
+class Prompt(System):
+    """Sends `instructions`, the `examples` and then the case, through `template`, to `model`.
+
+    An input that is a list of chat messages takes the template's place, and a case's file is attached.
+    """
+
+    is_async = True
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        instructions: str | Path | None = None,
+        template: str | Path = DEFAULT_TEMPLATE,
+        examples: Sequence[Any] = (),
+        schema: Any = None,
+        tools: Sequence[Mapping[str, Any]] | Path = (),
+        max_tokens: int = 1024,
+        base_url: str | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.model = str(model)
+        self.instructions = instructions
+        self.template = template
+        self.examples = options.examples(examples)
+        self.schema = schema
+        self.tools = tools
+        self.max_tokens = options.max_tokens(max_tokens)
+        self.base_url = base_url
+        self.params = options.params(params)
+
+    def __repr__(self) -> str:
+        return f"Prompt({self.model!r})"
+
+    def bound(self, folder: Path) -> Self:
+        ready = copy.copy(self)
+        ready._bind(folder)
+        return ready
+
+    def _bind(self, folder: Path) -> None:
+        given = (self.instructions, self.template, self.schema, self.tools)
+        self._sources = [folder / value for value in given if isinstance(value, Path)]
+        self._instructions = Template(options.text(self.instructions, "instructions", folder), "Prompt's instructions")
+        self._template = Template(options.text(self.template, "template", folder), "Prompt's template")
+        self.variables = self._instructions.variables | self._template.variables
+        self._schema = options.schema(self.schema, folder)
+        self._tools = options.tools(self.tools, folder)
+        self._turns = [
+            {"role": role, "content": text}
+            for pair in self.examples
+            for role, text in zip(("user", "assistant"), pair, strict=True)
+        ]
+        self._model: Model = open_model(self.model, base_url=self.base_url, folder=folder)
+
+    def on_model(self, model: str) -> Self:
+        other = copy.copy(self)
+        other.model = model
+        # One provider's address would get the other's requests, and its key.
+        if _provider(model) != _provider(self.model):
+            other.base_url = None
+        return other
+
+    def check(self, cases: Sequence[Case]) -> None:
+        texts = self._template.source + self._instructions.source
+        templated = [case for case in cases if not _is_history(case.input)]
+        if "{{" not in texts and "{%" not in texts and any(case.file is None for case in templated):
+            raise InputError(
+                "Prompt's template never uses the case, so every case would get the same prompt. "
+                "Put {{ input }} in it, with two braces on each side."
+            )
+        self._instructions.check(cases)
+        self._template.check(templated)
+        for file in dict.fromkeys(case.file for case in cases if case.file):
+            self._model.check_file(file)
+        self._model.check()
+
+    def parts(self) -> dict[str, str]:
+        parts = {
+            "model": self.model,
+            "weights": self._model.weights(),
+            "instructions": self._instructions.source,
+            "template": self._template.source,
+            "examples": "\n".join(f"{turn['role']}: {turn['content']}" for turn in self._turns),
+            "schema": _json(self._schema) if self._schema is not None else "",
+            "tools": _json(without_credentials(self._tools)) if self._tools else "",
+            "params": _json(without_credentials({"max_tokens": self.max_tokens, **self.params}), "sorted"),
+        }
+        return {name: text for name, text in parts.items() if text}
+
+    def sources(self) -> list[Path]:
+        return self._sources
+
+    async def acall(self, case: Case) -> Any:
+        if _is_history(case.input):
+            history = plain(case.input)
+            opening = next((n for n, turn in enumerate(history) if turn.get("role") not in ("system", "developer")), 0)
+            turns = [*history[:opening], *self._turns, *history[opening:]]
+        else:
+            turns = [*self._turns, {"role": "user", "content": self._template.render(case)}]
+        call = await self._model.complete(
+            Request(
+                instructions=self._instructions.render(case) or None,
+                messages=turns,
+                schema=self._schema,
+                tools=self._tools,
+                max_tokens=self.max_tokens,
+                params=self.params,
+                file=case.file,
+            )
+        )
+        if call.stop == "unusable":
+            reason = f'"{call.stop_reason}"' if call.stop_reason else "missing"
+            raise Unscored(f"{self.model}: the reply is not a finished answer; its stop reason is {reason}.")
+        text = call.text or ""
+        if call.tool_calls and not text.strip():
+            return plain(call.tool_calls)
+        if self._schema is not None:
+            try:
+                return msgspec.json.decode(text)
+            except (ValueError, RecursionError):
+                # It is still the system's answer, and the graders say what is wrong with it.
+                return text
+        return text
+
+    async def aclose(self) -> None:
+        await self._model.aclose()
+
+
+def _provider(model: str) -> str:
+    return model.partition("/")[0].removesuffix("-responses")
+
+
+def _is_history(value: Any) -> bool:
+    """Whether it is a list of chat turns. In the Responses API, a tool's call and result have a type and no role."""
+    return (
+        isinstance(value, list | tuple)
+        and all(isinstance(turn, Mapping) and ("role" in turn or "type" in turn) for turn in value)
+        and any(turn.get("role") in ("user", "assistant", "system") and "content" in turn for turn in value)
+    )
+
+
+def _json(data: Any, order: Any = None) -> str:
+    """One key a line, for a diff. A schema keeps its order, which is the order that the model writes in."""
+    return msgspec.json.format(msgspec.json.encode(data, order=order)).decode()
