@@ -27,6 +27,10 @@ WITH_FIELDS = ("input", "expected")
 # Columns that Bancada writes. A row with the first and no expected value stays outside the run.
 NEEDS_LABEL = "needs_label"
 SUGGESTION = "suggestion"
+INCIDENT = "incident"
+INCIDENT_DATE = "incident_date"
+# The expected fields of this row that someone chose to keep as they are, separated by commas.
+UNMASKED = "unmasked"
 
 Overrides = Mapping[str, str | None]
 

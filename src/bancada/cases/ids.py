@@ -28,6 +28,11 @@ def _settled(value: Any) -> Any:
     return value
 
 
+def derived_id(input: Any, file: str | None = None) -> str:
+    content = _settled(plain(input))
+    return digest(content if file is None else [content, file], 10)
+
+
 def fill_ids(cases: list[Case], folder: Path, where: Callable[[int], str], reserved: Collection[str] = ()) -> None:
     """Give every case an id, in place: the cases must be the caller's own copies."""
     taken: dict[str, int] = {}
@@ -44,10 +49,7 @@ def fill_ids(cases: list[Case], folder: Path, where: Callable[[int], str], reser
     twins: dict[str, list[int]] = {}
     for position in derived:
         case = cases[position]
-        content = _settled(plain(case.input))
-        if case.file is not None:
-            content = [content, Path(os.path.relpath(case.file, folder)).as_posix()]
-        name = digest(content, 10)
+        name = derived_id(case.input, case.file and Path(os.path.relpath(case.file, folder)).as_posix())
         force_setattr(case, "id", name)
         if first.setdefault(name, position) != position or name in taken:
             twins.setdefault(name, [first[name]] if first[name] != position else []).append(position)

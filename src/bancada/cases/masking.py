@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,15 @@ class Masker:
         """Keep clear of the placeholders that this JSON data already holds."""
         for _, text in _texts(data):
             self._reserve(text)
+
+    def clear_of_reserved(self) -> Callable[[Any], Any]:
+        """A function that moves the placeholders in data from elsewhere past all those that are known now."""
+        offsets = self._highest.copy()
+
+        def moved(data: Any) -> Any:
+            return with_placeholders(data, lambda match: f"[{match[1]}_{int(match[2]) + offsets[match[1]]}]")
+
+        return moved if offsets else lambda data: data
 
     def learn(self, data: Any) -> None:
         """Read JSON data ahead, so that a value is masked even where it comes before what shows it to be personal."""
@@ -195,6 +204,15 @@ class Masker:
             self._highest[kind] += 1
             self._placeholders[found.value] = f"[{kind}_{self._highest[kind]}]"
         return self._placeholders[found.value]
+
+
+def with_placeholders(data: Any, new: Callable[[re.Match[str]], str]) -> Any:
+    """JSON data with each placeholder replaced."""
+    if isinstance(data, str):
+        return PLACEHOLDER.sub(new, data)
+    if isinstance(data, dict):
+        return {with_placeholders(key, new): with_placeholders(item, new) for key, item in data.items()}
+    return [with_placeholders(item, new) for item in data] if isinstance(data, list) else data
 
 
 def renumbered(data: Any) -> str:

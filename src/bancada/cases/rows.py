@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from bancada.cases.columns import NEEDS_LABEL, Roles, Use, header_key
+from bancada.cases.columns import NEEDS_LABEL, UNMASKED, Roles, Use, header_key
 from bancada.errors import InputError
 from bancada.files import project_root, shown
 from bancada.records import Case
@@ -109,6 +109,11 @@ class RowReader:
 
 def is_waiting(case: Case) -> bool:
     return NEEDS_LABEL in case.extra and case.expected in (None, "")
+
+
+def kept_fields(row: Row) -> list[str]:
+    """The expected fields that `cases add --keep` left unmasked in this row."""
+    return [name.strip() for name in str(row.get(UNMASKED) or "").split(",") if name.strip()]
 
 
 def _name(value: Any) -> str | None:

@@ -153,6 +153,18 @@ def load_file(
     return loaded
 
 
+def loaded_from(case_set: CaseSet, eval_file: Path) -> Loaded:
+    """Cases that an eval lists itself, as if that were their file."""
+    rows = [plain({"input": case.input, "expected": case.expected, **case.extra}) for case in case_set.cases]
+    document = _Listed(eval_file, {}, None, None, b"")
+    return Loaded(document, Roles(["input", "expected"]), list(range(len(rows))), rows, case_set.cases)
+
+
+class _Listed(Document):
+    def where(self, place: int) -> str:
+        return f"{self.name}, case {place + 1}"
+
+
 @contextlib.contextmanager
 def placed(where: str) -> Iterator[None]:
     """Put the place in front of an error that has none."""

@@ -64,9 +64,9 @@ class Document:
     def where(self, place: int) -> str:
         return f"{self.name}, line {place}"
 
-    def holding(self, data: bytes) -> Document:
-        """The same file with other content."""
-        return type(self)(self.path, self.columns, self._encoding, self.sheet, data)
+    def holding(self, data: bytes, path: Path | None = None) -> Document:
+        """The same file, or a copy of it at `path`, with other content."""
+        return type(self)(path or self.path, self.columns, self._encoding, self.sheet, data)
 
     @contextlib.contextmanager
     def binary(self) -> Iterator[IO[bytes]]:

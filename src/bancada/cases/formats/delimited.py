@@ -145,8 +145,8 @@ class Delimited(Table):
         for line, cells in records:
             if line in changes:
                 row = changes[line]
-                replace(line, "" if row is None else written(cells, self.cell_changes(old[line], row, width)))
-        new_cells = [self.cell_changes({}, row, width) for row in added]
+                replace(line, "" if row is None else written(cells, self.cell_changes(old[line], row)))
+        new_cells = [self.cell_changes({}, row) for row in added]
         if len(self._names) > width:
             names = dict(list(enumerate(self._names))[width:])
             if header:

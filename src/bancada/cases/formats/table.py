@@ -128,22 +128,22 @@ class Table(Document):
         """Whether a cell gives this text back."""
         return bool(text.strip()) and "\0" not in text
 
-    def cell_changes(self, old: Row, new: Row, width: int) -> dict[int, str]:
-        """The new text of each cell that differs, by column. New names get columns from `width` on."""
+    def cell_changes(self, old: Row, new: Row) -> dict[int, str]:
+        """The new text of each cell that differs, by column. A new name gets a column at the right."""
         cells: dict[int, str] = {}
+        known = {name or f"column {letters(index)}": index for index, name in enumerate(self._names)}
         for name in {**old, **new}:
             if name in old and name in new and dump(old[name]) == dump(new[name]):
                 continue
-            known = {self._name(index): index for index in range(max(width, len(self._names)))}
             if name in old:
                 cells |= {known[column]: "" for column in (name, name + JSON) if column in known}
             if name not in new:
                 continue
             value = new[name]
             as_it_is = isinstance(value, str) and self.fits(value) and value != name and not _RULE.fullmatch(value)
-            column = name if as_it_is and not name.endswith(JSON) else name + JSON
+            column = name if value is None or (as_it_is and not name.endswith(JSON)) else name + JSON
             if column not in known:
-                self._names += [""] * (width - len(self._names)) + [column]
+                self._names.append(column)
                 known[column] = len(self._names) - 1
-            cells[known[column]] = value if column == name else dump(value)
+            cells[known[column]] = (value or "") if column == name else dump(value)
         return cells

@@ -112,10 +112,10 @@ class Workbook(Table):
         grid = self._grid
         index = self.take_header(grid[:HEAD_ROWS])
         width = len(self._names)
-        cells = {number: self.cell_changes(old[number], row or {}, width) for number, row in changes.items()}
+        cells = {number: self.cell_changes(old[number], row or {}) for number, row in changes.items()}
         last = max((number for number, row in grid if any(str(cell).strip() for cell in row)), default=1)
         for number, row in enumerate(added, last + 1):
-            cells[number] = self.cell_changes({}, row, width)
+            cells[number] = self.cell_changes({}, row)
         if len(self._names) > width:
             cells[(index or 0) + 1] = dict(list(enumerate(self._names))[width:])
         if any(len(text) > _EXCEL_CELL_CHARACTERS for row in cells.values() for text in row.values()):

@@ -1,0 +1,124 @@
+"""Questions that someone tried by hand. They wait in NAME.inbox.jsonl until they are kept as cases or dismissed."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from bancada.cases.adding import Added, add_case
+from bancada.cases.editing import locked
+from bancada.cases.formats import open_document
+from bancada.cases.formats.json_lines import dump
+from bancada.cases.ids import derived_id
+from bancada.cases.masking import Masker, with_placeholders
+from bancada.cases.source import CaseFile
+from bancada.cases.twins import nearest, wording
+from bancada.errors import InputError, did_you_mean
+from bancada.files import shown, write_atomically
+from bancada.records import Case
+from bancada.values import plain
+
+FORMAT = 1
+
+
+class Question(msgspec.Struct, frozen=True, kw_only=True):
+    """A masked question, with the answer that the system last gave."""
+
+    format: int = FORMAT
+    id: str = ""
+    input: Any
+    output: Any = None
+    version: str | None = None
+    asked: str | None = None
+
+
+class Coverage:
+    """Which case, if any, already asks a question. Letter case, accents, punctuation and personal data do not count."""
+
+    def __init__(self, cases: Sequence[Case], masker: Masker) -> None:
+        self._masker = Masker(dataclasses.replace(masker.rules, names_model=None))
+        self._texts = ["" if case.file else self._wording(case.input) for case in cases]
+
+    def _wording(self, value: Any) -> str:
+        return wording(self._masker.value(plain(value)))
+
+    def covering(self, question: Any) -> int | None:
+        text = self._wording(question)
+        return self._texts.index(text) if text and text in self._texts else None
+
+    def similar(self, question: Any) -> tuple[int, float] | None:
+        """A near case covers nothing: "não quero cancelar" is near "quero cancelar"."""
+        return nearest(self._wording(question), self._texts)
+
+
+def waiting(path: Path, cases: Sequence[Case] = ()) -> list[Question]:
+    """The inbox's questions, oldest first, less those that one of the `cases` has come to cover."""
+    questions = _read(path)
+    if not questions or not cases:
+        return questions
+    coverage = Coverage(cases, Masker.for_project(path.parent))
+    return [question for question in questions if coverage.covering(question.input) is None]
+
+
+def put(path: Path, input: Any, masker: Masker, *, output: Any = None, version: str | None = None) -> Question:
+    """Mask the question and keep it waiting. Asked again, it replaces its earlier self."""
+    masked = Masker(masker.rules).value(plain({"input": input, "output": output}))
+    question = Question(id=id_of(masked["input"]), version=version, asked=datetime.date.today().isoformat(), **masked)
+    with locked(path):
+        _write(path, list(({other.id: other for other in _read(path)} | {question.id: question}).values()))
+    return question
+
+
+def id_of(masked_input: Any) -> str:
+    return derived_id(wording(masked_input) or with_placeholders(masked_input, lambda match: match[1]))
+
+
+def find(path: Path, id: str) -> Question:
+    questions = {question.id: question for question in _read(path)}
+    if id not in questions:
+        raise InputError(f'{shown(path)}: no question "{id}" is waiting.{did_you_mean(id, questions)}')
+    return questions[id]
+
+
+def dismiss(path: Path, id: str) -> Question:
+    """Take a question out of the inbox. The file goes with its last question."""
+    with locked(path):
+        question = find(path, id)
+        _write(path, [other for other in _read(path) if other.id != id])
+    return question
+
+
+def keep(path: Path, id: str, file: CaseFile, folder: Path, expected: Any, *, category: str | None = None) -> Added:
+    """Make the question a case in `file`. It leaves the inbox only after the case is saved."""
+    case = Case(find(path, id).input, expected, category=category)
+    added = add_case(file, folder, case, Masker.for_project(folder), already_masked=True)
+    dismiss(path, id)
+    return added
+
+
+def _read(path: Path) -> list[Question]:
+    if not path.exists():
+        return []
+    document = open_document(path, columns={}, encoding="utf-8")
+    questions = []
+    for place, row in document.rows():
+        if isinstance(row.get("format"), int) and row["format"] > FORMAT:
+            raise InputError(f"{document.where(place)}: written by a newer Bancada (format {row['format']}). Upgrade.")
+        try:
+            question = msgspec.convert(row, Question)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{document.where(place)}: not a question ({error}). Delete the line.") from None
+        questions.append(question if question.id else msgspec.structs.replace(question, id=id_of(question.input)))
+    return questions
+
+
+def _write(path: Path, questions: Sequence[Question]) -> None:
+    if questions:
+        write_atomically(path, "".join(dump(msgspec.to_builtins(question)) + "\n" for question in questions).encode())
+    else:
+        path.unlink(missing_ok=True)

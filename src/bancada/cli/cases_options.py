@@ -1,0 +1,164 @@
+"""The options and closing words that the commands on case files share."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bancada.cases.mask_rules import NAMES_MODEL, MaskRules
+from bancada.cases.masking import Masker
+from bancada.cases.source import CaseFile
+from bancada.errors import InputError
+from bancada.reports.text import count, inert
+
+if TYPE_CHECKING:
+    from bancada.evals.plan import Plan
+
+PATH = click.Path(path_type=Path)
+Command = Callable[..., None]
+
+
+def say(text: str) -> None:
+    click.echo(inert(text))
+
+
+def warn(text: str) -> None:
+    click.echo(f"Warning: {inert(text)}", err=True)
+
+
+def pairs(given: Iterable[str], flag: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for pair in given:
+        name, equals, value = pair.partition("=")
+        if not equals or not name.strip():
+            raise InputError(f"{flag} takes NAME=VALUE, with a name and an equals sign.")
+        if name.strip() in found:
+            raise InputError(f"{flag} gives {name.strip()} twice. Keep one.")
+        found[name.strip()] = value
+    return found
+
+
+@dataclasses.dataclass
+class Reading:
+    """How to read the file that a command is given."""
+
+    columns: dict[str, str | None]
+    encoding: str | None
+    sheet: str | None
+
+    def file(self, path: Path) -> CaseFile:
+        return self.over(CaseFile(path))
+
+    def over(self, file: CaseFile) -> CaseFile:
+        columns = {**(file.columns or {}), **self.columns}
+        return CaseFile(
+            file.path, columns=columns, encoding=self.encoding or file.encoding, sheet=self.sheet or file.sheet
+        )
+
+
+@dataclasses.dataclass
+class Masking:
+    """What a command's flags add to the project's rules."""
+
+    patterns: dict[str, str]
+    columns: tuple[str, ...]
+    allow: tuple[str, ...]
+    names_model: str | None
+
+    def masker(self, folder: Path) -> Masker:
+        """With the rules of the project around `folder` or, for a file outside any, of the working directory's."""
+        rules = MaskRules.of_project(folder)
+        rules = MaskRules.of_project(Path.cwd()) if rules == MaskRules() else rules
+        model = self.names_model if self.names_model != NAMES_MODEL else rules.names_model or NAMES_MODEL
+        return Masker(rules.plus(self.patterns, self.columns, self.allow, model))
+
+
+def reading_options(command: Command) -> Command:
+    @click.option("--column", multiple=True, metavar="ROLE=NAME", help="Give a column a role; ROLE= frees the role.")
+    @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+    @click.option("--encoding", metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or cp1252.")
+    @functools.wraps(command)
+    def with_reading(column: tuple[str, ...], sheet: str | None, encoding: str | None, **rest: Any) -> None:
+        columns = {role: name or None for role, name in pairs(column, "--column").items()}
+        command(reading=Reading(columns, encoding, sheet), **rest)
+
+    return with_reading
+
+
+def masking_options(command: Command) -> Command:
+    @click.option("--pattern", multiple=True, metavar="NAME=REGEX", help="Also mask what this matches.")
+    @click.option("--mask-column", multiple=True, metavar="NAME", help="Mask this whole column or field.")
+    @click.option("--allow", multiple=True, metavar="VALUE", help="Never mask this value, such as your own phone.")
+    @click.option("--names", is_flag=True, help='Also find people\'s names, with a local model (extra "local").')
+    @click.option("--names-model", metavar="NAME", help=f"The model for --names. [default: {NAMES_MODEL}]")
+    @functools.wraps(command)
+    def with_masking(
+        pattern: tuple[str, ...],
+        mask_column: tuple[str, ...],
+        allow: tuple[str, ...],
+        names: bool,
+        names_model: str | None,
+        **rest: Any,
+    ) -> None:
+        model = names_model or (NAMES_MODEL if names else None)
+        command(masking=Masking(pairs(pattern, "--pattern"), mask_column, allow, model), **rest)
+
+    return with_masking
+
+
+def say_masked(masker: Masker, attachments: int = 0) -> None:
+    found = ", ".join(f"{number:,} {kind}" for kind, number in masker.counts.most_common())
+    say(f"Masked {found}." if found else "Found nothing to mask.")
+    say_unchecked(masker.checks_names, attachments)
+
+
+def say_unchecked(names_checked: bool, attachments: int) -> None:
+    if not names_checked:
+        say("People's names were not checked (--names does that).")
+    if attachments:
+        say(f"{count(attachments, 'attached file')} {'was' if attachments == 1 else 'were'} not checked or masked.")
+
+
+def is_eval(path: Path) -> bool:
+    return path.is_dir() or path.suffix == ".py" or path.name.endswith(("_eval.yaml", "_eval.yml"))
+
+
+@dataclasses.dataclass
+class Chosen:
+    """One eval, ready to run, and the file that holds its cases, if a file does."""
+
+    plan: Plan
+    file: CaseFile | None
+    folder: Path
+
+    def writable(self) -> CaseFile:
+        if self.file is None:
+            raise InputError("This eval lists its cases itself. Move them to a file, so that Bancada can add to them.")
+        return self.file
+
+
+def choose_eval(path: Path, name: str | None) -> Chosen:
+    from bancada.errors import did_you_mean
+    from bancada.evals.loading import find_evals
+    from bancada.evals.plan import prepare
+
+    evals = {eval.name: eval for eval in find_evals([path])}
+    if name is not None and name not in evals:
+        raise InputError(f'{path}: no eval is named "{name}".{did_you_mean(name, evals)}')
+    if name is None and len(evals) != 1:
+        raise InputError(f"{path} holds {count(len(evals), 'eval')}. Choose with --eval: {', '.join(evals)}.")
+    eval = evals[name or next(iter(evals))]
+    plan = prepare(eval)
+    file = None
+    if plan.case_set.path is not None:
+        given = eval.cases if isinstance(eval.cases, CaseFile) else CaseFile(plan.case_set.path)
+        file = dataclasses.replace(given, path=plan.case_set.path)
+    return Chosen(plan, file, eval.folder)
+
+
+eval_option = click.option("--eval", "eval_name", metavar="NAME", help="Which eval, where there are several.")
