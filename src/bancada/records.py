@@ -88,6 +88,9 @@ class Grade(Struct, frozen=True):
     score: float | None = None
     reason: str = ""
 
+    def __bool__(self) -> bool:
+        return bool(self.passed)
+
 
 class Graded(Struct, frozen=True, omit_defaults=True):
     """What one grader made of one trial, as it is stored."""

@@ -8,7 +8,9 @@ import re
 HIDDEN = "[hidden]"
 
 _SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|SENHA|CREDENTIALS?)(?:_|$)", re.I)
-_KEY = re.compile(r"\b(?:sk-[\w-]{16,}|gh[pousr]_\w{20,}|hf_\w{20,}|AKIA[0-9A-Z]{16}|AIza[\w-]{30,}|xox[abp]-[\w-]{10,})")
+_KEY = re.compile(
+    r"\b(?:sk-[\w-]{16,}|gh[pousr]_\w{20,}|hf_\w{20,}|AKIA[0-9A-Z]{16}|AIza[\w-]{30,}|xox[abp]-[\w-]{10,})"
+)
 _BEARER = re.compile(r"(?<=\bBearer )[\w.~+/=-]{12,}")
 _URL = re.compile(r"\b[a-zA-Z][a-zA-Z0-9+]{1,30}://[^\s\"'<>]+")
 

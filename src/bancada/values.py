@@ -54,7 +54,7 @@ def _members(value: Any) -> Mapping[Any, Any] | None:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(value, "model_dump"):
         return dict(value.model_dump())
-    if type(value).__repr__ is object.__repr__ and type(value).__str__ is object.__str__:
+    if all(getattr(type(value), name) is getattr(object, name) for name in ("__repr__", "__str__")):
         # Its text would be a memory address.
         return {key: item for key, item in getattr(value, "__dict__", {}).items() if not key.startswith("_")}
     return None

@@ -1,0 +1,1 @@
+"""Pure functions from records to a report: rates, comparison, gate and diagnosis."""

@@ -1,0 +1,1 @@
+"""Evals: defining them, finding their files, and taking them through the engine."""

@@ -1,0 +1,1 @@
+"""What is kept: runs in SQLite, and the files committed beside an eval."""

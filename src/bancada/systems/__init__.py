@@ -1,0 +1,1 @@
+"""The kinds of system that an eval can run, and their versions."""

@@ -22,6 +22,8 @@ class System:
     opaque = False
     # The case's extra columns that it reads. They enter the case's hash.
     variables: frozenset[str] = frozenset()
+    # The columns that hold its outputs. They take no role in the cases, and enter the version.
+    reserved: tuple[str, ...] = ()
 
     def bound(self, folder: Path) -> Self:
         """A copy that is ready to run, with paths read from `folder`. It raises `InputError` and calls nothing."""

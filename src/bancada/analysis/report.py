@@ -1,0 +1,157 @@
+"""What analysis concludes about a run. With the cases added, this is the `--json` object, field for field."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import UNSET, Struct, UnsetType
+
+from bancada.analysis.calibration import JudgeSummary
+from bancada.records import Acceptance, Verdict
+
+FORMAT = 1
+# The name under which cases without a category are reported, when others have one.
+NO_CATEGORY = "(no category)"
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
+
+ComparisonStatus = Literal["regression", "suspect", "noise", "better", "unchanged"]
+
+
+class Rate(Struct, frozen=True, kw_only=True):
+    """`cases` and `scored` count cases; `trials`, `crashed` and `unscored` count first-look trials."""
+
+    cases: int
+    scored: int
+    trials: int
+    crashed: int
+    unscored: int
+    rate: float | None
+    interval: tuple[float, float] | None
+    score: float | None
+    # The sum of the cases' pass rates: a whole number with one trial each.
+    passed: float
+    floor: float | None = None
+    # Over the paired cases: their rate in the baseline, and how it moved.
+    before: float | None = None
+    delta: float | None = None
+    pass_all: dict[str, float] | UnsetType = UNSET
+    pass_any: dict[str, float] | UnsetType = UNSET
+
+
+class Notice(Struct, frozen=True, omit_defaults=True):
+    """A reason for the verdict, or a warning."""
+
+    code: str
+    message: str
+    category: str | None = None
+    cases: list[str] | None = None
+    needs: int | None = None
+    fix: dict[str, str] | None = None
+    # For a format break: the grader to paste, and the overall rate that it would give.
+    line: str | None = None
+    rate: float | None = None
+
+
+class Change(Struct, frozen=True):
+    """One changed part or file of the version, word by word. No pieces means that its text is not known."""
+
+    name: str
+    pieces: list[tuple[Literal["same", "removed", "added"], str]]
+    how: Literal["changed", "added", "removed"] = "changed"
+
+
+class Moved(Struct, frozen=True):
+    """A broken or fixed case's evidence, each as (passes, trials)."""
+
+    before: tuple[int, int]
+    now: tuple[int, int]
+    reruns: tuple[int, int] | None
+
+
+class Finding(Struct, frozen=True):
+    """A regression test that reached significance, with its adjusted p-value."""
+
+    scope: Literal["overall", "category", "case"]
+    name: str
+    p: float
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    status: ComparisonStatus
+    message: str
+    # "approved", an earlier run's id, or what `--baseline` named; and its version.
+    baseline: str
+    version: str
+    paired: int
+    delta: float | None
+    interval: tuple[float, float] | None
+    # About the largest drop, spread over all cases, that this eval could have missed.
+    detectable: float | None
+    version_diff: str
+    changes: list[Change]
+    broken: list[str]
+    fixed: list[str]
+    added: list[str]
+    removed: list[str]
+    edited: list[str]
+    moved: dict[str, Moved]
+    findings: list[Finding]
+    accepted: list[Acceptance]
+    # The baseline's `cost_per_trial` and `median_seconds`.
+    cost_per_trial: float | None
+    median_seconds: float | None
+
+
+class Spending(Struct, frozen=True, kw_only=True):
+    """Re-runs included, except in the per-trial figures. What is unknown is None; judges are counted apart."""
+
+    trials: int
+    model_calls: int | None
+    judge_calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    judge_cost: float | None
+    cost_per_trial: float | None
+    median_seconds: float | None
+    p95_seconds: float | None
+
+
+class FieldRate(Struct, frozen=True):
+    passed: int
+    trials: int
+    rate: float
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    eval: str
+    run: str
+    version: str
+    verdict: Verdict
+    reasons: list[Notice]
+    warnings: list[Notice]
+    overall: Rate
+    # Worst first. Empty when no case has a category.
+    categories: dict[str, Rate]
+    comparison: Comparison | None
+    usage: Spending
+    kind: str
+    started: str
+    seconds: float | None
+    # Every case was run and scored, with no filter and no `--model`: it can be a baseline or a proof.
+    complete: bool
+    model: str | None
+    benchmark: bool
+    columns: dict[str, str]
+    # What the system's function was seen to send: model, system prompt, tools and parameters.
+    observed: dict[str, str]
+    # Case ids. `failed` and `unscored` hold cases with such a first-look trial, worst category first.
+    failed: list[str]
+    unscored: list[str]
+    flaky: list[str]
+    always_failing: list[str]
+    # Expected label, then produced label, then trials.
+    confusion: dict[str, dict[str, int]]
+    fields: dict[str, FieldRate]
+    judges: list[JudgeSummary]

@@ -1,0 +1,79 @@
+"""`bancada approve`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bancada.cli import options as shared
+from bancada.cli.output import json_channel, note, print_lines
+from bancada.cli.progress import ProgressBar
+
+if TYPE_CHECKING:
+    from bancada.engine.history import Outcome
+    from bancada.evals.approval import Approval, Refusal
+
+
+@click.command("approve")
+@shared.which_evals
+@click.option("--accept", metavar="REASON", help="Approve in spite of a regression. The reason is recorded and shown.")
+@shared.json_option
+@shared.calling_options
+@shared.pace_options
+@click.pass_context
+def command(ctx: click.Context, /, **given: Any) -> None:
+    """Run every case five times and write the baseline, to be committed."""
+    from bancada.cli import running
+    from bancada.evals.approval import Approval
+    from bancada.reports.json_report import json_pieces
+
+    bar = ProgressBar()
+    with json_channel(given["as_json"]) as write:
+        plans, options = shared.plans_for(given), running.options_from(given, bar)
+        resumed = running.resumed_runs(plans, options, "approve", resume=given["resume"])
+        approvals = [
+            Approval(plan, options, old, accept=given["accept"]) for plan, old in zip(plans, resumed, strict=True)
+        ]
+        if given["dry_run"]:
+            for approval in approvals:
+                running.print_dry_run(approval.launch, write)
+            return
+        for approval in approvals:
+            run = approval.launch.run
+            going_on = f"{run.eval}: using the trials that run {run.id} already made."
+            note(going_on if approval.launch.resumed else running.calls_ahead(approval.launch))
+        codes = []
+        for approval in approvals:
+            with running.under_way(approval.launch, bar):
+                outcome, refusal = approval.go()
+            codes.append(refusal.exit_code if refusal else 0)
+            if write:
+                write(json_pieces(outcome, {"approved": refusal is None}))
+            else:
+                print_lines(_lines(approval, outcome, refusal))
+        ctx.exit(running.exit_code(codes))
+
+
+def _lines(approval: Approval, outcome: Outcome, refusal: Refusal | None) -> Iterator[str]:
+    from bancada.evals.approval import NEEDS_ACCEPTING
+    from bancada.files import shown
+    from bancada.reports.console import block, wrapped
+    from bancada.reports.terminal import notice_lines, report_lines
+    from bancada.reports.text import inert
+
+    yield from ["", *report_lines(outcome, verdict=False), ""]
+    if refusal:
+        yield from block("REFUSED", wrapped(inert(refusal.message)), fg="red")
+        return
+    reasons = outcome.report.reasons
+    if any(reason.code in NEEDS_ACCEPTING for reason in reasons):
+        accepted = " ".join(reason.message for reason in reasons if reason.code in NEEDS_ACCEPTING)
+        yield from block("Accepted", wrapped(inert(f'{accepted} Reason: "{approval.accept}"')), fg="yellow")
+    yield from block(
+        "Recorded", notice_lines([reason for reason in reasons if reason.code == "critical_case"]), fg="yellow"
+    )
+    still = [reason for reason in reasons if reason.code not in (*NEEDS_ACCEPTING, "critical_case")]
+    yield from block("Blocking", notice_lines(still), fg="yellow")
+    yield from block("APPROVED", [inert(f"Wrote {shown(approval.plan.baseline_path)}. Commit it.")], fg="green")

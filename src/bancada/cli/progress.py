@@ -1,0 +1,72 @@
+"""A progress bar with a time estimate, on a terminal and only once a run has taken a moment."""
+
+from __future__ import annotations
+
+import sys
+import time
+from typing import Any
+
+from bancada.reports.text import one_line
+
+_PHASES = {
+    "first": "",
+    "confirm": ": re-running flipped cases",
+    "floor": ": re-checking a floor",
+    "critical": ": re-checking",
+}
+
+
+class ProgressBar:
+    """Call it as the engine's `progress`, inside a `with` for each run."""
+
+    def __init__(self) -> None:
+        self._name = ""
+        self._due = float("inf")
+        self._bar: Any = None
+        self._task: Any = None
+        self._batch: tuple[str, int] | None = None
+
+    def of(self, name: str) -> ProgressBar:
+        self._name = one_line(name, 60)
+        return self
+
+    def __enter__(self) -> None:
+        self._due = time.monotonic() + 0.3 if sys.stderr.isatty() else float("inf")
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+        self._bar = self._task = self._batch = None
+
+    def __call__(self, phase: str, done: int, total: int) -> None:
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + 0.1
+        if self._bar is None:
+            self._bar = _started()
+        if self._batch != (phase, total):
+            if self._task is not None:
+                self._bar.remove_task(self._task)
+            self._batch = (phase, total)
+            self._task = self._bar.add_task(self._name + _PHASES[phase], total=total, completed=done)
+        self._bar.update(self._task, completed=done, refresh=True)
+
+
+def _started() -> Any:
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("left"),
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=sys.stdout.isatty(),
+        speed_estimate_period=300,
+    )
+    bar.start()
+    return bar

@@ -1,0 +1,42 @@
+"""`bancada regrade`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from bancada.cli import options as shared
+from bancada.cli.output import json_channel, note
+from bancada.cli.progress import ProgressBar
+
+
+@click.command("regrade")
+@shared.which_evals
+@click.option("--run", metavar="RUN", help="The run whose outputs to grade. Default: the latest.")
+@shared.json_option
+@shared.report_options
+@shared.baseline_option
+@shared.pace_options
+@click.pass_context
+def command(ctx: click.Context, /, **given: Any) -> None:
+    """Grade the latest stored outputs with today's graders, without calling the system."""
+    from bancada.cli import running
+    from bancada.evals.regrading import Regrade
+    from bancada.reports.files import check_report_paths
+
+    bar = ProgressBar()
+    with json_channel(given["as_json"]) as write:
+        check_report_paths(given["reports"])
+        options = running.options_from(given, bar)
+        outcomes = []
+        for regrade in [Regrade(plan, options, given["run"]) for plan in shared.plans_for(given, calls=False)]:
+            old, now = regrade.source.run, regrade.launch.plan.version
+            if old.version.id != now.id:
+                note(
+                    f"{old.eval}: these outputs are of version {old.version.id[:6]}; the system is now at {now.id[:6]}."
+                )
+            with running.under_way(regrade.launch, bar):
+                outcomes.append(regrade.go())
+            running.print_outcome(outcomes[-1], write, first=len(outcomes) == 1)
+        ctx.exit(running.conclude(outcomes, given, summary=not write))

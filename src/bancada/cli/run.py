@@ -1,0 +1,88 @@
+"""`bancada run`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bancada.cli import options as shared
+from bancada.cli.output import Write, json_channel, print_lines
+from bancada.cli.progress import ProgressBar
+
+if TYPE_CHECKING:
+    from bancada.engine.history import Outcome
+    from bancada.evals.launch import Launch
+
+
+@click.command("run")
+@shared.which_evals
+@shared.json_option
+@shared.report_options
+@click.option("--category", "categories", multiple=True, metavar="NAME", help="Run only the cases in this category.")
+@click.option("--case", "only_cases", multiple=True, metavar="ID", help="Run only this case.")
+@shared.baseline_option
+@click.option("--model", "models", multiple=True, metavar="MODEL", help="Try this model. Repeat it to compare several.")
+@shared.calling_options
+@shared.pace_options
+@click.pass_context
+def command(ctx: click.Context, /, **given: Any) -> None:
+    """Run the evals in these files or folders (default: here) and give a verdict."""
+    from bancada.cli import running
+    from bancada.reports.files import check_report_paths
+
+    bar = ProgressBar()
+    with json_channel(given["as_json"]) as write:
+        check_report_paths(given["reports"])
+        launches = _launches(given, bar)
+        if given["dry_run"]:
+            for launch in launches:
+                running.print_dry_run(launch, write)
+            return
+        several_models = len(set(given["models"])) > 1
+        outcomes: list[Outcome] = []
+        for launch in launches:
+            twin = next(
+                (o.run for o in outcomes if (o.run.eval, o.run.place) == (launch.run.eval, launch.run.place)), None
+            )
+            if several_models and twin:
+                launch.compare_with(twin.id)
+            with running.under_way(launch, bar):
+                outcomes.append(launch.go())
+            if not several_models:
+                running.print_outcome(outcomes[-1], write, first=len(outcomes) == 1)
+        if several_models:
+            _print_models(outcomes, write)
+        ctx.exit(running.conclude(outcomes, given, summary=not write and not several_models))
+
+
+def _launches(given: dict[str, Any], bar: ProgressBar) -> list[Launch]:
+    from bancada.cli import running
+    from bancada.evals.launch import Launch
+    from bancada.evals.selection import check_filters, select
+
+    options = running.options_from(given, bar)
+    plans = [
+        plan for model in dict.fromkeys(given["models"] or [None]) for plan in shared.plans_for(given, model=model)
+    ]
+    if options.categories or options.cases:
+        check_filters([key for plan in plans for key in plan.keys], options.categories, options.cases)
+        plans = [plan for plan in plans if select(plan.keys, options.categories, options.cases)]
+    resumed = running.resumed_runs(plans, options, "run", resume=given["resume"])
+    return [Launch(plan, options, stored) for plan, stored in zip(plans, resumed, strict=True)]
+
+
+def _print_models(outcomes: Sequence[Outcome], write: Write | None) -> None:
+    from bancada.analysis.model_choice import advise
+    from bancada.reports.json_report import json_pieces
+    from bancada.reports.terminal_models import model_lines
+
+    reports = [outcome.report for outcome in outcomes]
+    advice = advise(reports)
+    if write is None:
+        return print_lines(model_lines(reports, advice))
+    for outcome in outcomes:
+        write(
+            json_pieces(outcome, {"advice": next((each for each in advice if each.model == outcome.run.model), None)})
+        )

@@ -1,0 +1,118 @@
+"""The steps that `run`, `approve` and `regrade` share."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from bancada.analysis.report import EXIT_CODES, FORMAT
+from bancada.cli.output import Write, note, print_lines
+from bancada.cli.progress import ProgressBar
+from bancada.engine.budget import Budget
+from bancada.engine.history import Outcome
+from bancada.evals.launch import Launch, Options, runs_to_resume
+from bancada.evals.plan import Plan
+from bancada.reports.json_report import json_pieces
+from bancada.reports.phrases import usage_ahead
+from bancada.reports.terminal import report_lines
+from bancada.reports.text import count, inert
+from bancada.store.runs import StoredRun
+
+
+def options_from(given: dict[str, Any], bar: ProgressBar) -> Options:
+    return Options(
+        repeats=given.get("repeats"),
+        concurrency=given["concurrency"],
+        timeout=given["timeout"],
+        categories=given.get("categories", ()),
+        cases=given.get("only_cases", ()),
+        baseline=given.get("baseline"),
+        confirm=not given.get("no_confirm"),
+        budget=Budget(given["max_cost"]) if given["max_cost"] else None,
+        ray=given.get("ray"),
+        progress=bar,
+    )
+
+
+def resumed_runs(plans: Sequence[Plan], options: Options, kind: str, *, resume: bool) -> list[StoredRun | None]:
+    """With `--resume`, the run that each plan goes on with. Those that start now join the same batch."""
+    if not resume:
+        return [None] * len(plans)
+    found = runs_to_resume(plans, kind)
+    options.batch = next(stored.run.batch for stored in found if stored)
+    return found
+
+
+@contextlib.contextmanager
+def under_way(launch: Launch, bar: ProgressBar) -> Iterator[None]:
+    run = launch.run
+    if launch.chosen.note:
+        note(launch.chosen.note)
+    if waiting := launch.plan.case_set.waiting:
+        note(f"{run.eval}: left out {count(waiting, 'case')} still without a label.")
+    try:
+        with bar.of(f"{run.eval} on {run.model}" if run.model else run.eval):
+            yield
+    except KeyboardInterrupt as interrupt:
+        if run.kind != "regrade":
+            interrupt.add_note(f"Finished trials are kept in run {run.id}. To go on, add --resume to the same command.")
+        raise
+
+
+def calls_ahead(launch: Launch) -> str:
+    run = launch.run
+    return inert(f"{run.eval}: {usage_ahead(run, launch.trials, launch.trials * launch.plan.grading.judge_calls)}")
+
+
+def print_dry_run(launch: Launch, write: Write | None) -> None:
+    run, baseline = launch.run, launch.chosen.baseline
+    if write is None:
+        columns = ", ".join(f"{role} = {column}" for role, column in run.columns.items())
+        facts = {
+            "version": f"{run.version.id[:6]}, covering {', '.join([*run.version.parts, *run.version.files])}",
+            "columns": columns,
+            "graders": ", ".join(grader.text for grader in run.graders),
+            "baseline": f"{baseline.name}, version {baseline.version.id[:6]}" if baseline else "none",
+        }
+        lines = [inert(f"  {name}: {fact}") for name, fact in facts.items() if fact]
+        print_lines([calls_ahead(launch), *lines, "  Dry run: all is in order, and no call was made."])
+        return
+    counted = {
+        "format": FORMAT,
+        "eval": run.eval,
+        "dry_run": True,
+        "version": run.version.id,
+        "model": run.model,
+        "columns": run.columns,
+        "cases": run.cases,
+        "trials": launch.trials,
+        "system_calls": launch.trials if run.fresh else 0,
+        "judge_calls": launch.trials * launch.plan.grading.judge_calls,
+    }
+    write([msgspec.json.encode(counted), b"\n"])
+
+
+def print_outcome(outcome: Outcome, write: Write | None, *, first: bool = True, everything: bool = False) -> None:
+    if write:
+        write(json_pieces(outcome))
+    else:
+        print_lines([*([] if first else ["", ""]), *report_lines(outcome, everything=everything)])
+
+
+def exit_code(codes: Sequence[int]) -> int:
+    """A failure wins over an incomplete run."""
+    return 1 if 1 in codes else max(codes, default=0)
+
+
+def conclude(outcomes: Sequence[Outcome], given: dict[str, Any], *, summary: bool) -> int:
+    """Write the report files, and give the exit code for all these runs together."""
+    from bancada.reports.files import publish
+
+    gating = [outcome.report for outcome in outcomes if not outcome.report.benchmark]
+    if summary and len(outcomes) > 1:
+        print_lines(["", inert("; ".join(f"{report.eval}: {report.verdict}" for report in gating))])
+    publish(outcomes, given["reports"], unmasked=given["unmasked"])
+    return exit_code([EXIT_CODES[report.verdict] for report in gating])

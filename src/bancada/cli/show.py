@@ -1,0 +1,43 @@
+"""`bancada show`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from bancada.cli import options as shared
+from bancada.cli.output import json_channel, print_lines
+
+
+@click.command("show")
+@click.argument("run")
+@click.argument("case", required=False)
+@shared.json_option
+@shared.report_options
+def command(run: str, case: str | None, **given: Any) -> None:
+    """Show a run's whole report, or one of its cases with every trial.
+
+    RUN is the start of a run's id, or "latest".
+    """
+    from bancada.engine.history import read_outcome
+    from bancada.errors import InputError, did_you_mean
+    from bancada.reports.files import check_report_paths, write_reports
+    from bancada.reports.json_report import json_pieces
+    from bancada.reports.terminal import report_lines
+    from bancada.reports.terminal_case import case_lines
+    from bancada.store.runs import Store
+
+    with json_channel(given["as_json"]) as write, Store() as store:
+        check_report_paths(given["reports"])
+        stored = store.find(run)
+        outcome = read_outcome(store, stored)
+        result = None if case is None else next(store.results(stored, [case]), None)
+        if case is not None and result is None:
+            known = [key.id for key in store.keys(stored)]
+            raise InputError(f'Run {stored.run.id} has no case "{case}".{did_you_mean(case, known)}')
+        if write:
+            write(json_pieces(outcome, only=case))
+        else:
+            print_lines(case_lines(stored.run.id, result) if result else report_lines(outcome, everything=True))
+        write_reports([outcome], given["reports"], unmasked=given["unmasked"])

@@ -1,0 +1,116 @@
+"""Stored runs read back: as reports, as baselines, and beside each other."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from bancada.analysis.gate import Evidence, Ruling
+from bancada.analysis.pairing import narrowed
+from bancada.analysis.report import Notice, Report, Spending
+from bancada.analysis.summary import summarise_run
+from bancada.analysis.tally import Tally
+from bancada.errors import InputError
+from bancada.records import Baseline, CaseResult, Run
+from bancada.store.runs import Store, StoredRun
+
+
+class Outcome(Struct, frozen=True):
+    """A report, and a way to its cases, which stay in the store until they are asked for."""
+
+    report: Report
+    run: Run
+    # `results(None)` gives every case in the file's order; `results(ids)` those cases, in that order.
+    results: Callable[[Iterable[str] | None], Iterator[CaseResult]]
+
+
+class _Sent(Struct):
+    observed: dict[str, str]
+    usage: Spending
+
+
+def outcome_of(folder: Path, stored: StoredRun, report: Report) -> Outcome:
+    def results(ids: Iterable[str] | None) -> Iterator[CaseResult]:
+        with Store(folder) as store:
+            yield from store.results(stored, ids)
+
+    return Outcome(report, stored.run, results)
+
+
+def read_outcome(store: Store, stored: StoredRun) -> Outcome:
+    """A run that has not finished is reported as far as it got, and is never a pass."""
+    if stored.finished:
+        return outcome_of(store.folder, stored, store.report(stored, Report))
+    return outcome_of(store.folder, stored, _report_again(store, stored, None))
+
+
+def compare_runs(store: Store, before: StoredRun, after: StoredRun) -> Outcome:
+    """The report of `after` with `before` as its baseline. Nothing is called, so flipped cases are not re-run."""
+    return outcome_of(store.folder, after, _report_again(store, after, as_baseline(store, before)))
+
+
+def as_baseline(store: Store, stored: StoredRun) -> Baseline:
+    sent: _Sent | None = store.report(stored, _Sent) if stored.finished else None
+    return Baseline(
+        name=stored.run.id,
+        approved=False,
+        version=stored.run.version,
+        graders=stored.run.graders,
+        cases=store.counts(stored),
+        observed=sent.observed if sent else {},
+        cost=sent.usage.cost_per_trial if sent else None,
+        seconds=sent.usage.median_seconds if sent else None,
+    )
+
+
+def last_good_run(runs: Sequence[StoredRun]) -> StoredRun | None:
+    """Of one eval's runs, newest first, the one to compare with when no baseline is approved."""
+    complete = [stored for stored in runs if stored.complete]
+    passed = (stored for stored in complete if stored.verdict == "pass" and not stored.suspect)
+    return next(passed, complete[0] if complete else None)
+
+
+def prune(store: Store, keep: int, name: str | None = None) -> list[StoredRun]:
+    """Delete all but each eval's newest runs. The run that the next is compared with stays, as do those under way."""
+    if keep < 0:
+        raise InputError("--prune takes the number of runs to keep of each eval: 0 or more.")
+    by_eval: dict[tuple[str, str], list[StoredRun]] = {}
+    for stored in store.runs(name):
+        by_eval.setdefault((stored.run.eval, stored.run.place), []).append(stored)
+    old = []
+    for runs in by_eval.values():
+        needed = last_good_run(runs)
+        old += [stored for stored in runs[keep:] if stored is not needed and not store.is_live(stored)]
+    store.delete(old)
+    return old
+
+
+def _report_again(store: Store, stored: StoredRun, baseline: Baseline | None) -> Report:
+    keys = store.keys(stored)
+    tally = Tally(len(keys))
+    for trial in store.trials(stored):
+        tally.add(trial)
+        if trial.calls or trial.judge_calls:
+            tally.calls.add(trial)
+    own: Report | None = store.report(stored, Report) if stored.finished else None
+    if own is None:
+        state = "is still going" if store.is_live(stored) else "was interrupted. Finish it with --resume"
+        stopped: Notice | None = Notice("unscored", f"This run {state}.")
+    else:
+        stopped = next((reason for reason in own.reasons if reason.code == "budget"), None)
+    if baseline and stored.run.filtered:
+        baseline = narrowed(baseline, keys)
+    evidence = Evidence(
+        run=stored.run,
+        cases=keys,
+        tally=tally,
+        baseline=baseline,
+        stopped=stopped,
+        judges=own.judges if own else [],
+        confirm=False,
+    )
+    report = summarise_run(Ruling(evidence), store.text, seconds=own.seconds if own else None)
+    report.warnings[:0] = [warning for warning in own.warnings if warning.code == "format_break"] if own else []
+    return report

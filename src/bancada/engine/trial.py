@@ -1,0 +1,254 @@
+"""One trial: call the system, grade what came out, and give it one of the four statuses."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from bancada.errors import Crashed, Halt, Unscored
+from bancada.graders.grading import Grading, Sample
+from bancada.models.faults import classify_exception
+from bancada.models.scope import Scope
+from bancada.records import Case, Graded, Output, Phase, Status, Trial
+from bancada.redact import HIDDEN, environment_secrets, redact
+from bancada.systems.base import System
+from bancada.systems.function import Function
+from bancada.systems.modules import is_own
+from bancada.threads import in_thread, shared_loop
+from bancada.values import as_text, plain
+
+if TYPE_CHECKING:
+    import asyncio
+
+MAX_STORED_CHARACTERS = 1_000_000
+
+
+class Job(NamedTuple):
+    """A trial to make. With `kept`, an earlier trial's output is graded again and the system is not called."""
+
+    position: int
+    phase: Phase
+    number: int
+    case: Case
+    kept: Trial | None = None
+
+
+class Flight(Scope):
+    """A trial under way."""
+
+    __slots__ = ("cancel", "halt", "job", "retry", "sample")
+
+    def __init__(self, job: Job, timeout: float) -> None:
+        super().__init__(timeout)
+        self.job = job
+        self.sample: Sample | None = None
+        # Stops the coroutine that the trial is waiting on, if any.
+        self.cancel: Callable[[], object] | None = None
+        # Set once it ends: why the whole run should stop, and whether another attempt could go better.
+        self.halt: str | None = None
+        self.retry = False
+
+
+class _Replayed(dict[str, Any]):
+    """A stored object. Graders written for the live one read its fields as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+def _replayed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return _Replayed({name: _replayed(item) for name, item in value.items()})
+    return [_replayed(item) for item in value] if isinstance(value, list) else value
+
+
+class TrialMaker:
+    """Nothing that a system or a grader does, `sys.exit` included, gets past its own trial."""
+
+    def __init__(self, system: System, grading: Grading, retries: int = 0) -> None:
+        self.system = system
+        self.grading = grading
+        # Built-in systems retry their own faults, and two layers would multiply.
+        self.is_function = isinstance(system, Function)
+        self.retries = retries if self.is_function else 0
+        self._judges = {grader.name for grader in grading.info if grader.judge}
+        self._secrets = [secret for secret in environment_secrets() if len(secret) >= 16]
+
+    def make(self, flight: Flight, loop: asyncio.AbstractEventLoop | None) -> Trial:
+        attempt = 0
+        while True:
+            try:
+                job = flight.job
+                sample = self._sample(flight, None if job.kept else self.system.call(job.case))
+                grades = self._grade_on(loop, flight, sample) if self.grading.is_async else self.grading.grade(sample)
+                trial = self._graded(flight, grades)
+            except BaseException as error:
+                trial = self._raised(flight, error)
+            if not flight.retry or attempt >= self.retries:
+                return trial
+            attempt += 1
+            with flight.waiting():
+                time.sleep(_pause(attempt))
+            flight.started, flight.grading, flight.sample = time.monotonic(), False, None
+
+    async def amake(self, flight: Flight) -> Trial:
+        import asyncio
+
+        attempt = 0
+        while True:
+            try:
+                job = flight.job
+                sample = self._sample(flight, None if job.kept else await self.system.acall(job.case))
+                trial = self._graded(flight, await self._agrade(flight, sample))
+            except BaseException as error:
+                if flight.abandoned:
+                    raise
+                trial = self._raised(flight, error)
+            if not flight.retry or attempt >= self.retries:
+                return trial
+            attempt += 1
+            with flight.waiting():
+                await asyncio.sleep(_pause(attempt))
+            flight.started, flight.grading, flight.sample = time.monotonic(), False, None
+
+    def timed_out(self, flight: Flight) -> Trial:
+        what = "Grading timed out" if flight.sample else "Timed out"
+        return self._trial(flight, "unscored", f"{what} after {flight.timeout:g} s. Raise timeout if that is normal.")
+
+    def _sample(self, flight: Flight, output: Any) -> Sample:
+        if flight.abandoned:
+            raise Unscored("abandoned")
+        kept, context, seconds = flight.job.kept, None, flight.elapsed()
+        if kept:
+            flight.calls[:] = kept.calls
+            flight.sample = Sample(flight.job.case, _replayed(kept.output), kept.context, kept.calls, kept.seconds)
+        else:
+            if isinstance(output, Output):
+                texts = [output.context] if isinstance(output.context, str) else output.context or ()
+                output, context = output.value, [as_text(text) for text in texts]
+            flight.sample = Sample(flight.job.case, output, context, tuple(flight.calls), seconds)
+        flight.start_grading()
+        return flight.sample
+
+    def _grade_on(self, loop: asyncio.AbstractEventLoop | None, flight: Flight, sample: Sample) -> tuple[Graded, ...]:
+        import asyncio
+
+        future = asyncio.run_coroutine_threadsafe(self._agrade(flight, sample), loop or shared_loop())
+        flight.cancel = future.cancel
+        return future.result()
+
+    async def _agrade(self, flight: Flight, sample: Sample) -> tuple[Graded, ...]:
+        if self.grading.is_async:
+            return await self.grading.agrade(sample, self._verdicts_to_keep(flight.job.kept))
+        return (
+            await in_thread(lambda: self.grading.grade(sample)) if self.grading.blocking else self.grading.grade(sample)
+        )
+
+    def _verdicts_to_keep(self, kept: Trial | None) -> Mapping[str, Graded]:
+        grades = kept.grades if kept else ()
+        return {g.grader: g for g in grades if g.grader in self._judges and g.status in ("passed", "failed")}
+
+    def _graded(self, flight: Flight, grades: tuple[Graded, ...]) -> Trial:
+        statuses = [grade.status for grade in grades]
+        status: Status = "failed" if "failed" in statuses else "unscored" if "unscored" in statuses else "passed"
+        flight.retry = False
+        if status != "passed" and flight.calls and (fault := self._swallowed_fault(flight)):
+            return self._trial(flight, "unscored", fault, grades)
+        if status == "unscored":
+            grade = grades[statuses.index("unscored")]
+            return self._trial(flight, status, f"{grade.grader}: {grade.reason}", grades)
+        scores = [grade.score for grade in grades if grade.score is not None]
+        return self._trial(flight, status, None, grades, sum(scores) / len(scores) if scores else None)
+
+    def _swallowed_fault(self, flight: Flight) -> str | None:
+        """A function may catch a provider's error and answer with a default, which says nothing about the prompt."""
+        last = flight.calls[-1] if flight.calls and self.is_function else None
+        if last is None or last.fault not in ("provider", "fatal"):
+            return None
+        message = f"The last model call failed: {last.error}"
+        flight.halt, flight.retry = (message, False) if last.fault == "fatal" else (None, True)
+        return message
+
+    def _raised(self, flight: Flight, error: BaseException) -> Trial:
+        flight.retry = False
+        if isinstance(error, Unscored | Crashed):
+            flight.halt = redact(str(error)) if isinstance(error, Halt) else None
+            return self._trial(flight, "crashed" if isinstance(error, Crashed) else "unscored", str(error))
+        message = describe(error)
+        if flight.sample is not None:
+            return self._trial(flight, "unscored", f"Grading failed: {message}")
+        fault = classify_exception(error)
+        if fault:
+            flight.halt, flight.retry = (redact(message), False) if fault == "fatal" else (None, True)
+        elif swallowed := self._swallowed_fault(flight):
+            return self._trial(flight, "unscored", f"{swallowed} Then: {message}")
+        return self._trial(flight, "unscored" if fault else "crashed", message)
+
+    def _trial(
+        self,
+        flight: Flight,
+        status: Status,
+        error: str | None,
+        grades: tuple[Graded, ...] = (),
+        score: float | None = None,
+    ) -> Trial:
+        job, sample = flight.job, flight.sample
+        output, truncated = self._storable(sample.output) if sample else (None, False)
+        return Trial(
+            job.position,
+            job.phase,
+            job.number,
+            status,
+            output=output,
+            answered=sample is not None,
+            truncated=truncated,
+            error=error and plain(redact(error[:10_000])[:2000]),
+            score=0.0 if status == "crashed" else score,
+            seconds=round(flight.elapsed(), 6) if sample is None else sample.seconds and round(sample.seconds, 6),
+            grades=grades,
+            context=sample.context if sample else None,
+            calls=tuple(flight.calls),
+            judge_calls=tuple(flight.judge_calls),
+        )
+
+    def _storable(self, value: Any) -> tuple[Any, bool]:
+        try:
+            output = plain(value)
+        except Exception as error:
+            return f"(a {type(value).__name__} that cannot be stored: {describe(error)})", True
+        text = output if type(output) is str else as_text(output)
+        for secret in self._secrets:
+            if secret in text:
+                output = text = text.replace(secret, HIDDEN)
+        return (text[:MAX_STORED_CHARACTERS], True) if len(text) > MAX_STORED_CHARACTERS else (output, False)
+
+
+def regradable(trial: Trial) -> bool:
+    """Whether the trial holds the system's whole output, and that output was not a provider fault's doing."""
+    faulted = trial.status == "unscored" and bool(trial.calls) and trial.calls[-1].fault in ("provider", "fatal")
+    return trial.answered and not trial.truncated and not faulted
+
+
+def describe(error: BaseException) -> str:
+    """An exception on one line, with the last place in the user's own code that it passed through."""
+    place, frame = "", error.__traceback__
+    while frame is not None:
+        file = frame.tb_frame.f_code.co_filename
+        if not file.startswith("<") and is_own(Path(file)):
+            place = f" ({Path(file).name}, line {frame.tb_lineno})"
+        frame = frame.tb_next
+    try:
+        text = str(error)
+    except Exception:
+        text = ""
+    return plain(f"{type(error).__name__}{': ' if text else ''}{text[:1500]}{place}")  # type: ignore[no-any-return]
+
+
+def _pause(attempt: int) -> float:
+    return min(8.0, 0.25 * 2.0**attempt) * random.SystemRandom().uniform(0.5, 1)

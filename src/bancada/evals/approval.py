@@ -1,0 +1,80 @@
+"""Recording the baseline from fresh trials of every case. It cannot be used to hide a regression."""
+
+from __future__ import annotations
+
+import datetime
+from typing import NamedTuple
+
+from msgspec import structs
+
+from bancada.analysis.report import Report
+from bancada.engine.history import Outcome, as_baseline
+from bancada.errors import InputError
+from bancada.evals.baselines import approved_baseline
+from bancada.evals.launch import Launch, Options, differences
+from bancada.evals.plan import Plan
+from bancada.records import Acceptance, Baseline
+from bancada.store.baseline import write_baseline
+from bancada.store.runs import Store, StoredRun
+from bancada.values import plain
+
+# Floors may be missed, since a baseline records how things are. These two would lower the bar for later runs.
+NEEDS_ACCEPTING = ("regression", "crashes")
+
+
+class Refusal(NamedTuple):
+    exit_code: int
+    message: str
+
+
+class Approval:
+    def __init__(
+        self, plan: Plan, options: Options | None = None, resumed: StoredRun | None = None, *, accept: str | None = None
+    ) -> None:
+        if accept is not None and not accept.strip():
+            raise InputError('--accept takes the reason, which reports will show: --accept "the new policy is right".')
+        self.plan, self.accept = plan, accept
+        options = structs.replace(options or Options(), kind="approve")
+        self.launch = Launch(plan, options, resumed)
+        # The trials that showed the regression are the ones to accept: new ones could happen to hide it.
+        self.reused = self._refused_before() if accept and not resumed else None
+        if self.reused:
+            self.launch = Launch(plan, options, self.reused)
+
+    def _refused_before(self) -> StoredRun | None:
+        with Store() as store:
+            last = next((s for s in store.runs(self.plan.eval.name, self.plan.place) if s.run.kind == "approve"), None)
+            if last is None or not last.complete or differences(last.run, self.launch.run):
+                return None
+            report: Report = store.report(last, Report)
+        return last if any(reason.code in NEEDS_ACCEPTING for reason in report.reasons) else None
+
+    def go(self) -> tuple[Outcome, Refusal | None]:
+        outcome = self.launch.go()
+        report = outcome.report
+        if not report.complete:
+            gaps = " ".join(reason.message for reason in report.reasons if reason.code in ("unscored", "budget"))
+            return outcome, Refusal(
+                3, f"Not approved: the run is incomplete. {gaps} Finish it: bancada approve --resume"
+            )
+        problems = " ".join(reason.message for reason in report.reasons if reason.code in NEEDS_ACCEPTING)
+        if problems and not self.accept:
+            how = 'If that is intended: bancada approve --accept "REASON", which reuses these trials.'
+            return outcome, Refusal(1, f"Not approved: {problems} {how}")
+        with Store() as store:
+            new = as_baseline(store, store.find(report.run))
+        old = approved_baseline(self.plan)
+        accepted = (*(old.accepted if old else ()), *([self._acceptance(new)] if problems else []))
+        write_baseline(self.plan.baseline_path, self.plan.eval.name, structs.replace(new, accepted=accepted))
+        return outcome, None
+
+    def _acceptance(self, new: Baseline) -> Acceptance:
+        before = self.launch.chosen.baseline.cases if self.launch.chosen.baseline else {}
+        lowered = [
+            name
+            for name, case in sorted(new.cases.items())
+            if (old := before.get(name))
+            and old.hash == case.hash
+            and case.passed * old.trials < old.passed * case.trials
+        ]
+        return Acceptance(plain(self.accept).strip(), datetime.date.today().isoformat(), new.version.id, tuple(lowered))

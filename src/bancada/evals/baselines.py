@@ -1,0 +1,90 @@
+"""Choosing what a run is compared with."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from bancada.analysis.pairing import is_stale, with_acceptances
+from bancada.engine.history import as_baseline, last_good_run
+from bancada.errors import InputError
+from bancada.evals.plan import Plan
+from bancada.files import shown
+from bancada.records import Baseline
+from bancada.store.baseline import parse_baseline, read_baseline
+from bancada.store.runs import Store
+from bancada.systems.version import fingerprint
+
+
+class Chosen(Struct):
+    baseline: Baseline | None
+    # The text of the baseline's files by hash, where git has it.
+    texts: dict[str, str] = {}
+    note: str | None = None
+
+
+def approved_baseline(plan: Plan) -> Baseline | None:
+    """The eval's own file. A damaged one is an error, never the same as none."""
+    return read_baseline(plan.baseline_path, plan.eval.name) if plan.baseline_path.exists() else None
+
+
+def choose_baseline(plan: Plan, store: Store, named: str | None, before: int | None = None) -> Chosen:
+    """What `--baseline` names; else the approved file; else an earlier run. `before` limits those to older ones."""
+    if named is None:
+        chosen = Chosen(_usual(plan, store, before))
+    elif named.startswith("git:"):
+        chosen = _from_git(plan, store, named, before)
+    elif Path(named).exists() or not named.isalnum():
+        chosen = Chosen(structs.replace(read_baseline(Path(named), plan.eval.name), name=named))
+    else:
+        stored = store.find(named)
+        if stored.run.eval != plan.eval.name:
+            raise InputError(
+                f'Run {stored.run.id} is of "{stored.run.eval}", not of "{plan.eval.name}". Name one eval file.'
+            )
+        chosen = Chosen(as_baseline(store, stored))
+    if chosen.baseline:
+        chosen.baseline = structs.replace(chosen.baseline, stale=is_stale(chosen.baseline, plan.keys))
+    return chosen
+
+
+def _usual(plan: Plan, store: Store, before: int | None) -> Baseline | None:
+    if approved := approved_baseline(plan):
+        # The file also remembers older acceptances, for other branches. They say nothing about this version.
+        current = tuple(accepted for accepted in approved.accepted if accepted.version == approved.version.id)
+        return structs.replace(approved, accepted=current)
+    runs = [stored for stored in store.runs(plan.eval.name, plan.place) if before is None or stored.seq < before]
+    earlier = last_good_run(runs)
+    return as_baseline(store, earlier) if earlier else None
+
+
+def _from_git(plan: Plan, store: Store, named: str, before: int | None) -> Chosen:
+    from bancada.store.git import commit_of, file_at
+
+    ref = named.removeprefix("git:")
+    commit = commit_of(plan.folder, ref)
+    data = file_at(plan.folder, commit, plan.baseline_path)
+    if data is None:
+        usual = _usual(plan, store, before)
+        instead = "nothing" if usual is None else "this branch's" if usual.approved else f"run {usual.name}"
+        return Chosen(
+            usual, note=f"{ref} has no {plan.baseline_path.name}, so {plan.eval.name} is compared with {instead}."
+        )
+    base = structs.replace(parse_baseline(data, f"{ref}:{shown(plan.baseline_path)}", plan.eval.name), name=named)
+    own = approved_baseline(plan)
+    texts = {}
+    for name, old_hash in base.version.files.items():
+        inside = (plan.folder / name).resolve().is_relative_to(_repository(plan.folder))
+        if (
+            inside
+            and old_hash != plan.version.files.get(name)
+            and (old := file_at(plan.folder, commit, plan.folder / name))
+        ):
+            found_hash, text = fingerprint(Path(name).name, old)
+            texts[found_hash] = text or ""
+    return Chosen(with_acceptances(base, own) if own else structs.replace(base, accepted=()), texts)
+
+
+def _repository(folder: Path) -> Path:
+    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)

@@ -1,0 +1,112 @@
+"""Whether the system, as it stands, was ever evaluated. It makes no call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from bancada.analysis.diffs import diff_versions
+from bancada.analysis.report import FORMAT, Change, Notice
+from bancada.engine.history import last_good_run
+from bancada.errors import InputError
+from bancada.evals.baselines import approved_baseline
+from bancada.evals.plan import Plan
+from bancada.files import shown
+from bancada.records import Verdict
+from bancada.reports.text import count, one_line
+from bancada.store.runs import Store
+
+
+class Proof(Struct):
+    """What `check` reads of a JSON report."""
+
+    format: int
+    eval: str
+    run: str
+    version: str
+    verdict: str
+    complete: bool
+
+
+class Check(Struct, kw_only=True):
+    format: int = FORMAT
+    eval: str
+    version: str
+    verdict: Verdict
+    reasons: list[Notice]
+    # What shows that this version was evaluated.
+    proof: str | None
+    covers: list[str]
+    version_diff: str
+    changes: list[Change]
+
+
+def read_proofs(paths: Sequence[Path]) -> list[Proof]:
+    proofs: list[Proof] = []
+    for path in paths:
+        try:
+            data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+            try:
+                found = msgspec.json.decode(data, type=Proof | list[Proof])
+            except msgspec.DecodeError:
+                found = msgspec.json.Decoder(Proof).decode_lines(data)
+        except OSError as error:
+            raise InputError(f"--from {path}: cannot read it ({error.strerror}).") from None
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise InputError(f"--from {path}: not a report from `bancada run --report FILE.json` ({error}).") from None
+        proofs += found if isinstance(found, list) else [found]
+        if any(proof.format > FORMAT for proof in proofs):
+            raise InputError(f"--from {path}: it is from a newer Bancada. Upgrade this one.")
+    return proofs
+
+
+def check(plan: Plan, proofs: Sequence[Proof]) -> Check:
+    from bancada.cases.inbox import waiting
+
+    name, version = plan.eval.name, plan.version
+    approved = approved_baseline(plan)
+    with Store() as store:
+        runs = store.runs(name, plan.place)
+        seen = [
+            (f"run {p.run}, in the report", p.verdict)
+            for p in proofs
+            if (p.eval, p.version, p.complete) == (name, version.id, True)
+        ]
+        seen += [(f"run {s.run.id}", s.verdict or "") for s in runs if s.complete and s.run.version.id == version.id]
+        passing = (where for where, verdict in seen if verdict == "pass")
+        proof = "the approved baseline" if approved and approved.version.id == version.id else next(passing, None)
+        last = last_good_run(runs)
+        before = approved.version if approved else last.run.version if last else version
+        diff = diff_versions(version if proof else before, version, {}, lambda h: plan.texts.get(h) or store.text(h))
+    reasons = []
+    if proof is None and not version.opaque:
+        history = f"did not pass ({seen[0][0]})" if seen else "has no approved baseline and no complete passing run"
+        reasons.append(
+            Notice("not_evaluated", f"Version {version.id[:6]} {history}. Use bancada run or bancada approve.")
+        )
+    inbox = plan.beside("inbox.jsonl")
+    if questions := waiting(inbox):
+        message = (
+            f"{count(len(questions), 'tried question')} in {shown(inbox)}, "
+            f'such as "{one_line(questions[0].input, 60)}", '
+            "must be kept as cases or dismissed. Use bancada try or bancada view."
+        )
+        reasons.append(Notice("inbox", message))
+    verdict: Verdict = "fail" if reasons else "incomplete" if version.opaque else "pass"
+    if version.opaque:
+        proof = None
+        message = "Bancada cannot see into this system, so it cannot tell when it changes. Set version= or watch=[...]."
+        reasons.append(Notice("opaque_system", message))
+    return Check(
+        eval=name,
+        version=version.id,
+        verdict=verdict,
+        reasons=reasons,
+        proof=proof,
+        covers=[*version.parts, *version.files],
+        version_diff=diff.unified,
+        changes=diff.changes,
+    )

@@ -1,0 +1,183 @@
+"""A plan and a command's options, turned into one stored run."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct, structs
+
+from bancada.analysis.pairing import narrowed
+from bancada.engine.budget import Budget
+from bancada.engine.execution import Assignment, Execution, Progress, first_look_trials
+from bancada.engine.history import Outcome, outcome_of
+from bancada.engine.trial import TrialMaker
+from bancada.engine.workers import Runner, Workers
+from bancada.errors import InputError
+from bancada.evals.baselines import choose_baseline
+from bancada.evals.plan import Plan
+from bancada.evals.selection import select
+from bancada.records import Case, CaseKey, Run, Trial
+from bancada.store.calibration import read_calibrations
+from bancada.store.runs import Store, StoredRun, case_bytes
+from bancada.systems.function import Function
+
+APPROVAL_TRIALS = 5
+
+
+def new_id() -> str:
+    return os.urandom(4).hex()
+
+
+class Options(Struct, kw_only=True):
+    """What a command may set in place of the eval's own settings."""
+
+    kind: Literal["run", "approve", "regrade"] = "run"
+    batch: str = msgspec.field(default_factory=new_id)
+    repeats: int | None = None
+    concurrency: int | None = None
+    timeout: float | None = None
+    categories: tuple[str, ...] = ()
+    cases: tuple[str, ...] = ()
+    baseline: str | None = None
+    confirm: bool = True
+    budget: Budget | None = None
+    ray: str | None = None
+    progress: Progress | None = None
+    # The event loop for an async system, if not the shared one.
+    loop: Any = None
+
+
+class Launch:
+    """Building it checks everything and writes nothing; `go` makes the calls."""
+
+    def __init__(self, plan: Plan, options: Options | None = None, resumed: StoredRun | None = None) -> None:
+        options = options or Options()
+        if resumed:
+            old = resumed.run
+            options = structs.replace(
+                options,
+                repeats=options.repeats or old.repeats,
+                categories=options.categories or old.only_categories,
+                cases=options.cases or old.only_cases,
+                baseline=old.baseline,
+                confirm=old.confirm,
+            )
+        self.plan, self.options, self.resumed = plan, options, resumed
+        positions = select(plan.keys, options.categories, options.cases)
+        self.cases = [plan.cases[position] for position in positions]
+        self.keys = [plan.keys[position] for position in positions]
+        self.run = self._new_run()
+        if resumed:
+            if changed := differences(resumed.run, self.run):
+                raise InputError(
+                    f"Cannot resume run {resumed.run.id} of {plan.eval.name}: its {' and '.join(changed)} changed, and "
+                    "old and new trials must not be mixed. Run it without --resume."
+                )
+            self.run = resumed.run
+        self.compare_with(options.baseline)
+        self.calibrations = read_calibrations(plan.beside("calibration.json")) if plan.grading.judge_calls else {}
+        self.runner = self._runner()
+
+    def compare_with(self, named: str | None) -> None:
+        with Store() as store:
+            self.chosen = choose_baseline(self.plan, store, named, self.resumed.seq if self.resumed else None)
+        if not self.resumed:
+            # By the time it is resumed, "latest" would be this very run.
+            baseline = self.chosen.baseline
+            self.run = structs.replace(self.run, baseline=baseline.name if named == "latest" and baseline else named)
+
+    def _new_run(self) -> Run:
+        plan, options, eval = self.plan, self.options, self.plan.eval
+        repeats = options.repeats or (APPROVAL_TRIALS if options.kind == "approve" else eval.repeats)
+        return Run(
+            id=new_id(),
+            eval=eval.name,
+            place=plan.place,
+            kind=options.kind,
+            started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            batch=options.batch,
+            version=plan.version,
+            graders=plan.grading.info,
+            gate=plan.gate,
+            case_set=_hash_of(self.cases, self.keys),
+            cases=len(self.cases),
+            # The same recorded output, five times over, would pass for five pieces of evidence.
+            repeats=repeats if plan.system.fresh else 1,
+            confirm=eval.confirm and options.confirm,
+            fresh=plan.system.fresh,
+            observed=isinstance(plan.system, Function),
+            only_categories=options.categories,
+            only_cases=options.cases,
+            model=plan.model,
+            benchmark=eval.benchmark,
+            columns=plan.case_set.roles,
+            eval_file=plan.in_project(eval._file) if eval._file else None,
+            cases_file=plan.in_project(plan.case_set.path) if plan.case_set.path else None,
+        )
+
+    def _runner(self) -> Runner:
+        plan, options = self.plan, self.options
+        maker = TrialMaker(plan.system, plan.grading, plan.eval.retries)
+        return Workers(
+            maker, options.concurrency or plan.eval.concurrency, options.timeout or plan.eval.timeout, options.loop
+        )
+
+    @property
+    def trials(self) -> int:
+        """First-look trials. Re-runs depend on how these go."""
+        return sum(first_look_trials(self.run, key) for key in self.keys)
+
+    def go(self, replay: Iterable[Trial] | None = None) -> Outcome:
+        baseline = self.chosen.baseline
+        assignment = Assignment(
+            cases=self.cases,
+            keys=self.keys,
+            grading=self.plan.grading,
+            runner=self.runner,
+            baseline=narrowed(baseline, self.keys) if baseline and self.run.filtered else baseline,
+            texts=self.chosen.texts,
+            calibrations=self.calibrations,
+            budget=self.options.budget,
+            progress=self.options.progress,
+            replay=replay,
+        )
+        with Store(create=True) as store, self.plan.active():
+            stored = self.resumed or store.add_run(self.run, self.cases, self.keys, self.plan.texts)
+            return outcome_of(store.folder, stored, Execution(store, stored, assignment).finish())
+
+
+def differences(old: Run, new: Run) -> list[str]:
+    """What stands in the way of adding the new run's trials to the old one."""
+    pairs: dict[str, tuple[object, object]] = {
+        "version": (old.version.id, new.version.id),
+        "cases": (old.case_set, new.case_set),
+        "graders": (old.graders, new.graders),
+        "gate": (old.gate, new.gate),
+        "repeats": (old.repeats, new.repeats),
+    }
+    return [name for name, (before, now) in pairs.items() if before != now]
+
+
+def runs_to_resume(plans: Sequence[Plan], kind: str) -> list[StoredRun | None]:
+    """For each plan, its run in the latest command that ran any of them; None if that command never got to it."""
+    with Store() as store:
+        own = [
+            [s for s in store.runs(plan.eval.name, plan.place) if s.run.kind == kind and s.run.model == plan.model]
+            for plan in plans
+        ]
+    latest = max((runs[0] for runs in own if runs), key=lambda stored: stored.seq, default=None)
+    if latest is None:
+        raise InputError(f"There is nothing to resume: no earlier `bancada {kind}` of this. Run it without --resume.")
+    return [next((stored for stored in runs if stored.run.batch == latest.run.batch), None) for runs in own]
+
+
+def _hash_of(cases: Sequence[Case], keys: Sequence[CaseKey]) -> str:
+    running = hashlib.sha256()
+    for case, key in zip(cases, keys, strict=True):
+        running.update(key.hash.encode() + case_bytes(case))
+    return running.hexdigest()[:24]

@@ -1,0 +1,172 @@
+"""The user's own callable, unchanged."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from types import AsyncGeneratorType, GeneratorType, ModuleType
+from typing import Any
+
+from bancada.errors import InputError
+from bancada.records import Case
+from bancada.redact import redact
+from bancada.systems.base import System
+from bancada.systems.modules import is_own, modules_loaded_by
+from bancada.threads import wait_for
+from bancada.values import digest
+
+
+class Function(System):
+    """`built_in` is the file that built the eval, which defines a callable made there from arguments."""
+
+    def __init__(self, function: Callable[..., Any], built_in: Path | None) -> None:
+        self.function = function
+        self.is_async = any(
+            inspect.iscoroutinefunction(candidate) or inspect.isasyncgenfunction(candidate)
+            for candidate in (function, type(function).__call__)
+        )
+        self._built_in = built_in
+        self._layers = list(_layers(function))
+        self.name = next((layer.__qualname__ for layer in self._layers if hasattr(layer, "__qualname__")), "function")
+        try:
+            self._signature: inspect.Signature | None = inspect.signature(function)
+        except (TypeError, ValueError):
+            self._signature = None
+        names = list(self._signature.parameters) if self._signature else []
+        self._file_first = names[:1] == ["file"]
+        self._file_too = "file" in names[1:]
+        self.opaque = not self._own_files() and not self._source_without_file()
+
+    def check(self, cases: Sequence[Case]) -> None:
+        if self._signature is None:
+            return
+        try:
+            self._signature.bind(None, **({"file": None} if self._file_too else {}))
+        except TypeError as error:
+            raise InputError(
+                f"The system {self.name} is called with the case's input as its one argument, and cannot take that "
+                f"({error}). Wrap it, as in: system=lambda case: {self.name}(**case)"
+            ) from None
+
+    def parts(self) -> dict[str, str]:
+        parts = {"function": self.name}
+        if source := self._source_without_file():
+            parts["source"] = f"hash {digest(source)}"
+        # Hashed, since a setting may be a secret.
+        if settings := [redact(text) for layer in self._layers for text in _settings(layer)]:
+            parts["settings"] = f"hash {digest(settings)}"
+        return parts
+
+    def files(self) -> list[Path]:
+        roots = self._own_files()
+        name = getattr(self.function, "__qualname__", "<")
+        named_at_top_level = inspect.isfunction(self.function) and "<" not in name
+        if roots and not named_at_top_level and self._built_in and self._built_in.suffix == ".py":
+            roots.setdefault(self._built_in, "")
+        return modules_loaded_by(roots)
+
+    def _own_files(self) -> dict[Path, str]:
+        """The user's files behind the callable, each with the package that its relative imports start from."""
+        found: dict[Path, str] = {}
+        for layer in self._layers:
+            spaces = [getattr(layer, "__globals__", {})]
+            if inspect.isclass(layer):
+                spaces = [vars(module) for base in layer.__mro__ if (module := inspect.getmodule(base))]
+            elif spaces[0].get("__file__") and is_own(Path(spaces[0]["__file__"])):
+                # Modules that were imported by a computed name.
+                spaces += [
+                    vars(value)
+                    for value in spaces[0].values()
+                    if type(value) is ModuleType and "." not in value.__name__
+                ]
+            for space in spaces:
+                file = space.get("__file__")
+                if file and file.endswith(".py") and Path(file).is_file() and is_own(Path(file)):
+                    found[Path(file).resolve()] = space.get("__package__") or ""
+        return found
+
+    def _source_without_file(self) -> str:
+        """The code of a function typed in a notebook."""
+        if not inspect.isfunction(self.function) or "__file__" in self.function.__globals__:
+            return ""
+        try:
+            return inspect.getsource(self.function)
+        except OSError:
+            return ""
+
+    def _start(self, case: Case) -> Any:
+        if case.file is not None and (case.input is None or self._file_first):
+            value: Any = case.file
+        else:
+            # A system that appends to a chat history must not change the next trial's input.
+            value = copy.deepcopy(case.input) if isinstance(case.input, list | dict) else case.input
+        return self.function(value, file=case.file) if self._file_too else self.function(value)
+
+    def call(self, case: Case) -> Any:
+        output = self._start(case)
+        if type(output) is str:
+            return output
+        if isinstance(output, GeneratorType):
+            return _joined(list(output))
+        pending = inspect.isawaitable(output) or isinstance(output, AsyncGeneratorType)
+        return wait_for(_finished(output)) if pending else output
+
+    async def acall(self, case: Case) -> Any:
+        return await _finished(self._start(case))
+
+
+async def _finished(output: Any) -> Any:
+    if inspect.isawaitable(output):
+        output = await output
+    return _joined([piece async for piece in output]) if isinstance(output, AsyncGeneratorType) else output
+
+
+def _joined(pieces: list[Any]) -> Any:
+    """A function that streams its answer is graded on the whole of it."""
+    return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else pieces
+
+
+def _layers(function: Any) -> Iterator[Any]:
+    """The callable and all that it wraps: through partials, methods, decorators and closures."""
+    queue = [function]
+    seen: set[int] = set()
+    for layer in queue:
+        if id(layer) in seen or len(seen) > 200:
+            continue
+        seen.add(id(layer))
+        yield layer
+        if isinstance(layer, functools.partial):
+            queue += [layer.func, *filter(callable, (*layer.args, *layer.keywords.values()))]
+        elif inspect.ismethod(layer):
+            queue += [layer.__func__, layer.__self__]
+        elif inspect.isfunction(layer):
+            queue += filter(callable, _closed_over(layer))
+        elif not inspect.isclass(layer) and not inspect.isbuiltin(layer):
+            queue.append(type(layer))
+        if "__wrapped__" in getattr(layer, "__dict__", ()):
+            queue.append(layer.__wrapped__)
+
+
+def _closed_over(function: Any) -> Iterator[Any]:
+    for cell in function.__closure__ or ():
+        try:
+            yield cell.cell_contents
+        except ValueError:
+            continue
+
+
+def _settings(layer: Any) -> list[str]:
+    """The texts that a callable was made with, such as a prompt. Numbers in its state may be counters, so stay out."""
+    if isinstance(layer, functools.partial):
+        given = [*enumerate(layer.args), *sorted(layer.keywords.items())]
+        return [f"{name}={value}" for name, value in given if isinstance(value, str | int | float)]
+    if inspect.isfunction(layer):
+        own = is_own(Path(layer.__code__.co_filename))
+        held = [*_closed_over(layer), *(layer.__defaults__ or ())] if own and "<" in layer.__qualname__ else []
+    else:
+        instance = not inspect.isclass(layer) and not inspect.isroutine(layer) and not hasattr(layer, "__wrapped__")
+        held = list(getattr(layer, "__dict__", {}).values()) if instance else []
+    return [value for value in held if isinstance(value, str)]
