@@ -153,7 +153,9 @@ class Fields(Grader):
         passed = all(right.values())
         if undecided and passed:
             raise Unscored(undecided)
-        named = {path: ok for path, ok in right.items() if path}
+        # A list of the wrong length shows in its items' fields, which every trial has a grade for.
+        parents = {path.rpartition(".")[0] for path in right}
+        named = {path: ok for path, ok in right.items() if path and (ok or path not in parents)}
         return Detailed(passed, sum(right.values()) / len(right), some(reasons, joint="; "), fields=named)
 
     def _grade_leaf(self, part: Grader, wanted: Any, found: Any, sample: Sample) -> Grade:

@@ -48,6 +48,10 @@ _NEGATION = re.compile(
 _DENIAL = re.compile(r"\W*\b(?:n[ãa]o(?: é| se aplica)?|no|not|ou|or)\b\s*(?:[.,;!]|$)|\W*\b(?:ou|or)\b|\**\?", re.I)
 
 
+def _denies(name: str) -> bool:
+    return _NEGATION.search(name.replace("_", " ")) is not None
+
+
 def _common(outputs: Sequence[Any], find: Callable[[Any], Iterable[str]], limit: int = _PER_KIND) -> list[str]:
     counts = Counter(found for output in outputs for found in dict.fromkeys(find(output)))
     return [found for found, _ in counts.most_common(limit)]
@@ -65,17 +69,18 @@ def paths(outputs: Sequence[Any]) -> list[str]:
                 yield from walk(item, f"{prefix}{key}.")
 
     found = _common(outputs, lambda output: walk(plain(structured(output))), 20)
-    return [path for path in found if path and not _NEGATION.search(path.replace("_", " "))]
+    return [path for path in found if path and not _denies(path)]
 
 
 def patterns(outputs: Sequence[Any]) -> list[str]:
     """Regular expressions to try on text outputs, those that name a marker first."""
     texts = [text if len(text) < 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}" for text in map(as_text, outputs)]
     found = [rf"(?s)<{tag}>(.*?)</{tag}>" for tag in _common(texts, _TAG.findall)]
-    found += [rf'"{key}"\s*:\s*"?([^"\n}}]*[^"\s,}}])' for key in _common(texts, _JSON_KEY.findall)]
+    keys = [key for key in _common(texts, _JSON_KEY.findall) if not _denies(key)]
+    found += [rf'"{key}"\s*:\s*"?([^"\n}}]*[^"\s,}}])' for key in keys]
     markers = [rf"\b{key}\**:[*\s]*" for key in _common(texts, lambda text: _KEY.findall(text.lower()))]
     markers += [rf"\b{words}:?\s+" for words in _common(texts, lambda text: _LEAD_IN.findall(text.lower())[-2:])]
-    markers = [marker for marker in markers if not _NEGATION.search(marker.removeprefix(r"\b"))]
+    markers = [marker for marker in markers if not _denies(marker.removeprefix(r"\b"))]
     found += [f"(?i){marker}{value}" for marker in markers for value in (_LINE, _CLAUSE)]
     # For a model that wraps only some of its answers.
     optional = [rf"(?i)^(?:[\s\S]*{marker})?{_CLAUSE}" for marker in markers]

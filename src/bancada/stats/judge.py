@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from typing import Literal, NamedTuple
 
-from bancada.stats.rates import wilson
+from bancada.stats.rates import Z, wilson
 
-Z = 1.959964
 MIN_LABELS = 30
 MIN_LOWER_BOUND = 0.70
 

@@ -1,0 +1,166 @@
+"""`schema`: the output has the right shape."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from bancada.errors import InputError
+from bancada.files import shown
+from bancada.graders.base import Grader, Sample, built_in
+from bancada.graders.picking import Absent, parsed
+from bancada.graders.wording import brief, some
+from bancada.records import Grade
+from bancada.values import plain
+
+
+@built_in
+def schema(json_schema_or_type: Any) -> Grader:
+    """Pass when the output, an object or JSON text, fits a JSON Schema (a dict or a file) or a Python type."""
+    if isinstance(json_schema_or_type, dict | str | os.PathLike):
+        return JsonSchema(json_schema_or_type)
+    return TypeSchema(json_schema_or_type)
+
+
+class _Shape(Grader):
+    takes_text = False
+
+    def problems(self, data: Any) -> list[str]:
+        raise NotImplementedError
+
+    def grade(self, sample: Sample) -> Grade:
+        data = sample.output
+        if isinstance(data, str) and not self.takes_text:
+            try:
+                data = parsed(data)
+            except Absent as absent:
+                return Grade(False, reason=str(absent))
+        problems = self.problems(plain(data))
+        return Grade(not problems, reason=some(problems, joint="; "))
+
+
+def _placed(path: Any, message: str) -> str:
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")
+    # A validator quotes the whole value first, and says what is wrong with it last.
+    message = message if len(message) <= 100 else f"{message[:30]}…{message[-69:]}"
+    return f"{place}: {message}" if place else message
+
+
+class JsonSchema(_Shape):
+    def __init__(self, source: dict[str, Any] | str | os.PathLike[str]) -> None:
+        self.file = None if isinstance(source, dict) else Path(source)
+        if isinstance(source, dict):
+            self._adopt(plain(source), "schema")
+
+    def bound(self, folder: Path) -> Self:
+        if self.file is None or self.sources:
+            return self
+        ready, path = copy.copy(self), folder / self.file
+        try:
+            data = msgspec.json.decode(path.read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            raise InputError(
+                f"schema: cannot read {shown(path)} ({error.strerror}). Paths start at the eval file's folder."
+            ) from None
+        except (ValueError, msgspec.DecodeError) as error:
+            raise InputError(f"{shown(path)} is not a JSON file ({error}).") from None
+        ready._adopt(data, shown(path))
+        ready.sources = (path,)
+        return ready
+
+    def _adopt(self, data: Any, where: str) -> None:
+        self.text = msgspec.json.encode(data)
+        try:
+            _validator(self.text)
+        except Exception as error:
+            cause = str(getattr(error, "message", error)).partition("\n")[0]
+            raise InputError(f"{where} is not a valid JSON Schema: {brief(cause, 200)}") from None
+        # Validators skip the keywords that they do not know, so an example of the data would accept everything.
+        if not isinstance(data, dict) or not data.keys() & _CONSTRAINTS:
+            raise InputError(f'{where} accepts anything. A JSON Schema has keywords such as "type" and "properties".')
+        self.takes_text = data.get("type") == "string"
+
+    def identity(self) -> Any:
+        return ["schema", msgspec.json.decode(self.text)]
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self.file else "schema({...})"
+
+    def problems(self, data: Any) -> list[str]:
+        return [_placed(error.instance_path, error.message) for error in _validator(self.text).iter_errors(data)]
+
+
+_CONSTRAINTS = {
+    "$dynamicRef", "$ref", "additionalProperties", "allOf", "anyOf", "const", "contains", "dependentRequired", "enum",
+    "exclusiveMaximum", "exclusiveMinimum", "if", "items", "maxItems", "maxLength", "maxProperties", "maximum",
+    "minItems", "minLength", "minProperties", "minimum", "multipleOf", "not", "oneOf", "pattern", "patternProperties",
+    "prefixItems", "properties", "propertyNames", "required", "type", "uniqueItems",
+}  # fmt: skip
+
+
+def _no_fetching(uri: str) -> Any:
+    raise LookupError("Bancada fetches no schemas: put it under $defs")
+
+
+@functools.lru_cache(maxsize=64)
+def _validator(text: bytes) -> Any:
+    import jsonschema_rs
+
+    return jsonschema_rs.validator_for(msgspec.json.decode(text), validate_formats=True, retriever=_no_fetching)
+
+
+class TypeSchema(_Shape):
+    # Validators and `__post_init__` are the user's code.
+    blocking = True
+
+    def __init__(self, kind: Any) -> None:
+        self.kind = kind
+        self.takes_text = kind is str
+        self.is_pydantic = _holds_pydantic(kind)
+        try:
+            self.shape = _adapter(self.kind).json_schema() if self.is_pydantic else msgspec.json.schema(kind)
+        except Exception as error:
+            raise InputError(
+                f"schema: cannot check JSON against {brief(repr(kind))} ({brief(str(error), 120)}). "
+                "Give a JSON Schema, a pydantic model, a dataclass or a TypedDict."
+            ) from None
+        if not self.shape:
+            raise InputError(f"schema: {kind!r} accepts anything. Give a narrower type.")
+
+    def identity(self) -> Any:
+        return ["schema", plain(self.shape)]
+
+    def grade(self, sample: Sample) -> Grade:
+        if self.is_pydantic and type(sample.output) is self.kind:
+            # It was validated when it was built, and its dump would lose the aliases.
+            return Grade(True)
+        return super().grade(sample)
+
+    def problems(self, data: Any) -> list[str]:
+        text = msgspec.json.encode(data)
+        try:
+            if self.is_pydantic:
+                _adapter(self.kind).validate_json(text)
+            else:
+                msgspec.json.decode(text, type=self.kind)
+        except (ValueError, msgspec.ValidationError) as error:
+            details: Callable[[], list[dict[str, Any]]] | None = getattr(error, "errors", None)
+            return [_placed(item["loc"], item["msg"]) for item in details()] if details else [str(error)]
+        return []
+
+
+def _holds_pydantic(kind: Any) -> bool:
+    return hasattr(kind, "__pydantic_core_schema__") or any(map(_holds_pydantic, getattr(kind, "__args__", ())))
+
+
+@functools.lru_cache(maxsize=64)
+def _adapter(kind: Any) -> Any:
+    import pydantic
+
+    return pydantic.TypeAdapter(kind)
