@@ -39,6 +39,9 @@ class Generator:
             self._read(source, local_files_only=False)
         controls = {str(token) for token in self._tokenizer.added_tokens_decoder.values() if token.special}
         self._controls = re.compile("|".join(map(re.escape, sorted({*controls, _STAND_IN}, key=len, reverse=True))))
+        # transformers renamed it during version 5.
+        renamed = "cache" in transformers.generation.GenerateDecoderOnlyOutput.__dataclass_fields__
+        self._cache_name = "cache" if renamed else "past_key_values"
         self._kept: dict[str, tuple[list[int], Any]] = {}
 
     def _read(self, source: str, *, local_files_only: bool) -> None:
@@ -79,13 +82,13 @@ class Generator:
             result = self._model.generate(
                 tokens,
                 attention_mask=torch.ones_like(tokens),
-                past_key_values=cache,
                 stopping_criteria=transformers.StoppingCriteriaList([must_stop]),
                 return_dict_in_generate=True,
+                **{self._cache_name: cache} if reused else {},
                 **options,
             )
         if options.get("num_beams", 1) == 1:
-            self._keep(key, prompt, result.past_key_values)
+            self._keep(key, prompt, getattr(result, self._cache_name, None))
         if stopped:
             raise Fault("provider", "Timed out while generating. Raise the time-out or lower max_tokens.")
         written = result.sequences[0, len(prompt) :].tolist()

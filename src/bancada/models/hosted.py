@@ -62,6 +62,9 @@ class HostedModel(Model):
             options["http_client"] = sdk.DefaultAioHttpClient()
         try:
             client = self.new_client(sdk, **options)
+            if client.base_url.userinfo and options.pop("http_client", None):
+                # aiohttp refuses a password in the URL beside the SDK's own header.
+                client = self.new_client(sdk, **options)
         except InputError:
             raise
         except Exception as error:

@@ -45,7 +45,7 @@ class Limiter:
         self._timer: asyncio.TimerHandle | None = None
         self._resume: float | None = None
         self._pause = 0.0
-        self._started = self._last_sent = self._last_served = _now()
+        self._started = self._last_sent = self.last_served = _now()
         self._sent = self._refused = self._empty_rounds = 0
         self._burst = 0
         self._base_rate = self._refused_rate = math.inf
@@ -66,7 +66,7 @@ class Limiter:
         try:
             while not turn.done():
                 patience = timeout if self._empty_rounds < 3 else min(timeout, PATIENCE)
-                left = max(since, self._last_served) + patience - _now()
+                left = max(since, self.last_served) + patience - _now()
                 if left <= 0:
                     return None
                 await asyncio.wait([turn], timeout=min(left, PATIENCE / 10))
@@ -75,7 +75,7 @@ class Limiter:
             turn.cancel()
 
     def served(self) -> None:
-        self._last_served = _now()
+        self.last_served = _now()
 
     def refused(self, sent_in: int, wait: float | None) -> None:
         """Pause everyone, for `wait` seconds if the server named them."""
@@ -83,7 +83,7 @@ class Limiter:
         if wait is None:
             if sent_in != self.round:
                 return
-            wait = min(max(PAUSE_SHARE * (now - self._last_served), SHORTEST_PAUSE), LONGEST_PAUSE)
+            wait = min(max(PAUSE_SHARE * (now - self.last_served), SHORTEST_PAUSE), LONGEST_PAUSE)
         if sent_in == self.round:
             self._refused += 1
         if self._resume is None:
@@ -93,7 +93,7 @@ class Limiter:
 
     def _scale(self) -> float:
         """A refusal costs a pause, so the longer the pause, the more slowly the pace should climb to the next."""
-        return min(max(self._pause, 0.01), 5.0)
+        return min(max(self._pause, 0.25), 5.0)
 
     def _rate(self, now: float) -> float:
         age = (now - self._started) / (CLIMB * self._scale())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import functools
+import os
 import queue
 import re
 import threading
@@ -158,6 +159,8 @@ def _digest(files: tuple[tuple[Path, int], ...]) -> str:
 # Two, for a system and its judge. A folder's files are in the key so that `--watch` sees a model retrained.
 @functools.lru_cache(maxsize=2)
 def _load(source: str, files: tuple[tuple[Path, int], ...]) -> Generator:
+    # Torch's threads otherwise spin while they wait for each other, which on a busy machine is many times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         from bancada.models.generation import Generator
 

@@ -15,8 +15,8 @@ from bancada.models.limiter import limiter_for
 T = TypeVar("T")
 
 TRIES = 5
-# Being told to slow down is routine, and says little about the next try.
-THROTTLED_TRIES = 10
+# Being told to slow down is routine. It is a reason to give up mainly when nobody else is getting through either.
+THROTTLED_TRIES, THROTTLED_TRIES_IN_VAIN = 30, 8
 FIRST_DELAY, LONGEST_DELAY = 0.25, 8.0
 # After this many requests in a row have run out of tries, the server is taken to be down.
 DOWN_AFTER = 24
@@ -60,7 +60,8 @@ class Retrier:
     async def _run(self, attempt: Callable[[], Awaitable[T]], scope: scopes.Scope) -> T:
         limiter = limiter_for(self.server)
         ticket, since = limiter.ticket(), asyncio.get_running_loop().time()
-        faults = throttles = 0
+        faults = throttles = in_vain = 0
+        served = limiter.last_served
         last: Fault | None = None
         while True:
             turn = limiter.take()
@@ -76,23 +77,29 @@ class Retrier:
             else:
                 limiter.served()
                 return result
-            throttles += last.throttled
-            faults += not last.throttled
-            if not last.retry or faults == TRIES or throttles == THROTTLED_TRIES:
-                raise last
-            backoff = min(FIRST_DELAY * 2 ** (faults + throttles - 1), LONGEST_DELAY) * _jitter(0.75, 1)
-            if last.wait is not None and last.wait >= (scope.timeout if last.throttled else scope.remaining()):
+            if last.retry and last.wait and last.wait >= (scope.timeout if last.throttled else scope.remaining()):
                 message = f"{str(last).rstrip('.')}. It asks for a wait of {last.wait:.0f} s, past the time-out."
                 raise Fault("provider", message, status=last.status)
-            if last.throttled:
+            if last.retry and last.throttled:
                 limiter.refused(turn, last.wait)
-                if last.wait is None:
+                throttles += 1
+                in_vain = in_vain + 1 if served == limiter.last_served else 1
+                served = limiter.last_served
+                if throttles == THROTTLED_TRIES or in_vain == THROTTLED_TRIES_IN_VAIN:
+                    raise last
+                if last.wait is None or in_vain > 3:
                     with scope.waiting():
-                        await asyncio.sleep(min(backoff, scope.timeout))
-            elif last.wait is None and backoff >= scope.remaining():
-                raise last
+                        await asyncio.sleep(min(_backoff(in_vain), scope.timeout))
             else:
-                await asyncio.sleep(backoff if last.wait is None else last.wait)
+                faults += 1
+                delay = _backoff(faults) if last.wait is None else last.wait
+                if not last.retry or faults == TRIES or delay >= scope.remaining():
+                    raise last
+                await asyncio.sleep(delay)
+
+
+def _backoff(failures: int) -> float:
+    return min(FIRST_DELAY * 2.0 ** (failures - 1), LONGEST_DELAY) * _jitter(0.75, 1)
 
 
 async def _within(scope: scopes.Scope, attempt: Callable[[], Awaitable[T]]) -> T:

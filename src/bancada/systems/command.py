@@ -9,7 +9,7 @@ import shlex
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from bancada.errors import Crashed, Halt, InputError, Unscored
 from bancada.files import project_root, shown
@@ -19,6 +19,9 @@ from bancada.systems.base import System
 from bancada.systems.environment import expand, hide, values_in
 from bancada.threads import in_thread
 from bancada.values import as_text
+
+if TYPE_CHECKING:
+    import asyncio
 
 SCRIPT_SUFFIXES = {
     *(".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".bash", ".ps1", ".bat", ".cmd", ".rb", ".php", ".pl"),
@@ -52,6 +55,10 @@ class Command(System):
             raise InputError("Command gives the input on stdin, not in an argument, where it could pass for an option.")
         self._folder = Path()
         self._scripts: list[Path] = []
+        self._running: set[asyncio.Task[Any]] = set()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_running": set()}
 
     def __repr__(self) -> str:
         return f"Command({self.parts()['command']!r})"
@@ -100,6 +107,8 @@ class Command(System):
         return [expand(_FILE.sub("${BANCADA_FILE}", word), "Command", environment) for word in self.argv]
 
     async def acall(self, case: Case) -> Any:
+        import asyncio
+
         from bancada.systems.process import run
 
         file = case.file.absolute() if case.file else None
@@ -110,8 +119,11 @@ class Command(System):
             raise Unscored(f"Cannot read the case's file: {error}") from None
         # Python would otherwise read and write pipes in the machine's own encoding.
         environment = {"PYTHONIOENCODING": "utf-8", **os.environ, **({"BANCADA_FILE": str(file)} if file else {})}
+        running = asyncio.create_task(run(self._words(file), given, self._folder, environment))
+        self._running.add(running)
+        running.add_done_callback(self._running.discard)
         try:
-            ended = await run(self._words(file), given, self._folder, environment, owner=self)
+            ended = await running
         except BlockingIOError as error:
             raise Unscored(f'Command cannot start "{self.argv[0]}" ({error.strerror}).') from None
         except OSError as error:
@@ -122,9 +134,12 @@ class Command(System):
         return ended.stdout.decode("utf-8-sig", "replace").removesuffix("\n").removesuffix("\r")
 
     async def aclose(self) -> None:
-        from bancada.systems.process import end_all
+        import asyncio
 
-        end_all(self)
+        mine = [task for task in list(self._running) if task.get_loop() is asyncio.get_running_loop()]
+        for task in mine:
+            task.cancel()
+        await asyncio.gather(*mine, return_exceptions=True)
 
 
 def _is_script(name: str, root: Path) -> bool:

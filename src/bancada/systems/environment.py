@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from urllib.parse import quote
 
 from bancada.errors import InputError
 from bancada.redact import HIDDEN
@@ -41,5 +43,7 @@ def values_in(texts: Iterable[str]) -> set[str]:
 def hide(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
-            text = text.replace(secret, HIDDEN)
+            # A server may echo it as it stood in the URL or in JSON.
+            for spelling in (secret, quote(secret, safe=""), quote(secret, safe="/+=:@"), json.dumps(secret)[1:-1]):
+                text = text.replace(spelling, HIDDEN)
     return text

@@ -17,8 +17,8 @@ STDERR_KEPT = 20_000
 # A child left in the background can hold stdout open for ever after the program has exited.
 GRACE_SECONDS = 1.0
 
-# Process groups, and who started each. They are out of Ctrl-C's reach, so they must be ended from here.
-_running: dict[int, object] = {}
+# These are out of Ctrl-C's reach, so they must be ended from here.
+_groups: set[int] = set()
 
 
 class Ended(NamedTuple):
@@ -48,31 +48,46 @@ class _Collector(asyncio.SubprocessProtocol):
         self.done.set()
 
 
-async def run(argv: list[str], stdin: bytes, folder: Path, environment: dict[str, str], *, owner: object) -> Ended:
-    """Wait for the program to exit. If the wait is cancelled, the program and its children are killed."""
+async def _start(
+    argv: list[str], folder: Path, environment: dict[str, str]
+) -> tuple[asyncio.SubprocessTransport, _Collector]:
     transport, collected = await asyncio.get_running_loop().subprocess_exec(
         _Collector, *argv, cwd=folder, env=environment, start_new_session=True
     )
-    group = transport.get_pid()
-    _running[group] = owner
+    _groups.add(transport.get_pid())
+    return transport, collected
+
+
+async def run(argv: list[str], stdin: bytes, folder: Path, environment: dict[str, str]) -> Ended:
+    """Wait for the program to exit. If the wait is cancelled, the program and its children are killed."""
+    starting = asyncio.create_task(_start(argv, folder, environment))
     try:
+        # Cancelled while it starts, asyncio would kill the program alone and then wait for its children.
+        transport, collected = await asyncio.shield(starting)
         pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
         pipe.write(stdin)
         pipe.close()
         await collected.done.wait()
         code = transport.get_returncode()
     finally:
-        _end(group)
-        transport.close()
+        # A callback, which a second cancellation cannot skip.
+        starting.add_done_callback(_close)
+        await asyncio.wait([starting])
     if len(collected.stdout) > LARGEST_OUTPUT:
         return Ended(b"", collected.stderr, f"wrote over {LARGEST_OUTPUT // 10**6} MB")
     problem = f"was killed by signal {-code}" if code and code < 0 else f"exited with code {code}" if code else None
     return Ended(bytes(collected.stdout), collected.stderr, problem)
 
 
+def _close(started: asyncio.Task[tuple[asyncio.SubprocessTransport, _Collector]]) -> None:
+    if not started.cancelled() and started.exception() is None:
+        transport, _ = started.result()
+        _end(transport.get_pid())
+        transport.close()
+
+
 def _end(group: int) -> None:
-    if _running.pop(group, None) is None:
-        return
+    _groups.discard(group)
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(group)], capture_output=True, check=False)
     else:
@@ -81,7 +96,6 @@ def _end(group: int) -> None:
 
 
 @atexit.register
-def end_all(owner: object = None) -> None:
-    for group, started_by in list(_running.items()):
-        if owner is None or started_by is owner:
-            _end(group)
+def _end_all() -> None:
+    for group in list(_groups):
+        _end(group)
