@@ -47,19 +47,20 @@ def add_case(
     incident: str | None = None,
     keep: Sequence[str] = (),
     already_masked: bool = False,
+    reserved: Sequence[str] = (),
 ) -> Added:
     """Mask the case and append it. The same input with another label is an `InputError`.
 
     `keep` names the expected fields that stay as they are. With `already_masked`, the case's placeholders come from
     another file, so they are renumbered.
     """
-    with editing(file, folder, create=True) as edit:
+    with editing(file, folder, create=True, reserved=reserved) as edit:
         loaded = edit.loaded
         masker.reserve(loaded.rows)
         if already_masked:
             moved = masker.clear_of_reserved()
-            case = replace(case, input=moved(case.input), expected=moved(case.expected))
-        variables = list(case.extra)
+            case = replace(case, input=moved(case.input), expected=moved(case.expected), extra=moved(case.extra))
+        variables = [name for name in case.extra if any(name in other.extra for other in loaded.cases)]
         if incident is not None:
             dated = {INCIDENT: incident, INCIDENT_DATE: datetime.date.today().isoformat()}
             case = replace(case, critical=True, extra=case.extra | dated)

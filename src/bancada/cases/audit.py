@@ -118,7 +118,8 @@ def audit(loaded: Loaded, masker: Masker, context: Context, against: Log | None 
     groups: dict[str, list[int]] = defaultdict(list)
     for position, case in enumerate(cases):
         groups[input_key(case, context.variables)].append(position)
-    duplicates, conflicts = [], []
+    duplicates: list[Twins] = []
+    conflicts: list[Twins] = []
     for positions in groups.values():
         if len(positions) > 1:
             labels = {label_key(cases[p]) for p in positions if cases[p].expected is not None}

@@ -182,7 +182,7 @@ class Edit:
             raise InputError(f"{document.name}: no column takes the role {role}. Name one with --column {role}=NAME.")
         uses = [(header, use) for header, all_uses in roles.uses.items() for use in all_uses if use.role == role]
         # Rows of one file may spell a key in several ways: this row's own comes first.
-        known = {use.field: (header, use.inside) for header, use in sorted(uses[::-1], key=lambda u: u[0] in row)}
+        known = {use.field: (header, use.inside) for header, use in [*uses[::-1], *(u for u in uses if u[0] in row)]}
         name = _name_for(role, roles, document)
         stale = {header for header, use in uses if not use.inside}
         cells = _fields(value) if document.is_table or any(known) else None

@@ -49,7 +49,8 @@ def fill_ids(cases: list[Case], folder: Path, where: Callable[[int], str], reser
     twins: dict[str, list[int]] = {}
     for position in derived:
         case = cases[position]
-        name = derived_id(case.input, case.file and Path(os.path.relpath(case.file, folder)).as_posix())
+        file = None if case.file is None else Path(os.path.relpath(case.file, folder)).as_posix()
+        name = derived_id(case.input, file)
         force_setattr(case, "id", name)
         if first.setdefault(name, position) != position or name in taken:
             twins.setdefault(name, [first[name]] if first[name] != position else []).append(position)

@@ -17,7 +17,7 @@ from bancada.cases.formats.json_lines import dump
 from bancada.cases.ids import derived_id
 from bancada.cases.masking import Masker, with_placeholders
 from bancada.cases.source import CaseFile
-from bancada.cases.twins import nearest, wording
+from bancada.cases.twins import nearest, same_key, wording
 from bancada.errors import InputError, did_you_mean
 from bancada.files import shown, write_atomically
 from bancada.records import Case
@@ -32,6 +32,8 @@ class Question(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     id: str = ""
     input: Any
+    # The other columns that the system read, such as a template's variables.
+    extra: dict[str, Any] = {}
     output: Any = None
     version: str | None = None
     asked: str | None = None
@@ -56,6 +58,12 @@ class Coverage:
         return nearest(self._wording(question), self._texts)
 
 
+def agree(one: Case, other: Case, masker: Masker) -> bool:
+    """Whether two cases that ask the same expect the same, once both are masked."""
+    first, second = (Masker(masker.rules).case(case).expected for case in (one, other))
+    return same_key(first) == same_key(second)
+
+
 def waiting(path: Path, cases: Sequence[Case] = ()) -> list[Question]:
     """The inbox's questions, oldest first, less those that one of the `cases` has come to cover."""
     questions = _read(path)
@@ -65,9 +73,9 @@ def waiting(path: Path, cases: Sequence[Case] = ()) -> list[Question]:
     return [question for question in questions if coverage.covering(question.input) is None]
 
 
-def put(path: Path, input: Any, masker: Masker, *, output: Any = None, version: str | None = None) -> Question:
+def put(path: Path, case: Case, masker: Masker, *, output: Any = None, version: str | None = None) -> Question:
     """Mask the question and keep it waiting. Asked again, it replaces its earlier self."""
-    masked = Masker(masker.rules).value(plain({"input": input, "output": output}))
+    masked = Masker(masker.rules).value(plain({"input": case.input, "extra": case.extra, "output": output}))
     question = Question(id=id_of(masked["input"]), version=version, asked=datetime.date.today().isoformat(), **masked)
     with locked(path):
         _write(path, list(({other.id: other for other in _read(path)} | {question.id: question}).values()))
@@ -93,10 +101,20 @@ def dismiss(path: Path, id: str) -> Question:
     return question
 
 
-def keep(path: Path, id: str, file: CaseFile, folder: Path, expected: Any, *, category: str | None = None) -> Added:
+def keep(
+    path: Path,
+    id: str,
+    file: CaseFile,
+    folder: Path,
+    expected: Any,
+    *,
+    category: str | None = None,
+    masker: Masker | None = None,
+) -> Added:
     """Make the question a case in `file`. It leaves the inbox only after the case is saved."""
-    case = Case(find(path, id).input, expected, category=category)
-    added = add_case(file, folder, case, Masker.for_project(folder), already_masked=True)
+    question = find(path, id)
+    case = Case(question.input, expected, category=category, extra=question.extra)
+    added = add_case(file, folder, case, masker or Masker.for_project(folder), already_masked=True)
     dismiss(path, id)
     return added
 

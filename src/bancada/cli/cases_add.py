@@ -18,10 +18,12 @@ from bancada.cli.cases_options import (
     Reading,
     choose_eval,
     eval_option,
+    file_of,
     is_eval,
     masking_options,
     pairs,
     reading_options,
+    reserved_by,
     say,
     say_masked,
     warn,
@@ -73,12 +75,12 @@ def command(
     """
     if text == "-":
         text = sys.stdin.read(limits.CELL_CHARACTERS + 1).rstrip("\r\n")
-    input = _one_of("input", text, input_field)
+    input = one_of("input", text, input_field)
     if input is None and document is None:
         raise InputError("Give the case an --input, a --file, or both.")
     if document is not None and not document.is_file():
         raise InputError(f"--file {document}: no such file.")
-    answer = _one_of("expected", expected, expected_field, expected_json)
+    answer = one_of("expected", expected, expected_field, expected_json)
     if incident is not None and not incident.strip():
         raise InputError("--incident is empty. Give the ticket's number or address.")
     case = Case(
@@ -89,17 +91,17 @@ def command(
         file=document and document.resolve(),
         extra=pairs(extra, "--extra"),
     )
-    file, folder = reading.file(path), Path.cwd()
+    file, folder, reserved = reading.file(path), Path.cwd(), []
     if is_eval(path):
-        chosen = choose_eval(path, eval_name)
-        file, folder = reading.over(chosen.writable()), chosen.folder
+        eval = choose_eval(path, eval_name)
+        file, folder, reserved = reading.over(file_of(eval)), eval._folder, reserved_by(eval)
     masker = masking.masker((folder / file.path).parent)
-    say_added(add_case(file, folder, case, masker, incident=incident, keep=keep), masker)
+    say_added(add_case(file, folder, case, masker, incident=incident, keep=keep, reserved=reserved), masker)
     if keep:
         say(f"Kept unmasked: {', '.join(keep)}.")
 
 
-def _one_of(role: str, text: str | None, fields: tuple[str, ...], json: str | None = None) -> Any:
+def one_of(role: str, text: str | None, fields: tuple[str, ...], json: str | None = None) -> Any:
     if (text is not None) + bool(fields) + (json is not None) > 1:
         raise InputError(f"Give the {role} in one way: --{role} or its -field or -json form, not several.")
     if text is not None and not text.strip():

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 import msgspec
@@ -15,11 +17,11 @@ from bancada.cases.logs import Log
 from bancada.cases.source import CaseFile, load_file, loaded_from, open_file
 from bancada.cli.cases_options import (
     PATH,
-    Chosen,
     Masking,
     Reading,
     choose_eval,
     eval_option,
+    file_of,
     is_eval,
     masking_options,
     pairs,
@@ -29,6 +31,9 @@ from bancada.cli.cases_options import (
 )
 from bancada.errors import InputError
 from bancada.reports.text import count, one_line
+
+if TYPE_CHECKING:
+    from bancada.evals.plan import Plan
 
 T = TypeVar("T")
 _SHOWN = 10
@@ -64,13 +69,17 @@ def command(
     """
     here = Path.cwd()
     if is_eval(path):
-        chosen = choose_eval(path, eval_name)
-        context, folder = _context(chosen, floor), chosen.folder
-        if chosen.file is None:
-            loaded = loaded_from(chosen.plan.case_set, path)
+        from bancada.evals.plan import prepare
+
+        # An eval file's own prints must stay out of the JSON.
+        with contextlib.redirect_stdout(sys.stderr):
+            plan = prepare(choose_eval(path, eval_name), columns=reading.columns, calls=False)
+        context, folder = _context(plan, floor), plan.folder
+        if plan.case_set.path is None:
+            loaded = loaded_from(plan.case_set, plan.eval._file or path)
         else:
-            document = open_file(reading.over(chosen.file), folder)
-            loaded = load_file(document, folder, reserved=chosen.reserved, variables=context.variables)
+            document = open_file(reading.over(file_of(plan.eval)), folder)
+            loaded = load_file(document, folder, reserved=plan.system.reserved, variables=context.variables)
     else:
         context, folder = Context(floor=lambda _: floor), path.parent
         loaded = load_file(open_file(reading.file(path), here), here, check_files=False)
@@ -88,11 +97,15 @@ def command(
     raise SystemExit(0 if found.passed else 1)
 
 
-def _context(chosen: Chosen, floor: float | None) -> Context:
-    plan, gate = chosen.plan, chosen.gate
+def _context(plan: Plan, floor: float | None) -> Context:
+    gate = plan.gate
     floors = {category_key(name): rate for name, rate in (gate.categories or {}).items()}
     examples = getattr(plan.system, "examples", None)
     parts = plan.version.parts
+    # A function's examples are somewhere in its code or its watched files. The cases may be there too, as such.
+    own = {plan.case_set.path, plan.eval._file if plan.case_set.path is None else None}
+    skipped = {str(path.read_text("utf-8", "replace").split()) for path in own if path is not None}
+    sources = [text for text in plan.texts.values() if str(text.split()) not in skipped]
     return Context(
         floor=lambda name: floors.get(category_key(name), gate.each_category) if floor is None else floor,
         min_cases=gate.min_cases,
@@ -100,7 +113,7 @@ def _context(chosen: Chosen, floor: float | None) -> Context:
         variables=sorted(plan.system.variables),
         categories={case.id: case.category for case in plan.cases},
         examples=[user for user, _ in examples or ()],
-        instructions="\n".join([parts.get("instructions", ""), parts.get("template", ""), *chosen.source_texts()]),
+        instructions="\n".join([parts.get("instructions", ""), parts.get("template", ""), *sources]),
     )
 
 
@@ -114,9 +127,8 @@ def _say_audit(found: Audit, limit: int | None) -> None:
                 say(f"  ... and {len(items) - limit:,} more (--all lists them)")
 
     waiting = f", and {found.waiting:,} waiting for a label" if found.waiting else ""
-    say(
-        f"{found.file}: {count(found.cases, 'case')} in {count(len(found.categories), 'category', 'categories')}{waiting}"
-    )
+    categories = count(len(found.categories), "category", "categories")
+    say(f"{found.file}: {count(found.cases, 'case')} in {categories}{waiting}")
     section(
         "Personal data",
         found.personal_data,

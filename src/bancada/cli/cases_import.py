@@ -19,6 +19,7 @@ from bancada.cli.cases_options import (
     Reading,
     choose_eval,
     eval_option,
+    file_of,
     is_eval,
     masking_options,
     reading_options,
@@ -26,6 +27,7 @@ from bancada.cli.cases_options import (
     say_masked,
     warn,
 )
+from bancada.files import shown
 from bancada.records import Case
 from bancada.reports.text import count
 
@@ -42,13 +44,12 @@ def command(source: Path, out: Path, eval_name: str | None, reading: Reading, ma
     SOURCE is any case format, logged Anthropic or OpenAI requests with their replies, or OpenTelemetry GenAI spans.
     Production's answer is kept as a suggestion, never as the label.
     """
-    file = choose_eval(out, eval_name).writable() if is_eval(out) else CaseFile(out)
+    file = file_of(choose_eval(out, eval_name)) if is_eval(out) else CaseFile(out)
     log = Log(reading.file(source), Path.cwd(), must_have=masking.columns)
     masker = masking.masker(Path(file.path).parent)
     imported = import_cases(log, file, Path.cwd(), masker)
-    say(
-        f"Imported {count(len(imported.cases), 'case')} into {out}; left out {count(imported.duplicates, 'duplicate')}."
-    )
+    new, duplicates = count(len(imported.cases), "case"), count(imported.duplicates, "duplicate")
+    say(f"Imported {new} into {shown(Path(file.path))}; left out {duplicates}.")
     if imported.conflicts:
         warn(f"{count(imported.conflicts, 'duplicate')} had another label than the case that was kept.")
     say_taken(log, imported.cases, masker)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,23 +13,25 @@ import click
 
 from bancada.cases.mask_rules import NAMES_MODEL, MaskRules
 from bancada.cases.masking import Masker
-from bancada.cases.source import CaseFile
-from bancada.errors import InputError
+from bancada.cases.source import CaseFile, as_case_file
+from bancada.cli.options import column_option
+from bancada.cli.output import note, print_lines
+from bancada.errors import InputError, did_you_mean
 from bancada.reports.text import count, inert
 
 if TYPE_CHECKING:
-    from bancada.evals.plan import Plan
+    from bancada.evals.eval import Eval
 
 PATH = click.Path(path_type=Path)
 Command = Callable[..., None]
 
 
 def say(text: str) -> None:
-    click.echo(inert(text))
+    print_lines([inert(text)])
 
 
 def warn(text: str) -> None:
-    click.echo(f"Warning: {inert(text)}", err=True)
+    note(f"Warning: {text}")
 
 
 def pairs(given: Iterable[str], flag: str) -> dict[str, str]:
@@ -79,12 +82,11 @@ class Masking:
 
 
 def reading_options(command: Command) -> Command:
-    @click.option("--column", multiple=True, metavar="ROLE=NAME", help="Give a column a role; ROLE= frees the role.")
+    @column_option
     @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
     @click.option("--encoding", metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or cp1252.")
     @functools.wraps(command)
-    def with_reading(column: tuple[str, ...], sheet: str | None, encoding: str | None, **rest: Any) -> None:
-        columns = {role: name or None for role, name in pairs(column, "--column").items()}
+    def with_reading(columns: dict[str, str | None], sheet: str | None, encoding: str | None, **rest: Any) -> None:
         command(reading=Reading(columns, encoding, sheet), **rest)
 
     return with_reading
@@ -128,37 +130,29 @@ def is_eval(path: Path) -> bool:
     return path.is_dir() or path.suffix == ".py" or path.name.endswith(("_eval.yaml", "_eval.yml"))
 
 
-@dataclasses.dataclass
-class Chosen:
-    """One eval, ready to run, and the file that holds its cases, if a file does."""
-
-    plan: Plan
-    file: CaseFile | None
-    folder: Path
-
-    def writable(self) -> CaseFile:
-        if self.file is None:
-            raise InputError("This eval lists its cases itself. Move them to a file, so that Bancada can add to them.")
-        return self.file
-
-
-def choose_eval(path: Path, name: str | None) -> Chosen:
-    from bancada.errors import did_you_mean
+def choose_eval(path: Path, name: str | None) -> Eval:
     from bancada.evals.loading import find_evals
-    from bancada.evals.plan import prepare
 
-    evals = {eval.name: eval for eval in find_evals([path])}
-    if name is not None and name not in evals:
-        raise InputError(f'{path}: no eval is named "{name}".{did_you_mean(name, evals)}')
-    if name is None and len(evals) != 1:
-        raise InputError(f"{path} holds {count(len(evals), 'eval')}. Choose with --eval: {', '.join(evals)}.")
-    eval = evals[name or next(iter(evals))]
-    plan = prepare(eval)
-    file = None
-    if plan.case_set.path is not None:
-        given = eval.cases if isinstance(eval.cases, CaseFile) else CaseFile(plan.case_set.path)
-        file = dataclasses.replace(given, path=plan.case_set.path)
-    return Chosen(plan, file, eval.folder)
+    evals = [eval for eval in find_evals([path]) if name in (None, eval.name)]
+    if not evals:
+        known = [eval.name for eval in find_evals([path])]
+        raise InputError(f'{path}: no eval is named "{name}".{did_you_mean(name or "", known)}')
+    if len(evals) > 1:
+        names = ", ".join(eval.name for eval in evals)
+        raise InputError(f"{path} holds {len(evals)} evals ({names}). Name one's file, or choose with --eval.")
+    return evals[0]
+
+
+def file_of(eval: Eval) -> CaseFile:
+    """The eval's case file, by its full path."""
+    if not isinstance(eval.cases, str | os.PathLike | CaseFile):
+        raise InputError(f'"{eval.name}" lists its cases itself. Move them to a file, so that Bancada can add to them.')
+    file = as_case_file(eval.cases)
+    return dataclasses.replace(file, path=eval._folder / file.path)
+
+
+def reserved_by(eval: Eval) -> list[str]:
+    return list(getattr(eval.system, "reserved", ()))
 
 
 eval_option = click.option("--eval", "eval_name", metavar="NAME", help="Which eval, where there are several.")

@@ -66,7 +66,8 @@ def _build(text: str, name: str) -> list[Node]:
     aliased_values = aliased_characters = 0
     event: Any
     for event in yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
-        node = Node(None, event.start_mark.index, event.end_mark.index, event.start_mark.line + 1)
+        end = event.end_mark.index
+        node = Node(None, event.start_mark.index, end, event.start_mark.line + 1)
         anchor = None
         try:
             if isinstance(event, yaml.ScalarEvent):
@@ -81,7 +82,7 @@ def _build(text: str, name: str) -> list[Node]:
                 continue
             elif isinstance(event, yaml.CollectionEndEvent):
                 node, anchor = open_nodes.pop()
-                _close(node, event.end_mark.index)
+                _close(node, end)
             elif isinstance(event, yaml.AliasEvent):
                 if event.anchor not in anchors:
                     raise InputError(f"*{event.anchor} refers to nothing above it. If it is text, put it in quotes.")
