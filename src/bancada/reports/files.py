@@ -1,28 +1,135 @@
-"""Report files: choosing the format by the file's ending, and writing it."""
+"""Report files and the step summary: which format, whether the path may be written, and writing it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import importlib
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from bancada.engine.history import Outcome
 from bancada.errors import InputError
-from bancada.files import write_atomically
-from bancada.reports.json_report import json_pieces
+from bancada.files import project_root, write_atomically
+from bancada.reports.text import inert
+
+if TYPE_CHECKING:
+    from bancada.engine.history import Outcome
+
+# How each format's files begin. Any other file is the user's own, and is never replaced.
+_BEGINNINGS = {
+    ".html": rb'(?is).{0,1000}<meta name="generator" content="Bancada',
+    ".md": rb"<!-- bancada report -->",
+    ".xml": rb'<\?xml[^>]*>\s*<testsuites name="bancada"',
+    ".csv": rb"\xef\xbb\xbfeval,model,run,verdict,verdict_reasons,id,[a-z_,]*,reason,seconds\r?\n",
+    ".json": rb'\{\s*"format":\s*\d+,\s*"eval":\s*"[^"]*",\s*"run":',
+}
+_RENDERERS = {".html": "html", ".xml": "junit", ".csv": "csv_report"}
+_SUMMARY = "GITHUB_STEP_SUMMARY"
+# GitHub drops a larger summary whole, and says nothing.
+SUMMARY_BYTES = 1024 * 1024
 
 
-def check_report_paths(paths: Sequence[str]) -> None:
-    """Before any call."""
-    for path in paths:
-        if Path(path).suffix != ".json":
-            raise InputError(f"--report {path}: the name must end in .json.")
+def check_report_paths(paths: Sequence[str], read: Iterable[Path] = ()) -> None:
+    """Refuse, before any call, what would go wrong after the last one. `read` are the files that the evals read."""
+    sources = {path.resolve() for path in read} if paths else set()
+    for name in paths:
+        try:
+            problem = _problem(Path(name), sources)
+        except (OSError, RuntimeError) as error:
+            problem = f"cannot write it ({getattr(error, 'strerror', error)}). Choose another place."
+        if problem:
+            raise InputError(f"--report {name}: {problem}")
+    if paths or os.environ.get(_SUMMARY):
+        from bancada.cases.mask_rules import MaskRules
+
+        MaskRules.of_project(Path.cwd())
+
+
+def _problem(path: Path, sources: set[Path]) -> str | None:
+    beginning, target = _BEGINNINGS.get(path.suffix.lower()), path.resolve()
+    if beginning is None:
+        return "the name must end in .html, .md, .xml, .csv or .json, which chooses the format."
+    if target in sources:
+        return "an eval reads this file, and the report would replace it. Choose another name."
+    if target.exists():
+        if not target.is_file():
+            return "this is not a file. Choose another name."
+        with target.open("r+b") as stream:
+            start = stream.read(2000)
+        if start and not re.match(beginning, start):
+            return "this file exists and is not a Bancada report. Choose another name, or delete it first."
+    # Only trying tells: permissions say nothing of read-only disks, or of a name that is too long.
+    folder = next(parent for parent in target.parents if parent.exists())
+    trial = folder / f".{target.name}.{os.urandom(4).hex()}.tmp"
+    trial.touch(exist_ok=False)
+    trial.unlink()
+    return None
 
 
 def write_reports(outcomes: Sequence[Outcome], paths: Sequence[str], *, unmasked: bool) -> None:
-    for path in paths:
-        write_atomically(Path(path), b"".join(piece for outcome in outcomes for piece in json_pieces(outcome)))
+    if paths:
+        _write(*_to_share(outcomes, unmasked), paths)
 
 
 def publish(outcomes: Sequence[Outcome], paths: Sequence[str], *, unmasked: bool) -> None:
-    """What a command that gates leaves behind."""
-    write_reports(outcomes, paths, unmasked=unmasked)
+    """What a command that gates leaves behind: the report files and, in GitHub Actions, the step summary."""
+    summary = os.environ.get(_SUMMARY)
+    if paths or summary:
+        shared, masking = _to_share(outcomes, unmasked)
+        if summary:
+            _add_to_summary(Path(summary), shared, masking)
+        _write(shared, masking, paths)
+
+
+def _to_share(outcomes: Sequence[Outcome], unmasked: bool) -> tuple[Sequence[Outcome], str | None]:
+    """The outcomes as others may see them, and a sentence on what was masked."""
+    if unmasked:
+        return outcomes, None
+    from bancada.reports.masked import masked
+
+    return masked(outcomes, project_root(Path.cwd()))
+
+
+def _write(outcomes: Sequence[Outcome], masking: str | None, paths: Sequence[str]) -> None:
+    root = project_root(Path.cwd())
+    case_files = [root / outcome.run.cases_file for outcome in outcomes if outcome.run.cases_file]
+    for name in dict.fromkeys(paths):
+        # A run can take hours, in which the user may have saved a file of that name.
+        check_report_paths([name], case_files)
+        write_atomically(Path(name), _pieces(Path(name).suffix.lower(), outcomes, masking))
+
+
+def _pieces(ending: str, outcomes: Sequence[Outcome], masking: str | None) -> Iterator[bytes]:
+    if ending == ".md":
+        from bancada.reports import markdown
+
+        yield markdown.document(outcomes, footnote=masking)
+    elif ending == ".json":
+        from bancada.reports.json_report import json_pieces
+        from bancada.reports.overview import advice_for
+
+        advice = {each.model: each for each in advice_for(outcomes)}
+        for outcome in outcomes:
+            extra = {"advice": advice.get(outcome.run.model or "")} if advice else {}
+            yield from json_pieces(outcome, {**extra, "masked": masking is not None})
+    else:
+        yield from importlib.import_module(f"bancada.reports.{_RENDERERS[ending]}").render(outcomes)
+
+
+def _add_to_summary(path: Path, outcomes: Sequence[Outcome], masking: str | None) -> None:
+    """The summary is an extra: trouble with it must not change the exit code."""
+    from bancada.reports import markdown
+
+    try:
+        with path.open("ab") as stream:
+            room = SUMMARY_BYTES - stream.tell() - 2
+            text = markdown.document(outcomes, footnote=masking, limit=room)
+            if len(text) <= room:
+                stream.write(b"\n\n" * bool(stream.tell()) + text)
+                return
+        problem = "it is full"
+    except OSError as error:
+        problem = error.strerror or str(error)
+    print(inert(f"The step summary, {path}, was not written: {problem}."), file=sys.stderr)
