@@ -77,6 +77,7 @@ class Measurement(Struct, frozen=True, kw_only=True):
     needs: dict[str, int]
     disagreements: list[Disagreement]
     unscored: list[Disagreement]
+    usage: dict[str, Any] = {}
 
 
 # The outputs that a judge cannot answer on may be the very ones that it would get wrong.

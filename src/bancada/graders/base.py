@@ -92,6 +92,9 @@ class Grader:
     def check_together(self, cases: Sequence[Case]) -> None:
         """Raise `InputError` for what shows only across the cases."""
 
+    def check_access(self) -> None:
+        """Raise `InputError` if it could not call its models, as without credentials."""
+
     def grade(self, sample: Sample) -> Grade:
         raise NotImplementedError
 
@@ -251,8 +254,8 @@ def _as_grade(answer: Any) -> Grade:
     if _is_bool(answer):
         return Grade(bool(answer))
     if _is_score(answer):
-        score = float(answer)
-        return Grade(score == 1, score, "" if score == 1 else f"scored {score:.4g}; only 1 passes without at_least()")
+        share = float(answer)
+        return Grade(share == 1, share, "" if share == 1 else f"scored {share:.4g}; only 1 passes without at_least()")
     if not isinstance(answer, Grade):
         raise Unscored(f"it returned {brief(repr(answer))}. Return a bool, a number from 0 to 1, or a Grade.")
     if not _is_bool(answer.passed):

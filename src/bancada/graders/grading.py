@@ -51,8 +51,11 @@ class Grading:
         answers = self._label.accepted(case.expected) if self._label and case.expected is not None else []
         return as_text(answers[0]).strip() if answers else None
 
-    def check(self, cases: Sequence[Case], where: Callable[[int], str]) -> None:
-        """Raise `InputError` for the first case that could not be graded, whatever the output."""
+    def check(self, cases: Sequence[Case], where: Callable[[int], str], *, calls: bool = True) -> None:
+        """Raise `InputError` for the first case that could not be graded, whatever the output.
+
+        With `calls=False`, a judge needs no credentials.
+        """
         for name, grader in self.graders.items():
             for position, case in enumerate(cases):
                 if grader.needs_expected and case.expected is None:
@@ -66,6 +69,8 @@ class Grading:
                 except InputError as error:
                     raise InputError(f"{where(position)}: {name}: {error}") from None
             grader.check_together(cases)
+            if calls:
+                grader.check_access()
 
     def grade(self, sample: Sample) -> tuple[Graded, ...]:
         """For graders that are not `is_async`. It raises only `Halt`."""

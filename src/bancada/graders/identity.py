@@ -112,7 +112,7 @@ def _function(function: types.FunctionType, within: tuple[int, ...]) -> Any:
             used[name] = cell.cell_contents
         except ValueError:
             continue
-    defaults = {**dict(enumerate(function.__defaults__ or ())), **(function.__kwdefaults__ or {})}
+    defaults: dict[Any, Any] = {**dict(enumerate(function.__defaults__ or ())), **(function.__kwdefaults__ or {})}
     return [_source(code), _values(used, within), _values(defaults, within)]
 
 

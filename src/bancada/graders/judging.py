@@ -83,6 +83,7 @@ def judge(
 class Judge(Grader):
     is_judge = True
     is_async = True
+    rubric: Template
     _without_schema: frozenset[str] = frozenset()
 
     def __init__(
@@ -132,7 +133,7 @@ class Judge(Grader):
     def check(self, case: Case) -> None:
         self.rubric.render(case)
 
-    def check_together(self, cases: Sequence[Case]) -> None:
+    def check_access(self) -> None:
         for model in self.models:
             model.check()
 

@@ -97,4 +97,4 @@ def is_asserted(pattern: re.Pattern[str], text: str, answers: set[str]) -> bool:
     after = text[end : end + 80]
     listed = re.match(r"\W*?[,/]\s*(\w+)", after)
     hedged = listed is not None and listed[1].casefold() in answers
-    return not (_NEGATION.search(clause) or _DENIAL.match(after.partition("\n")[0]) or hedged)
+    return not (_denies(clause) or _DENIAL.match(after.partition("\n")[0]) or hedged)

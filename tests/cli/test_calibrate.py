@@ -1,0 +1,138 @@
+import json
+import re
+
+import pytest
+
+from tests.loopback import Loopback, Reply
+
+EVAL = """
+from pathlib import Path
+from bancada import Eval
+from bancada.graders import judge, max_words
+
+def reply(message):
+    raise AssertionError("calibrating never calls the system")
+
+emails = Eval("emails", cases=[("oi", None)], system=reply, graders=[max_words(1), {}])
+"""
+JUDGE = 'judge(Path("rubric.md"), model="openai/juiz")'
+
+
+def verdict(passed):
+    return json.dumps({"reason": "Porque sim.", "verdict": "pass" if passed else "fail"})
+
+
+def labels(good=30, bad=30):
+    return [
+        {"id": "same-case", "input": "oi", "output": f"{word} número {n}", "human": human}
+        for word, human, size in (("gentil", "pass", good), ("grosso", "fail", bad))
+        for n in range(size)
+    ]
+
+
+@pytest.fixture
+def server(project):
+    project.write("emails_eval.py", EVAL.format(JUDGE))
+    project.write("rubric.md", "É cordial.")
+    with Loopback(lambda request: verdict("gentil" in request.user)) as server:
+        project.env |= server.env
+        yield server
+
+
+def test_a_good_judge_is_trusted_and_the_result_holds_no_case_text(project, server):
+    project.jsonl("emails.labels.jsonl", [*labels(), {"input": "oi", "output": "gentil \x1b[2J", "human": "fail"}])
+    ran = project.bancada("calibrate")
+    assert (ran.code, len(server.requests)) == (0, 61)
+    assert re.search(r"Too kind +emails.labels.jsonl, line 61 +gentil \\x1b\[2J", ran.out)
+    assert "TRUSTED" in ran.out
+    saved = project.read("emails.calibration.json")
+    assert json.loads(saved)["judges"][0]["false_pass"] == 1
+    assert "gentil" not in saved
+
+
+def test_a_spreadsheet_of_labels_is_read_as_people_fill_it_in(project, server):
+    rows = [
+        "Pergunta;Resposta;Avaliação;context",
+        "a;gentil;Sim;",
+        "b;grosso;NÃO;o prazo",
+        "c;gentil;;",
+        "a;gentil;Fail;",
+    ]
+    (project.root / "notas.csv").write_bytes("\r\n".join(rows).encode("cp1252"))
+    columns = ["--column", "output=resposta", "--column", "human=avaliacao"]
+    ran = project.bancada("calibrate", "--labels", "notas.csv", "--json", *columns)
+    assert (ran.code, ran.json["status"], ran.json["labels"]) == (1, "too_few_labels", 2)
+    assert ran.json["needs"] == {"pass": 30, "fail": 28}
+    assert [(d["output"], d["human"], d["judge"]) for d in ran.json["disagreements"]] == [("gentil", "fail", "pass")]
+    assert "1 row with no label yet" in ran.err
+    sent = "".join(request.user for request in server.requests)
+    assert "o prazo" in sent
+    # Neither the person's label nor, as an expected value, the output itself may reach the judge.
+    assert "NÃO" not in sent
+    assert "<expected" not in sent
+
+
+def test_a_judge_that_dodges_the_hard_outputs_is_not_measured(project, server):
+    server.script = lambda request: (
+        "Hmm." if re.search(r"número [34]\d", request.user) else verdict("gentil" in request.user)
+    )
+    project.jsonl("labels.jsonl", labels(30, 45))
+    ran = project.bancada("calibrate", "--labels", "labels.jsonl", "--json")
+    assert (ran.code, ran.json["status"], len(ran.json["unscored"])) == (3, "incomplete", 15)
+    assert not (project.root / "emails.calibration.json").exists()
+
+
+def test_a_rejected_key_stops_it_at_once(project, server):
+    server.script = Reply("bad key", status=401)
+    project.jsonl("labels.jsonl", labels())
+    ran = project.bancada("calibrate", "--labels", "labels.jsonl")
+    assert (ran.code, "Nothing was measured" in ran.err) == (3, True)
+    assert len(server.requests) <= 16
+
+
+@pytest.mark.parametrize(
+    ("rows", "graders", "message"),
+    [
+        (None, JUDGE, "emails.labels.jsonl does not exist"),
+        ([{"input": "a", "output": "b", "nota": "pass"}], JUDGE, "--column human=NAME"),
+        ([{"input": "a", "output": "b", "human": "talvez"}], JUDGE, 'line 1: the label "talvez"'),
+        (labels(), "", "no judge to measure"),
+        (labels(), f"{JUDGE}, {JUDGE}", "--judge"),
+        (labels(), JUDGE.replace("rubric.md", "missing.md"), "cannot read the rubric"),
+    ],
+)
+def test_bad_input_exits_2_before_any_call(project, server, rows, graders, message):
+    project.write("emails_eval.py", EVAL.format(graders))
+    if rows:
+        project.jsonl("emails.labels.jsonl", rows)
+    ran = project.bancada("calibrate")
+    assert (ran.code, server.requests) == (2, [])
+    assert message in ran.err
+
+
+def test_a_dry_run_counts_the_calls(project, server):
+    project.jsonl("emails.labels.jsonl", labels())
+    ran = project.bancada("calibrate", "--dry-run", "--json")
+    assert (ran.code, ran.json["judge_calls"], server.requests) == (0, 60, [])
+
+
+def test_gpt_4s_stored_llmbar_verdicts_calibrate_to_the_recomputed_figures(project, server, data):
+    def rows(name):
+        return [json.loads(line) for line in (data / "llmbar" / name).read_text(encoding="utf-8").split("\n") if line]
+
+    winners = {row["id"]: row["winner"] for row in rows("verdicts.jsonl") if row["judge"] == "GPT-4/Vanilla"}
+    pairs = [
+        {
+            "id": row["id"],
+            "input": row["input"],
+            "output": {"pair": row["id"], "a": row["output_1"], "b": row["output_2"]},
+            "human": "pass" if str(row["label"]) == "1" else "fail",
+        }
+        for row in rows("cases.jsonl")
+    ]
+    project.write("rubric.md", "Pass when answer a follows the instruction better than answer b.")
+    project.jsonl("llmbar.jsonl", pairs)
+    server.script = lambda request: verdict(winners[re.search(r"Natural-\d+", request.user)[0]] == "1")
+    ran = project.bancada("calibrate", "--labels", "llmbar.jsonl", "--json")
+    assert (ran.code, ran.json["status"], ran.json["labels"], ran.json["agreement"]) == (0, "trusted", 100, 0.95)
+    assert (round(ran.json["kappa"], 3), len(ran.json["disagreements"])) == (0.898, 5)
