@@ -78,6 +78,7 @@ calling_options = together(
     ),
     click.option("--resume", is_flag=True, help="Finish the last such run, and retry its unscored trials."),
     click.option("--ray", metavar="ADDRESS|local", help="Make the trials on a Ray cluster."),
+    click.option("--ray-env", multiple=True, metavar="NAME", help="Send this environment variable to Ray's workers."),
     click.option("--dry-run", is_flag=True, help="Check everything and count the calls, but make none."),
 )
 baseline_option = click.option(

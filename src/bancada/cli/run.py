@@ -26,16 +26,24 @@ if TYPE_CHECKING:
 @click.option("--model", "models", multiple=True, metavar="MODEL", help="Try this model. Repeat it to compare several.")
 @shared.calling_options
 @shared.pace_options
+@click.option("--watch", is_flag=True, help="Run again whenever the eval, its cases or its system change.")
+@click.option("--sources-to", hidden=True)
 @click.pass_context
 def command(ctx: click.Context, /, **given: Any) -> None:
     """Run the evals in these files or folders (default: here) and give a verdict."""
     from bancada.cli import running
     from bancada.reports.files import check_report_paths
 
+    if given["watch"]:
+        from bancada.cli.watch import watch
+
+        check_report_paths(given["reports"])
+        watch(ctx.command, given)
     bar = ProgressBar()
     with json_channel(given["as_json"]) as write:
         check_report_paths(given["reports"])
         launches = _launches(given, bar)
+        check_report_paths(given["reports"], read=[path for launch in launches for path in launch.plan.sources])
         if given["dry_run"]:
             for launch in launches:
                 running.print_dry_run(launch, write)
@@ -66,6 +74,10 @@ def _launches(given: dict[str, Any], bar: ProgressBar) -> list[Launch]:
     plans = [
         plan for model in dict.fromkeys(given["models"] or [None]) for plan in shared.plans_for(given, model=model)
     ]
+    if given["sources_to"]:
+        from bancada.cli.watch import tell_sources
+
+        tell_sources(plans, given["sources_to"])
     if options.categories or options.cases:
         check_filters([key for plan in plans for key in plan.keys], options.categories, options.cases)
         plans = [plan for plan in plans if select(plan.keys, options.categories, options.cases)]

@@ -33,6 +33,7 @@ def options_from(given: dict[str, Any], bar: ProgressBar) -> Options:
         confirm=not given.get("no_confirm"),
         budget=Budget(given["max_cost"]) if given["max_cost"] else None,
         ray=given.get("ray"),
+        ray_env=given.get("ray_env", ()),
         progress=bar,
     )
 

@@ -258,3 +258,19 @@ class _Shift:
         for worker in stranded:
             self._dismiss(worker)
         return True
+
+
+class StandingShift(_Shift):
+    """Takes jobs as they arrive, for a caller that keeps the time itself by calling `tend` every so often."""
+
+    def __init__(self, workers: Workers, sink: Sink) -> None:
+        super().__init__(workers, (), sink)
+
+    def tend(self) -> None:
+        if self.error is not None:
+            raise self.error
+        self._keep_time()
+        if self.sink.open:
+            self._hire(min(self.concurrency - len(self.crew), len(self.queue)))
+        else:
+            self.queue.clear()

@@ -31,6 +31,13 @@ class Imports:
         self.folder = folder
         self._parked: dict[str, ModuleType] = {}
         self._depth = 0
+        # By name, what each eval was loaded from: its file, or the values of --cases, --system and --grader.
+        self.origins: dict[str, Path | tuple[str, str, tuple[str, ...]]] = {}
+
+    def files(self, *, top_level: bool = False) -> list[Path]:
+        """The files of the user's modules that were imported, as of the last `active()`."""
+        modules = [module for name, module in self._parked.items() if not (top_level and "." in name)]
+        return [Path(file).resolve() for module in modules if (file := vars(module).get("__file__"))]
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import time
@@ -47,6 +48,8 @@ class Options(Struct, kw_only=True):
     confirm: bool = True
     budget: Budget | None = None
     ray: str | None = None
+    # The environment variables to send to its workers.
+    ray_env: tuple[str, ...] = ()
     progress: Progress | None = None
     # The event loop for an async system, if not the shared one.
     loop: Any = None
@@ -122,9 +125,22 @@ class Launch:
 
     def _runner(self) -> Runner:
         plan, options = self.plan, self.options
-        maker = TrialMaker(plan.system, plan.grading, plan.eval.retries)
-        return Workers(
-            maker, options.concurrency or plan.eval.concurrency, options.timeout or plan.eval.timeout, options.loop
+        concurrency, timeout = options.concurrency or plan.eval.concurrency, options.timeout or plan.eval.timeout
+        if options.ray is None:
+            if options.ray_env:
+                raise InputError("--ray-env is for the workers of a cluster. Add --ray ADDRESS, or leave it out.")
+            return Workers(TrialMaker(plan.system, plan.grading, plan.eval.retries), concurrency, timeout, options.loop)
+        from bancada.evals.shipping import cluster_for
+
+        return cluster_for(
+            plan,
+            options.ray,
+            options.ray_env,
+            concurrency=concurrency,
+            timeout=timeout,
+            trials=self.trials,
+            # Under a budget, a trial starts only once those before it are charged.
+            eager=options.budget is None,
         )
 
     @property
@@ -146,7 +162,9 @@ class Launch:
             progress=self.options.progress,
             replay=replay,
         )
-        with Store(create=True) as store, self.plan.active():
+        # A cluster starts first, so that one that cannot load the eval leaves no run behind.
+        cluster = contextlib.nullcontext() if self.options.ray is None else self.runner
+        with cluster, Store(create=True) as store, self.plan.active():
             stored = self.resumed or store.add_run(self.run, self.cases, self.keys, self.plan.texts)
             return outcome_of(store.folder, stored, Execution(store, stored, assignment).finish())
 

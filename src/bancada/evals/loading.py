@@ -93,6 +93,7 @@ def load_file(file: Path, imports: Imports) -> list[Eval]:
             evals = read_evals(file)
     for each in evals:
         each._imports = each._imports or imports
+        each._imports.origins.setdefault(each.name, file)
     return evals
 
 
@@ -131,6 +132,7 @@ def eval_from_flags(cases: str, system: str, graders: Sequence[str]) -> Eval:
             graders=[from_spec(grader) for grader in graders] or None,
         )
     built._file, built._folder, built._imports = None, imports.folder, imports
+    imports.origins[built.name] = (cases, system, tuple(graders))
     return built
 
 
