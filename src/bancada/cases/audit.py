@@ -210,7 +210,11 @@ def _counts(cases: Sequence[Case], context: Context, masker: Masker) -> dict[str
         case.expected for case in cases if isinstance(case.expected, str) and len(case.expected) <= _LONGEST_LABEL
     ]
     # Without the eval, labels are taken for categories where they look like a classifier's: short, and repeated.
-    if context.categories is None and not any(names) and len(set(labels)) < len(labels) == len(cases):
+    if (
+        context.categories is None
+        and not any(names)
+        and len(set(map(category_key, labels))) < len(labels) == len(cases)
+    ):
         spelling = unify(label.strip() or NO_CATEGORY for label in labels)
         names = [spelling[label.strip() or NO_CATEGORY] for label in labels]
     counts: Counter[str] = Counter()

@@ -171,7 +171,7 @@ class Edit:
             if value is None:
                 row.pop(header, None)
             else:
-                row[header] = self._cell(value)
+                row[header] = self._cell(value) if name == NEEDS_LABEL else value
 
     def _cell(self, value: Any) -> Any:
         return "true" if value is True and self.loaded.document.is_table else value

@@ -79,7 +79,7 @@ def _names(value: Any, depth: int = 0) -> Iterator[str]:
 
 def check_named(names: Collection[str], rows: Collection[Row], headers: Sequence[str], flag: str) -> None:
     """A misspelt column would be left in the clear, or masked against the user's wish, without a word."""
-    if names and rows:
+    if names and (rows or headers):
         known = {part for name in {*headers, *_names(list(rows))} for part in (name, *name.split("."))}
         keys = {header_key(name) for name in known} | PLAIN.keys()
         for name in names:
@@ -120,6 +120,8 @@ def _masked(
         check_named(keep, rows.values(), headers, "--keep")
         check_named(required, rows.values(), headers, "--mask-column")
         roles = _roles(headers, document)
+        if any(map(masker.find, document.headers)):
+            raise InputError("the row that would be its header holds personal data. Put a row of column names on top.")
     exempt = Exempt(roles, keep)
     for row in rows.values():
         masker.learn(exempt.split(row)[0])

@@ -12,7 +12,7 @@ import msgspec
 from bancada.errors import InputError
 from bancada.files import shown
 
-NAMES_MODEL = "Davlan/bert-base-multilingual-cased-ner-hrl"
+NAMES_MODEL = "dslim/bert-base-NER"
 
 
 class _Section(msgspec.Struct, forbid_unknown_fields=True):

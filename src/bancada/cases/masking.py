@@ -129,9 +129,14 @@ class Masker:
         if isinstance(data, str):
             return self.text(data, path)
         if isinstance(data, dict):
-            return {
-                self._key(key): self.learnt(item, f"{path}.{key}" if path else str(key)) for key, item in data.items()
-            }
+            members: dict[Any, Any] = {}
+            for key, item in data.items():
+                name = self._key(key)
+                while name in members:
+                    # One value, written in two ways, was two keys.
+                    name += "+"
+                members[name] = self.learnt(item, f"{path}.{key}" if path else str(key))
+            return members
         if isinstance(data, list | tuple):
             return [self.learnt(item, path) for item in data]
         if isinstance(data, int | float) and not isinstance(data, bool):

@@ -85,7 +85,8 @@ class RowReader:
         if "id" in values:
             values["id"] = _name(values["id"]) or ""
         if "category" in values:
-            values["category"] = _name(values["category"])
+            name = values["category"]
+            values["category"] = name.strip() or None if type(name) is str else _name(name)
         if "critical" in values:
             values["critical"] = is_yes(values["critical"], self._roles.names.get("critical", "critical"))
         if "file" in values:

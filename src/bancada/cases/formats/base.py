@@ -6,6 +6,7 @@ import codecs
 import contextlib
 import functools
 import io
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, ClassVar
@@ -19,6 +20,7 @@ from bancada.files import shown
 # The new row for a place, or None to remove it.
 Changes = Mapping[int, Row | None]
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 16 * limits.MB
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LIST_NAMES = ("cases", "casos", "goldens", "samples", "examples", "data", "rows")
@@ -28,7 +30,6 @@ class Document:
     """A case file as rows. A row's place is a number that only the format interprets."""
 
     max_bytes: ClassVar[int] = limits.STREAMED_BYTES
-    encodings: ClassVar[list[str]] = ["utf_8", "utf_16", "cp1252"]
     # Its cells hold only text, under one header row.
     is_table: ClassVar[bool] = False
 
@@ -101,10 +102,11 @@ class Document:
     def _detect(self, sample: bytes) -> str:
         from charset_normalizer import from_bytes
 
-        best = from_bytes(sample, cp_isolation=self.encodings, preemptive_behaviour=False).best()
-        if best is None:
+        # Whether the text looks sensible gets no vote: it made cp1252 win over valid UTF-8 with a few odd symbols.
+        matches = from_bytes(sample, steps=1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+        if not matches:
             raise InputError(f"{self.name}: cannot read it as text. Save it as UTF-8, or name its encoding.")
-        return best.encoding
+        return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
     @contextlib.contextmanager
     def _reader(self) -> Iterator[IO[str]]:
@@ -157,7 +159,7 @@ def list_key(top: Mapping[str, Any], columns: Overrides) -> str | None:
     named = [key for key in lists if key.casefold() in _LIST_NAMES]
     if len(named) == 1:
         return named[0]
-    if "messages" in top or {"input", "file"} & roles_named(top, columns):
+    if top.keys() & {"messages", "attributes", "request"} or {"input", "file"} & roles_named(top, columns):
         return None
     tables = [key for key in lists if top[key] and isinstance(top[key][0], dict)]
     return tables[0] if len(tables) == 1 else None

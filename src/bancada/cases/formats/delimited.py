@@ -63,16 +63,18 @@ class Delimited(Table):
 
     @functools.cached_property
     def _dialect(self) -> _Dialect:
-        """The separator under which the header makes most sense. The cells have no say: they are free text."""
+        """The separator under which the header makes most sense. The cells are free text, and only break ties."""
         lines = list(itertools.islice(self.lines(), 2 * HEAD_ROWS))
         stated = _SEP_LINE.fullmatch(lines[0]) if lines else None
         separators = "\t,;|" if self.path.suffix.lower() == ".tsv" else ",;\t|"
 
-        def merit(dialect: _Dialect) -> tuple[int, int, bool]:
+        def merit(dialect: _Dialect) -> tuple[int, int, int, bool]:
             head = list(self._records(lines, dialect, strict=False))
             index, score = find_header(head, self.columns)
             header = [] if index is None else head[index][1]
-            return score, len(header), all(len(cells) <= len(header) for _, cells in head[index or 0 :])
+            widths = [len(cells) for _, cells in head[index or 0 :]]
+            aligned = widths.count(len(header)) if len(header) > 1 and not score else 0
+            return score, aligned, len(header), max(widths, default=0) <= len(header)
 
         dialect = max(map(_Dialect, stated[1] if stated else separators), key=merit)
         head = list(self._records(lines, dialect._replace(quoted=False)))

@@ -104,8 +104,8 @@ class Workbook(Table):
                 yield number, row
 
     def fits(self, text: str) -> bool:
-        # XML has no way to hold the first, and readers disagree about the second.
-        return super().fits(text) and not re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_x[0-9A-Fa-f]{4}_", text)
+        # XML has no way to hold these.
+        return super().fits(text) and not re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", text)
 
     def rewritten(self, changes: Changes, added: Sequence[Row]) -> bytes:
         old = dict(self.rows())

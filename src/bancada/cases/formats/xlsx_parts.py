@@ -183,6 +183,8 @@ def _row_with(content: str, number: int, texts: Mapping[int, str]) -> str:
         style = re.search(r' s="[0-9]+"', cells[column][3]) if column in cells else None
         tag = f'<c r="{letters(column)}{number}"{style[0] if style else ""}'
         escaped = html.escape(text, quote=False).replace("\r", "&#13;")
+        # In a workbook, _x000D_ stands for a character, so that text itself needs its underscore spelt this way.
+        escaped = re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", escaped)
         written[column] = (
             f'{tag} t="inlineStr"><is><t xml:space="preserve">{escaped}</t></is></c>' if text else tag + "/>"
         )

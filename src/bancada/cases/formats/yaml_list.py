@@ -34,7 +34,8 @@ class YamlList(Document):
             if isinstance(top.value, dict):
                 key = list_key({k: [] if v is None else v for k, v in top.value.items()}, self.columns)
                 top = next((child for name, child in top.pairs() if name.key == key), top)
-            if isinstance(top.value, list):
+            # `cases:` with nothing under it is a list that is still empty.
+            if isinstance(top.value, list) or (top.value is None and text[: top.start].endswith(":")):
                 holder = top
                 items += top.children or []
             elif top.value is not None:
@@ -160,6 +161,7 @@ def _addition(text: str, holder: Node | None, added: Sequence[Row], end: str) ->
         start = stop = _after_line(text, holder.end)
     elif holder is not None:
         start, stop = len(text[: holder.start].rstrip(" ")), holder.end
+        stop += len(end) * text.startswith(end, stop)
     lines = [
         f"{margin}{' ' * len(dash)}{line}{end}" if number else f"{gap}{margin}{dash}{line}{end}"
         for row in added

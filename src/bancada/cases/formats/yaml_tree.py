@@ -49,6 +49,8 @@ def parse(text: str, name: str) -> list[Node]:
         return _build(text, name)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
+        if "nesting depth" in str(error.problem):
+            raise InputError(f"{name}, line {mark.line + 1 if mark else 1}: {limits.TOO_DEEP}") from None
         since = error.context_mark
         context = f", {error.context} that starts on line {since.line + 1}" if since and error.context else ""
         raise InputError(
