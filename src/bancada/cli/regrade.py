@@ -27,10 +27,11 @@ def command(ctx: click.Context, /, **given: Any) -> None:
 
     bar = ProgressBar()
     with json_channel(given["as_json"]) as write:
-        check_report_paths(given["reports"])
+        plans = shared.plans_for(given, calls=False)
+        check_report_paths(given["reports"], read=[path for plan in plans for path in plan.sources])
         options = running.options_from(given, bar)
         outcomes = []
-        for regrade in [Regrade(plan, options, given["run"]) for plan in shared.plans_for(given, calls=False)]:
+        for regrade in [Regrade(plan, options, given["run"]) for plan in plans]:
             old, now = regrade.source.run, regrade.launch.plan.version
             if old.version.id != now.id:
                 note(

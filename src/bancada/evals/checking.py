@@ -88,7 +88,7 @@ def check(plan: Plan, proofs: Sequence[Proof]) -> Check:
             Notice("not_evaluated", f"Version {version.id[:6]} {history}. Use bancada run or bancada approve.")
         )
     inbox = plan.beside("inbox.jsonl")
-    if questions := waiting(inbox):
+    if questions := waiting(inbox, plan.cases):
         message = (
             f"{count(len(questions), 'tried question')} in {shown(inbox)}, "
             f'such as "{one_line(questions[0].input, 60)}", '

@@ -90,7 +90,7 @@ def prepare(
         grading = Grading([exact()] if eval.graders is None else eval.graders, folder)
         source = _with_columns(eval.cases, columns)
         case_set = load_cases(source, folder, reserved=system.reserved, variables=system.variables | grading.variables)
-        grading.check(case_set.cases, case_set.where)
+        grading.check(case_set.cases, case_set.where, calls=calls)
         _categorise_by_label(case_set.cases, grading)
         if calls or system.reserved:
             system.check(case_set.cases)

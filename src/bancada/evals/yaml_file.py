@@ -117,7 +117,7 @@ def _file_or(value: Any) -> Any:
 
 
 _JSON_SETTINGS = {"params", "body", "schema", "tools"}
-_FILE_SETTINGS = {"instructions", "template", "schema"}
+_FILE_SETTINGS = {"instructions", "template", "schema", "tools"}
 _READERS: dict[str, Callable[[Node], Any]] = {
     "name": _as_typed,
     "version": _as_typed,

@@ -56,15 +56,16 @@ class Function(System):
         if source := self._source_without_file():
             parts["source"] = f"hash {digest(source)}"
         # Hashed, since a setting may be a secret.
-        if settings := [redact(text) for layer in self._layers for text in _settings(layer)]:
+        partials = [layer for layer in self._layers if isinstance(layer, functools.partial)]
+        if settings := [text for partial in partials for text in _settings(partial)]:
             parts["settings"] = f"hash {digest(settings)}"
         return parts
 
     def files(self) -> list[Path]:
         roots = self._own_files()
-        name = getattr(self.function, "__qualname__", "<")
-        named_at_top_level = inspect.isfunction(self.function) and "<" not in name
-        if roots and not named_at_top_level and self._built_in and self._built_in.suffix == ".py":
+        home = inspect.getmodule(self.function)
+        ready_made = getattr(home, getattr(self.function, "__name__", ""), None) is self.function
+        if not ready_made and self._built_in and self._built_in.suffix == ".py" and self._built_in.is_file():
             roots.setdefault(self._built_in, "")
         return modules_loaded_by(roots)
 
@@ -158,15 +159,7 @@ def _closed_over(function: Any) -> Iterator[Any]:
             continue
 
 
-def _settings(layer: Any) -> list[str]:
-    """The texts that a callable was made with, such as a prompt. Numbers in its state may be counters, so stay out."""
-    if isinstance(layer, functools.partial):
-        given = [*enumerate(layer.args), *sorted(layer.keywords.items())]
-        return [f"{name}={value}" for name, value in given if isinstance(value, str | int | float)]
-    if inspect.isfunction(layer):
-        own = is_own(Path(layer.__code__.co_filename))
-        held = [*_closed_over(layer), *(layer.__defaults__ or ())] if own and "<" in layer.__qualname__ else []
-    else:
-        instance = not inspect.isclass(layer) and not inspect.isroutine(layer) and not hasattr(layer, "__wrapped__")
-        held = list(getattr(layer, "__dict__", {}).values()) if instance else []
-    return [value for value in held if isinstance(value, str)]
+def _settings(partial: functools.partial[Any]) -> list[str]:
+    """The plain values that were bound to a function, such as a prompt."""
+    given = [*enumerate(partial.args), *sorted(partial.keywords.items())]
+    return [redact(f"{name}={value}") for name, value in given if isinstance(value, str | int | float)]

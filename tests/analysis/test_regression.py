@@ -1,0 +1,160 @@
+import pytest
+
+from bancada import Case, Gate
+from bancada.graders import label
+from tests.scripted import Scripted, cases_in, codes, eval_of, wrong
+
+CASES = cases_in(a=2, b=48)
+
+
+@pytest.fixture
+def system():
+    return Scripted()
+
+
+@pytest.fixture
+def make(tmp_path, system):
+    return lambda cases=CASES, **settings: eval_of(tmp_path, cases, system, **settings)
+
+
+def test_the_first_run_has_nothing_to_compare_with(make):
+    assert make().run().to_dict()["comparison"] is None
+
+
+def test_only_the_flipped_cases_are_run_again_and_never_enter_the_rate(make, system):
+    make().run()
+    system.script(a0="bad", a1="bad")
+    report = make().run().to_dict()
+    assert {name: n for name, n in system.calls.items() if n > 1} == {"a0": 11, "a1": 11}
+    assert (report["overall"]["rate"], report["overall"]["trials"], report["usage"]["trials"]) == (0.96, 50, 70)
+    assert (report["comparison"]["status"], report["comparison"]["broken"]) == ("regression", ["a0", "a1"])
+    assert {f["scope"]: f["p"] for f in report["comparison"]["findings"]} == pytest.approx(
+        {"overall": 2 / 121, "category": 2 / 121}
+    )
+    assert report["reasons"][0]["message"] == "a got worse: 2/2 before, 0/20 on re-runs."
+
+
+def test_a_plain_collapse_needs_no_rerun(make, system):
+    make().run()
+    system.script(**wrong("b", range(10)))
+    report = make().run().to_dict()
+    assert (report["comparison"]["status"], report["usage"]["trials"]) == ("regression", 50)
+
+
+def test_one_broken_case_is_suspect_until_a_baseline_is_approved(make, system):
+    good = make().run().to_dict()
+    system.script(b3="bad")
+    for _ in range(2):
+        report = make().run().to_dict()
+        # The suspect run must not become the baseline, or the second run would see nothing.
+        assert (report["verdict"], report["comparison"]["status"], report["comparison"]["baseline"]) == (
+            "pass",
+            "suspect",
+            good["run"],
+        )
+    system.script()
+    make().approve()
+    system.script(b3="bad")
+    assert codes(make().run().to_dict()["reasons"]) == ["regression"]
+
+
+def test_a_failed_run_does_not_become_the_baseline(make, system):
+    make().run()
+    system.script(b0="bad", b1="bad")
+    assert [make().run().verdict for _ in range(2)] == ["fail", "fail"]
+
+
+def test_an_incomplete_run_does_not_become_the_baseline(make, system):
+    system.script(b0=ConnectionError())
+    make().run()
+    assert make().run().to_dict()["comparison"] is None
+
+
+def test_before_blocking_every_failed_case_is_run_again(make, system):
+    system.script(b9="bad")
+    make().approve()
+    system.script(b9="bad", a0="bad")
+    assert make().run().verdict == "fail"
+    assert (system.calls["a0"], system.calls["b9"]) == (11, 11)
+
+
+def test_noise_does_not_cost_reruns_of_the_cases_that_always_fail(make, system):
+    system.script(b9="bad")
+    make().approve()
+    system.script(b9="bad", b1=["bad", "ok"])
+    report = make().run().to_dict()
+    assert (report["comparison"]["status"], system.calls["b1"], system.calls["b9"]) == ("noise", 11, 1)
+    assert (report["flaky"], report["always_failing"]) == (["b1"], ["b9"])
+
+
+def test_fixes_elsewhere_do_not_cancel_a_break(make, system):
+    system.script(**wrong("b", range(4)))
+    make().approve()
+    system.script(**wrong("b", range(4, 8)))
+    report = make().run().to_dict()
+    comparison = report["comparison"]
+    assert (comparison["delta"], report["verdict"]) == (0, "fail")
+    assert (comparison["fixed"], comparison["broken"]) == (["b0", "b1", "b2", "b3"], ["b4", "b5", "b6", "b7"])
+
+
+def test_a_clear_gain_is_better(make, system):
+    system.script(**wrong("b", range(10)))
+    make().run()
+    system.script()
+    assert make().run().to_dict()["comparison"]["status"] == "better"
+
+
+def test_reruns_that_cannot_be_scored_make_the_verdict_incomplete(make, system):
+    make().approve()
+    system.script(b0=["bad", "ok", "ok", "ok", "ok", ConnectionError()])
+    report = make().run().to_dict()
+    assert (report["verdict"], report["reasons"][0]["cases"]) == ("incomplete", ["b0"])
+
+
+def test_without_confirmation_a_flip_is_reported_as_not_rerun(make, system):
+    make().approve()
+    system.script(b0="bad")
+    comparison = make(confirm=False).run().to_dict()["comparison"]
+    assert (comparison["status"], system.calls.total(), "without re-runs" in comparison["message"]) == (
+        "noise",
+        50,
+        True,
+    )
+
+
+def test_the_regression_gate_can_be_turned_off(make, system):
+    make().approve()
+    system.script(**wrong("b", range(10)))
+    report = make(gate=Gate(overall=0.5, regressions=False)).run().to_dict()
+    assert (report["verdict"], report["comparison"]["status"]) == ("pass", "regression")
+
+
+def test_added_removed_and_edited_cases_are_listed_and_not_paired(make, system):
+    system.script(b0="bad", b1="bad")
+    make().approve()
+    kept = [case for case in CASES if case.id not in ("b0", "b1")]
+    report = make([Case("new", "other", id="new"), Case("b1", "bad", id="b1"), *kept]).run().to_dict()
+    comparison = report["comparison"]
+    assert (comparison["added"], comparison["removed"], comparison["edited"]) == (["new"], ["b0"], ["b1"])
+    assert (comparison["paired"], comparison["broken"], comparison["fixed"]) == (48, [], [])
+    assert {"removed_failing", "edited_failing"} <= set(codes(report["warnings"]))
+
+
+def test_a_row_inserted_at_the_top_leaves_the_others_paired(make):
+    pairs = [(f"q{n}", "ok") for n in range(10)]
+    make(pairs).approve()
+    assert make([("top", "ok"), *pairs]).run().to_dict()["comparison"]["paired"] == 10
+
+
+def test_a_baseline_that_pairs_under_half_of_its_cases_is_stale(make):
+    make().approve()
+    assert make(CASES[:25]).run().verdict == "pass"
+    assert codes(make(CASES[:24]).run().to_dict()["reasons"]) == ["stale_baseline"]
+    make(CASES[:24]).approve()
+    assert make(CASES[:24]).run().verdict == "pass"
+
+
+def test_a_changed_grader_is_pointed_out(make):
+    make().approve()
+    assert "graders_changed" not in codes(make().run().to_dict()["warnings"])
+    assert "graders_changed" in codes(make(graders=[label()]).run().to_dict()["warnings"])
