@@ -1,0 +1,46 @@
+# Every target sets up what it needs in .venv, at the versions in constraints.txt.
+
+PYTHON ?= python3
+MODEL ?= local/ibm-granite/granite-4.0-350m
+
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PROVIDER := $(firstword $(subst /, ,$(MODEL)))
+EXTRA := $(if $(filter local anthropic,$(PROVIDER)),$(PROVIDER),openai)
+# The last releases before the SDKs moved to httpx2. Users still run them, so the tests do too.
+OLDER_SDKS := anthropic==0.125.0 openai==1.109.1 httpx==0.29.0
+
+.PHONY: demo test lint docs bench
+.PRECIOUS: .venv/installed-%
+
+demo: .venv/installed-$(EXTRA)
+	BANCADA_MODEL='$(MODEL)' PROMPT='$(PROMPT)' $(BIN)/bancada run examples/support
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/installed-dev
+	$(BIN)/python -m tests.docs.command_reference > docs/commands.md
+
+bench: .venv/installed-dev
+	$(BIN)/python benchmarks/peers.py $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Bancada needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed-dev: pyproject.toml requirements-dev.txt constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[anthropic,openai,local,ray]' --requirement requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --upgrade --target .venv/older-sdks $(OLDER_SDKS)
+	@touch $@ .venv/installed-local .venv/installed-anthropic .venv/installed-openai
+
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Bancada with its $* extra into .venv (once)."
+	$(INSTALL) --editable '.[$*]'
+	@touch $@
