@@ -113,8 +113,10 @@ class Execution:
         # Round by round: repeats of a case are then apart in time, and a stopped run has covered the most cases.
         self._make((p, "first", number) for number in range(max(counts)) for p, n in enumerate(counts) if number < n)
         while self.recorder.stopped is None and self._may_need_reruns() and (wanted := self._rule().wanted):
-            slots = sorted({(p, phase, n) for p, phase, trials in wanted for n in range(trials)}, key=lambda s: s[::-1])
-            self._make(slots)
+            slots = {(p, phase, n) for p, phase, trials in wanted for n in range(trials)} - self._made
+            if not slots:
+                break
+            self._make(sorted(slots, key=lambda slot: slot[::-1]))
             self._made.update(slots)
 
     def _may_need_reruns(self) -> bool:
