@@ -9,19 +9,34 @@ import runpy
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
+import pytest
 from pypdf import PdfReader
 
+from bancada.evals.calibrating import Calibrator
+from bancada.evals.loading import find_evals
+from bancada.evals.plan import prepare
 from tests.conftest import REPOSITORY
 from tests.loopback import Loopback
 
 EXAMPLES = REPOSITORY / "examples"
 
 
-def run(project, example, script, *args, env=None):
-    shutil.copytree(EXAMPLES / example, project.root, dirs_exist_ok=True)
-    with Loopback(script) as server:
-        return project.bancada(*args, "--json", env=server.env | {"BANCADA_MODEL": "anthropic/m"} | (env or {}))
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs a copy of an example's one eval and returns its JSON."""
+    with Loopback() as server:
+        server.use(monkeypatch)
+        monkeypatch.setenv("BANCADA_MODEL", "anthropic/m")
+
+        def run(example, script, path="."):
+            shutil.copytree(EXAMPLES / example, tmp_path, dirs_exist_ok=True)
+            server.script = script
+            [found] = find_evals([path])
+            return found.run().to_dict()
+
+        yield run
 
 
 def answers(path):
@@ -42,53 +57,50 @@ def test_the_committed_database_is_what_its_script_builds():
         assert list(built.iterdump()) == list(kept.iterdump())
 
 
-def test_invoices_fails_on_the_discounts_when_the_model_takes_the_gross_total(project):
+def test_invoices_fails_on_the_discounts_when_the_model_takes_the_gross_total(run, monkeypatch):
     def extractor(request):
         [source] = [part["source"] for part in request.messages[-1]["content"] if "source" in part]
         text = PdfReader(io.BytesIO(base64.b64decode(source["data"])), strict=True).pages[0].extract_text()
         line = "dos itens" if "duas casas" in request.system else "da nota"
         return json.dumps({"valor_total": re.search(rf"Valor total {line}: (\S+)", text)[1]})
 
-    assert run(project, "invoices", extractor, "run").json["overall"]["rate"] == 1
-    friday = run(project, "invoices", extractor, "run", env={"PROMPT": "friday"})
-    assert (friday.code, friday.json["comparison"]["broken"]) == (1, ["nf-0412", "nf-0433"])
-    assert {name: row["cases"] for name, row in friday.json["categories"].items()} == {
-        "desconto": 2,
-        "servico": 18,
-        "produto": 30,
-    }
+    assert run("invoices", extractor)["overall"]["rate"] == 1
+    monkeypatch.setenv("PROMPT", "friday")
+    friday = run("invoices", extractor)
+    assert (friday["verdict"], friday["comparison"]["broken"]) == ("fail", ["nf-0412", "nf-0433"])
+    assert (friday["overall"]["rate"], friday["categories"]["desconto"]["rate"]) == (0.96, 0)
 
 
-def test_emails_vetoes_an_invented_discount_before_the_judge(project):
+def test_emails_vetoes_an_invented_discount_before_the_judge(run):
     def model(request):
         if "Rubric" in request.system:
             return '{"reason": "Cordial.", "verdict": "pass"}'
         name = request.user.split()[1]
         return f"Olá, {name}! " + ("Damos 10% de desconto." if name == "Ana" else "A multa é de 2%. Vamos resolver.")
 
-    ran = run(project, "emails", model, "run")
-    assert [case["id"] for case in ran.json["cases"] if not case["rate"]] == ["atraso-1"]
-    assert ran.json["usage"]["judge_calls"] == 11
-    assert run(project, "emails", model, "calibrate", "--labels", "sample-labels.csv").json["agreement"] == 0.5
+    ran = run("emails", model)
+    assert [case["id"] for case in ran["cases"] if not case["rate"]] == ["atraso-1"]
+    assert ran["usage"]["judge_calls"] == 11
+    assert Calibrator(prepare(*find_evals([])), Path("sample-labels.csv")).go().agreement == 0.5
 
 
-def test_sql_passes_the_right_queries(project):
+def test_sql_passes_the_right_queries(run):
     queries = answers(EXAMPLES / "sql/questions.csv")
-    ran = run(project, "sql", lambda request: f"```sql\n{queries[request.user]};\n```", "run")
-    assert (ran.code, ran.json["overall"]["rate"]) == (0, 1)
+    ran = run("sql", lambda request: f"```sql\n{queries[request.user]};\n```")
+    assert (ran["verdict"], ran["overall"]["rate"]) == ("pass", 1)
 
 
-def test_benchmark_runs_the_teams_eval_without_the_public_file_and_the_benchmark_with_it(project):
+def test_benchmark_runs_the_teams_eval_without_the_public_file_and_the_benchmark_with_it(project, run):
     known = answers(EXAMPLES / "benchmark/quotes.csv") | {"2 x 600?": "1,200", "1 + 1?": "3"}
 
     def solver(request):
         return f"Passo 1. Total: {known[request.user]}."
 
-    assert run(project, "benchmark", solver, "run").json["overall"]["rate"] == 1
+    assert run("benchmark", solver)["overall"]["rate"] == 1
     problems = [{"question": "2 x 600?", "answer": "2 * 600\n#### 1200"}, {"question": "1 + 1?", "answer": "#### 2"}]
     project.jsonl("gsm8k.jsonl", problems)
-    public = run(project, "benchmark", solver, "run", "gsm8k_eval.py")
-    assert (public.code, public.json["overall"]["rate"]) == (0, 0.5)
+    public = run("benchmark", solver, "gsm8k_eval.py")
+    assert (public["eval"], public["overall"]["rate"]) == ("gsm8k", 0.5)
 
 
 def test_the_danfe_pdfs_reach_a_function_as_files(project, data):

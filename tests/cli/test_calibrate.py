@@ -2,7 +2,10 @@ import json
 import re
 
 import pytest
+from click.testing import CliRunner
 
+from bancada.cli import cli
+from tests.conftest import Ran
 from tests.loopback import Loopback, Reply
 
 EVAL = """
@@ -18,6 +21,12 @@ emails = Eval("emails", cases=[("oi", None)], system=reply, graders=[max_words(1
 JUDGE = 'judge(Path("rubric.md"), model="openai/juiz")'
 
 
+def calibrate(*args):
+    """In this process, which saves importing an SDK. `--json` needs a process of its own."""
+    result = CliRunner().invoke(cli, ["calibrate", *args], catch_exceptions=False)
+    return Ran(result.exit_code, result.stdout, result.stderr)
+
+
 def verdict(passed):
     return json.dumps({"reason": "Porque sim.", "verdict": "pass" if passed else "fail"})
 
@@ -31,17 +40,17 @@ def labels(good=30, bad=30):
 
 
 @pytest.fixture
-def server(project):
+def server(project, monkeypatch):
     project.write("emails_eval.py", EVAL.format(JUDGE))
     project.write("rubric.md", "É cordial.")
     with Loopback(lambda request: verdict("gentil" in request.user)) as server:
-        project.env |= server.env
+        server.use(monkeypatch)
         yield server
 
 
 def test_a_good_judge_is_trusted_and_the_result_holds_no_case_text(project, server):
     project.jsonl("emails.labels.jsonl", [*labels(), {"input": "oi", "output": "gentil \x1b[2J", "human": "fail"}])
-    ran = project.bancada("calibrate")
+    ran = calibrate()
     assert (ran.code, len(server.requests)) == (0, 61)
     assert re.search(r"Too kind +emails.labels.jsonl, line 61 +gentil \\x1b\[2J", ran.out)
     assert "TRUSTED" in ran.out
@@ -77,15 +86,15 @@ def test_a_judge_that_dodges_the_hard_outputs_is_not_measured(project, server):
         "Hmm." if re.search(r"número [34]\d", request.user) else verdict("gentil" in request.user)
     )
     project.jsonl("labels.jsonl", labels(30, 45))
-    ran = project.bancada("calibrate", "--labels", "labels.jsonl", "--json")
-    assert (ran.code, ran.json["status"], len(ran.json["unscored"])) == (3, "incomplete", 15)
+    ran = calibrate("--labels", "labels.jsonl")
+    assert (ran.code, "no verdict on 15 outputs" in ran.out) == (3, True)
     assert not (project.root / "emails.calibration.json").exists()
 
 
 def test_a_rejected_key_stops_it_at_once(project, server):
     server.script = Reply("bad key", status=401)
     project.jsonl("labels.jsonl", labels())
-    ran = project.bancada("calibrate", "--labels", "labels.jsonl")
+    ran = calibrate("--labels", "labels.jsonl")
     assert (ran.code, "Nothing was measured" in ran.err) == (3, True)
     assert len(server.requests) <= 16
 
@@ -105,7 +114,7 @@ def test_bad_input_exits_2_before_any_call(project, server, rows, graders, messa
     project.write("emails_eval.py", EVAL.format(graders))
     if rows:
         project.jsonl("emails.labels.jsonl", rows)
-    ran = project.bancada("calibrate")
+    ran = calibrate()
     assert (ran.code, server.requests) == (2, [])
     assert message in ran.err
 

@@ -1,5 +1,6 @@
 import asyncio
 import functools
+import re
 import runpy
 import subprocess
 import sys
@@ -182,12 +183,25 @@ def test_a_functions_digest_follows_its_code_helpers_and_values(old, new):
 
 
 def test_digests_stay_what_committed_baselines_hold():
-    assert [digest_of(exact()), digest_of_source(SOURCE)] == ["4a207ee80256", "6da5d268ddbb"]
+    assert [digest_of(exact()), digest_of_source(SOURCE)] == ["5f849b5fde33", "e5a6a618ef24"]
+
+
+def test_a_function_may_use_a_built_in_grader_or_call_itself():
+    source = """
+from bancada.graders import schema
+shaped = schema("shape.json")
+def grader(output):
+    return all(map(grader, output)) if isinstance(output, list) else shaped(output)
+"""
+    assert digest_of_source(source) != digest_of_source(source.replace("shape.json", "other.json"), "other.py")
 
 
 def test_a_built_ins_digest_follows_its_arguments_and_not_their_spelling():
     assert digest_of(number(",")) == digest_of(number(decimal=",", tolerance=0))
     different = [number(), number(","), date(), fields(a=number()), fields(a=number(",")), at_least(0.5, number())]
+    different += [
+        exact(extract=pick) for pick in (str.upper, str.lower, re.compile("a").search, re.compile("b").search)
+    ]
     assert len(set(map(digest_of, different))) == len(different)
 
 

@@ -13,7 +13,7 @@ from pathlib import PurePath
 from typing import Any
 
 from bancada.redact import environment_secrets
-from bancada.values import MAX_DEPTH, plain
+from bancada.values import digest, plain
 
 
 def name_of(function: Any) -> str:
@@ -43,19 +43,28 @@ def spelt(value: Any) -> str:
     return repr(value)
 
 
-def identity(value: Any, within: tuple[int, ...] = ()) -> Any:
+Seen = dict[int, Any]
+
+
+def identity(value: Any, seen: Seen | None = None) -> Any:
     """The value as JSON data. A function is its syntax tree with the plain values and helpers that it refers to."""
     if value is None or isinstance(value, str | bytes | int | float | enum.Enum):
         return plain(value)
-    if id(value) in within or len(within) > MAX_DEPTH:
-        return "itself"
-    within = (*within, id(value))
+    seen = {} if seen is None else seen
+    if id(value) not in seen:
+        # Each value is worked out once, since helpers share helpers. Holding it keeps its id from being reused.
+        seen[id(value)] = (value, "itself")
+        seen[id(value)] = (value, digest(_described(value, seen), 32))
+    return seen[id(value)][1]
+
+
+def _described(value: Any, seen: Seen) -> Any:
     if isinstance(value, Mapping):
-        return {str(identity(key, within)): identity(item, within) for key, item in value.items()}
+        return {str(identity(key, seen)): identity(item, seen) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [identity(item, within) for item in value]
+        return [identity(item, seen) for item in value]
     if isinstance(value, set | frozenset):
-        return sorted((identity(item, within) for item in value), key=str)
+        return sorted((identity(item, seen) for item in value), key=str)
     if isinstance(value, re.Pattern):
         return [plain(value.pattern), value.flags]
     if isinstance(value, PurePath):
@@ -63,22 +72,24 @@ def identity(value: Any, within: tuple[int, ...] = ()) -> Any:
     if type(value).__module__ in ("decimal", "fractions", "datetime"):
         return str(value)
     if isinstance(value, functools.partial):
-        return identity([value.func, value.args, value.keywords], within)
+        return identity([value.func, value.args, value.keywords], seen)
     if isinstance(value, types.MethodType):
-        return identity([value.__func__, value.__self__], within)
+        return identity([value.__func__, value.__self__], seen)
     if isinstance(value, types.FunctionType):
-        return _function(value, within)
-    if isinstance(value, type | types.ModuleType | types.BuiltinFunctionType):
+        return _function(value, seen)
+    if isinstance(value, types.BuiltinMethodType) and isinstance(value.__self__, re.Pattern):
+        return [value.__name__, identity(value.__self__, seen)]
+    if isinstance(value, type | types.ModuleType | types.BuiltinFunctionType | types.MethodDescriptorType):
         return value.__name__.rpartition(".")[2]
-    return _object(value, within)
+    return _object(value, seen)
 
 
-def _object(value: Any, within: tuple[int, ...]) -> Any:
+def _object(value: Any, seen: Seen) -> Any:
     kind = type(value)
     if kind.__module__.startswith("bancada.graders"):
-        return value.identity() if hasattr(value, "identity") else kind.__name__
+        return identity([getattr(value, key, None) for key in ("name", "args", "options")], seen)
     if kind.__module__ == "functools" and hasattr(value, "__wrapped__"):
-        return identity(value.__wrapped__, within)
+        return identity(value.__wrapped__, seen)
     methods = {
         name: member
         for base in reversed(kind.__mro__)
@@ -88,7 +99,7 @@ def _object(value: Any, within: tuple[int, ...]) -> Any:
     if not methods:
         # A client or a model: its state differs from machine to machine.
         return kind.__name__
-    return [kind.__name__, identity(methods, within), _values(getattr(value, "__dict__", {}), within)]
+    return [kind.__name__, identity(methods, seen), _values(getattr(value, "__dict__", {}), seen)]
 
 
 def _is_the_users(function: types.FunctionType) -> bool:
@@ -101,11 +112,13 @@ def _is_the_users(function: types.FunctionType) -> bool:
     return not installed and not generated and not (function.__module__ or "").startswith("bancada.")
 
 
-def _function(function: types.FunctionType, within: tuple[int, ...]) -> Any:
-    if not _is_the_users(function):
-        wrapped = getattr(function, "__wrapped__", None)
-        return identity(wrapped, within) if wrapped else function.__qualname__
+def _function(function: types.FunctionType, seen: Seen) -> Any:
     code = function.__code__
+    if not _is_the_users(function):
+        if wrapped := getattr(function, "__wrapped__", None):
+            return identity(wrapped, seen)
+        # A grader from an installed package counts by its own source; the libraries that graders call, by name.
+        return _source(code) if len(seen) == 1 else function.__qualname__
     used = {name: function.__globals__[name] for name in _names(code) if name in function.__globals__}
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         try:
@@ -113,15 +126,15 @@ def _function(function: types.FunctionType, within: tuple[int, ...]) -> Any:
         except ValueError:
             continue
     defaults: dict[Any, Any] = {**dict(enumerate(function.__defaults__ or ())), **(function.__kwdefaults__ or {})}
-    return [_source(code), _values(used, within), _values(defaults, within)]
+    return [_source(code), _values(used, seen), _values(defaults, seen)]
 
 
-def _values(named: Mapping[Any, Any], within: tuple[int, ...]) -> dict[str, Any]:
+def _values(named: Mapping[Any, Any], seen: Seen) -> dict[str, Any]:
     # A key from the environment, or `__file__`, differs from machine to machine and changes no grade.
     secrets = environment_secrets()
     return {
-        str(name): identity(value, within)
-        for name, value in named.items()
+        str(name): identity(value, seen)
+        for name, value in sorted(named.items(), key=lambda pair: str(pair[0]))
         if not str(name).startswith("__") and not (isinstance(value, str) and value in secrets)
     }
 
@@ -140,7 +153,7 @@ def _source(code: types.CodeType) -> Any:
 
     linecache.checkcache(code.co_filename)
     try:
-        tree = ast.parse("".join(linecache.getlines(code.co_filename)))
+        tree = _parsed("".join(linecache.getlines(code.co_filename)))
     except (SyntaxError, ValueError):
         return _bytecode(code)
     found = [
@@ -151,6 +164,13 @@ def _source(code: types.CodeType) -> Any:
         and code.co_firstlineno in (node.lineno, *(mark.lineno for mark in getattr(node, "decorator_list", ())))
     ]
     return found or _bytecode(code)
+
+
+@functools.lru_cache(maxsize=8)
+def _parsed(source: str) -> Any:
+    import ast
+
+    return ast.parse(source)
 
 
 def _tree(node: Any) -> Any:
