@@ -162,6 +162,27 @@ def test_a_passing_fault_is_retried_and_leaves_one_call(server, trial, name, fau
     assert [call.error for call in trial.calls] == [None]
 
 
+@every_api
+def test_later_requests_are_sent_and_retried_like_the_first(server, trial, name):
+    faults = [Reply(drop=True), Reply(status=429, headers={"retry-after": 0}), Reply(status=503)]
+    server.script = ["one", *faults, "two", Reply("No key", status=401)]
+    model = open_model(name)
+    longer = [{"role": "user", "content": "Olá outra vez"}]
+
+    async def run():
+        texts = [(await model.complete(Request(messages=turns))).text for turns in (TURNS, longer)]
+        with pytest.raises(Halt, match=r"HTTP 401.*No key"):
+            await model.complete(Request(messages=TURNS))
+        await model.aclose()
+        return texts
+
+    with observing():
+        assert asyncio.run(run()) == ["one", "two"]
+    first, *_, second, last = server.requests
+    assert (last.path, last.headers, last.body) == (first.path, first.headers, first.body)
+    assert (second.messages, len(trial.calls)) == (longer, 3)
+
+
 def test_a_failed_response_is_retried(server):
     server.script = [Reply(stop="failed"), "fatura"]
     assert ask(RESPONSES).text == "fatura"

@@ -133,6 +133,12 @@ def test_secrets_come_from_the_environment_and_go_nowhere_else(server):
     assert "typed-in" not in f"{caught.value} {system.parts()} {system!r}"
 
 
+def test_a_word_of_the_answer_is_not_taken_for_a_secret(server):
+    server.script = Reply(body="secretaria da Empresa-Sul")
+    system = Http(server.url, headers={"Authorization": "Bearer secret", "X-Author": "Empresa-Sul"})
+    assert output_of(system) == "secretaria da Empresa-Sul"
+
+
 def test_a_password_in_the_url_is_sent_and_not_shown(server):
     system = Http(server.url.replace("//", "//ana:segredo123@"))
     server.script = Reply(drop=True)

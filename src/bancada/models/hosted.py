@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 import os
 import time
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-import msgspec
 from msgspec.structs import replace
 
 from bancada.errors import Halt, InputError, Unscored
@@ -18,7 +16,7 @@ from bancada.models import scope as scopes
 from bancada.models.apis import Api, Json, chat, messages, responses
 from bancada.models.attachments import Attachment, Reader
 from bancada.models.calls import answered, asked, failed
-from bancada.models.faults import Fault, connection_fault, model_fault
+from bancada.models.faults import Fault
 from bancada.models.model import Model
 from bancada.models.request import Request
 from bancada.records import Call
@@ -28,6 +26,8 @@ from bancada.values import plain
 
 if TYPE_CHECKING:
     import asyncio
+
+    from bancada.models.connection import Connection
 
 CONNECT_SECONDS = 10
 
@@ -42,29 +42,34 @@ class HostedModel(Model):
         super().__init__(name, base_url, folder)
         if base_url is not None and not str(base_url).lower().startswith(("http://", "https://")):
             raise InputError(f'Model "{name}": base_url must start with http:// or https://.')
-        self._connections: dict[asyncio.AbstractEventLoop, _Connection] = {}
+        self._connections: dict[asyncio.AbstractEventLoop, Connection] = {}
 
     def new_client(self, sdk: Any, **options: Any) -> Any:
         """The SDK's async client. It raises `InputError` if there are no credentials."""
         raise NotImplementedError
 
     def check(self) -> None:
-        self._client()
+        self._connect()
 
     def check_file(self, path: Path) -> None:
         self.reader.check(path, self.name)
 
-    def _client(self) -> Any:
+    def _connect(self) -> Connection:
+        from bancada.models.connection import Connection
+
         sdk = importlib.import_module(self.extra)
         options = {"max_retries": 0, "timeout": sdk.Timeout(None, connect=CONNECT_SECONDS)}
-        # An SDK installed without its aiohttp extra works too, more slowly.
-        with contextlib.suppress(AttributeError, RuntimeError):
-            options["http_client"] = sdk.DefaultAioHttpClient()
         try:
-            client = self.new_client(sdk, **options)
-            if client.base_url.userinfo and options.pop("http_client", None):
+            try:
+                http = sdk.DefaultAioHttpClient()
+            except (AttributeError, RuntimeError):
+                # An SDK installed without its aiohttp extra works too, more slowly.
+                http = sdk.DefaultAsyncHttpxClient()
+            client = self.new_client(sdk, http_client=http, **options)
+            if client.base_url.userinfo:
                 # aiohttp refuses a password in the URL beside the SDK's own header.
-                client = self.new_client(sdk, **options)
+                http = sdk.DefaultAsyncHttpxClient()
+                client = self.new_client(sdk, http_client=http, **options)
         except InputError:
             raise
         except Exception as error:
@@ -77,7 +82,7 @@ class HostedModel(Model):
             )
         if not (client.api_key or "").isascii() or not (client.api_key or "").isprintable():
             raise InputError(f'Model "{self.name}": {self.key_variable} holds a line break or a stray character.')
-        return client
+        return Connection(sdk, client, http, self.api.PATH)
 
     def _body(self, request: Request, file: Attachment | None) -> Json:
         body = self.api.write(self.id, request, file)
@@ -93,7 +98,7 @@ class HostedModel(Model):
         loop = asyncio.get_running_loop()
         if loop not in self._connections:
             try:
-                self._connections[loop] = _Connection(self._client(), importlib.import_module(self.extra))
+                self._connections[loop] = self._connect()
             except InputError as error:
                 raise Halt(str(error)) from None
         connection = self._connections[loop]
@@ -108,7 +113,7 @@ class HostedModel(Model):
         async def attempt() -> None:
             nonlocal call, started
             call, started = question, time.perf_counter()
-            call, fault = answered(self.api, question, await connection.post(self.api.PATH, body))
+            call, fault = answered(self.api, question, await connection.post(body))
             if fault:
                 raise fault
 
@@ -126,7 +131,7 @@ class HostedModel(Model):
                 scope.record(call)
         return call
 
-    def _remedy(self, fault: Fault, connection: _Connection) -> str:
+    def _remedy(self, fault: Fault, connection: Connection) -> str:
         if fault.status in (401, 403):
             return f"Check {self.key_variable}, and that it may use this model."
         if fault.status in (404, 405):
@@ -137,39 +142,7 @@ class HostedModel(Model):
         import asyncio
 
         if connection := self._connections.pop(asyncio.get_running_loop(), None):
-            await connection.client.close()
-
-
-class _Connection:
-    """An SDK client, which belongs to the loop that first uses it."""
-
-    def __init__(self, client: Any, sdk: Any) -> None:
-        import inspect
-
-        from bancada.models.retry import Retrier
-
-        self.client = client
-        self.sdk = sdk
-        self.retrier = Retrier(safe_url(str(client.base_url)).rstrip("/"))
-        self._takes_bytes = "content" in inspect.signature(client.post).parameters
-
-    async def post(self, path: str, body: Json) -> bytes:
-        """The bytes of a 200 reply. The SDK's typed methods would cost more than the rest of a trial together."""
-        payload = {"content": msgspec.json.encode(body)} if self._takes_bytes else {"body": body}
-        # Outside any trial, so that an observer does not record the call a second time.
-        outside = scopes.current.set(None)
-        try:
-            reply: bytes = await self.client.post(path, cast_to=bytes, **payload)
-        except self.sdk.APIStatusError as error:
-            raise model_fault(error.status_code, error.response.headers, error.body) from None
-        except self.sdk.APIConnectionError as error:
-            raise Fault("provider", f"No reply from {self.retrier.server} ({connection_fault(error)})") from None
-        except Exception as error:
-            # What is left comes from fetching credentials, and says nothing about the system.
-            raise Fault("fatal", f"{type(error).__name__}: {error}") from None
-        finally:
-            scopes.current.reset(outside)
-        return reply
+            await connection.aclose()
 
 
 class AnthropicModel(HostedModel):

@@ -23,7 +23,7 @@ MODEL_HEADER = "X-Bancada-Model"
 _VARIABLE = re.compile(r"(\{\{.*?\}\})")
 _ONLY_A_NAME = re.compile(r"\{\{\s*(\w+(?:\.\w+)*)\s*\}\}")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_CREDENTIAL_HEADER = re.compile(r"auth|key|token|secret|cookie|senha|password|signature", re.I)
+_CREDENTIAL_HEADER = re.compile(r"authorization|auth(?!or)|key|token|secret|cookie|senha|password|signature", re.I)
 
 
 class _Text:
@@ -74,9 +74,12 @@ class RequestBuilder:
         for name, value in self.headers.items():
             if _CREDENTIAL_HEADER.search(name):
                 self.credentials |= {value, value.rpartition(" ")[2]}
+        # A short one may well be a word of the answer.
+        short = {value for value in self.credentials if len(value) < 8}
+        self.credentials -= short
         query = urlsplit("".join(piece for piece in self._url if isinstance(piece, str))).query
         given = [value for name, value in self.headers.items() if name in headers]
-        self.secrets = {*self.credentials, *from_environment, *given, *(value for _, value in parse_qsl(query))}
+        self.secrets = {*self.credentials, *short, *from_environment, *given, *(value for _, value in parse_qsl(query))}
 
     def _compile(self, body: Any) -> Any:
         if isinstance(body, dict):
