@@ -73,11 +73,17 @@ def _tests(outcome: Outcome) -> Iterator[_Test]:
     problem = {"pass": None, "fail": "failure", "incomplete": "error"}[report.verdict]
     reasons = [reason.message for reason in report.reasons]
     yield _Test("gate", "gate: verdict", problem, report.verdict, " ".join(reasons[:3]), "\n".join(reasons))
-    for (code, category), messages in _rules(outcome).items():
+    rules = _rules(outcome)
+    for (code, category), messages in rules.items():
         problem = None if not messages else "error" if code in _GAPS else "failure"
         name = f"gate: {code}" + (f" ({category})" if category else "")
         yield _Test("gate", name, problem, code, " ".join(messages[:3]), "\n".join(messages))
-    yield from map(_case, outcome.results(None))
+    any_critical = False
+    for result in outcome.results(None):
+        any_critical |= result.case.critical
+        yield _case(result)
+    if any_critical and ("critical_case", None) not in rules:
+        yield _Test("gate", "gate: critical_case")
 
 
 def _rules(outcome: Outcome) -> dict[tuple[str, str | None], list[str]]:
@@ -89,7 +95,6 @@ def _rules(outcome: Outcome) -> dict[tuple[str, str | None], list[str]]:
         "score_floor": gate.score is not None,
         "too_few_cases": bool(gate.min_cases or gate.categories),
         "weak_category": any(rate.floor is None for rate in report.categories.values() or [report.overall]),
-        "critical_case": any(result.case.critical for result in outcome.results(None)),
         "crashes": True,
         "unscored": True,
     }

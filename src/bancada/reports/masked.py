@@ -107,8 +107,10 @@ class _Masked:
         self.any_truncated |= any(trial.truncated for trial in trials)
         if not known:
             return
-        if result.case.id in messages or (result.case.category or "\0") in messages:
-            self.in_messages |= {value: known[value] for _, _, value in remnants(messages, known)}
+        # Messages name cases and categories, and quote the start of an error. The rest of them is figures.
+        quoted = [name for name in (result.case.id, result.case.category) if name and name in messages]
+        quoted += [trial.error for trial in trials if trial.error and f"{result.case.id}: " in messages]
+        self.in_messages |= {value: known[value] for text in quoted for _, _, value in remnants(text, known)}
         for label in {label for trial in trials for grade in trial.grades for label in grade.labels or ()}:
             if left := {value: known[value] for _, _, value in remnants(label, known)}:
                 self.in_labels[label] = {**self.in_labels.get(label, {}), **left}

@@ -1,0 +1,195 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from bancada import Case, Gate, Grade, Output
+from bancada.graders import exact, fields, label
+from bancada.graders.wording import brief, differs
+from bancada.records import Call, ToolCall
+from bancada.reports.files import publish
+from bancada.reports.remnants import remnants
+from tests.reports.ci_helpers import ENDINGS, bad, good, outcome, written
+
+CPF, OTHER_CPF = "529.982.247-25", "529.982.248-06"
+EMAIL = "Joana.Prado@clientela.com.br"
+KEY = "AKIAQWERTYUIOPASDFGH"
+CARD = "4111 1111 1111 1111"
+PIECES = r"529\.?9|982|247-|248-|joana|prado|clientela|akiaq|asdfgh|4111 |111 1111"
+
+
+def everything(*outcomes):
+    """Every format, less the ids and figures that may hold any digits."""
+    text = "\n".join(written(ending, *outcomes) for ending in ENDINGS if ending != "html")
+    return re.sub(r"\b[0-9a-f]{6,12}\b(?![-.]\d)|(?<![\d.])\d\.\d+(?:e-\d+)?", "", text)
+
+
+def leaks(*outcomes):
+    text = everything(*outcomes)
+    return [text[max(0, match.start() - 30) : match.end() + 30] for match in re.finditer(PIECES, text, re.I)]
+
+
+def report(result):
+    return json.loads(written("json", result))
+
+
+def test_personal_data_is_masked_wherever_a_case_can_put_it():
+    Path(f"nota {CPF}.txt").write_text("x")
+
+    def system(text):
+        if isinstance(text, Path) or "erro" in text:
+            raise ValueError(f"no customer {CPF} or {KEY}")
+        return Output({EMAIL: text, "cpf": 52998224725}, context=[f"cartão {CARD}"])
+
+    cases = [
+        Case(f"sou {EMAIL}", {EMAIL: CPF}, id=CPF, category=EMAIL, critical=True),
+        Case("erro", {"a": 1}, id=f"de {EMAIL}", category=EMAIL),
+        Case(None, {"a": 1}, file=Path(f"nota {CPF}.txt")),
+    ]
+    result = outcome(cases, system, graders=[fields()], gate=Gate(categories={EMAIL: 0.9}))
+    assert CARD in written("json", result, unmasked=True)
+    assert leaks(result) == []
+    assert not re.search(r"529\.982|Joana", written("html", result))
+    found = report(result)
+    assert found["cases"][0]["id"] == "[CPF_1]"
+    assert found["cases"][0]["expected"] == {"[EMAIL_1]": "[CPF_1]"}
+    assert found["cases"][2]["file"] == "nota [CPF_1].txt"
+    assert set(found["failed"]) == {case["id"] for case in found["cases"]}
+    assert "<code>de [EMAIL_1]</code>" in written("md", result)
+
+
+def test_model_calls_are_masked():
+    call = Call(
+        provider="openai",
+        model="gpt-4o-2024-08-06",
+        instructions=f"O cliente é {EMAIL}",
+        messages=[{"role": "user", "content": [{"type": "text", "text": f"{CPF} e {EMAIL[:14]}..."}]}],
+        params={"user": EMAIL},
+        text=f"cartão {CARD}",
+        tool_calls=[ToolCall("buscar", {"cpf": CPF})],
+        error=f"refused {KEY}",
+    )
+    plain = outcome(bad(1))
+
+    def with_calls(ids):
+        for result in plain.results(ids):
+            yield replace(result, trials=[replace(result.trials[0], calls=(call,), judge_calls=(call,))])
+
+    result = replace(plain, results=with_calls, report=replace(plain.report, observed={"instructions": EMAIL}))
+    assert leaks(result) == []
+    assert report(result)["cases"][0]["trials"][0]["calls"][0]["model"] == "gpt-4o-2024-08-06"
+
+
+@pytest.mark.parametrize("value", [CPF, EMAIL, KEY, CARD])
+def test_a_value_that_a_reason_cut_at_any_place_is_masked(value):
+    texts = [f"{'x' * pad} {value} {'y' * 70}" for pad in range(30, 82)]
+    cases = [Case(text, text[:-1] + "z" if n % 2 else "outro") for n, text in enumerate(texts)]
+    cases += [Case(f"{'x' * 50} {value} {'y' * n}a", f"{'x' * 50} {value} {'y' * n}b") for n in range(15)]
+    result = outcome(cases, graders=[label(), exact()])
+    assert f" {value[:7]}…".lower() in written("json", result, unmasked=True).lower()
+    assert leaks(result) == []
+
+
+def test_a_value_that_a_grader_or_an_error_cut_with_no_mark_is_masked():
+    def start(output):
+        return Grade(False, reason=f"starts with {output[:15]!r} and ends with {output[-13:]}")
+
+    def crash(text):
+        raise ValueError(f"{'x' * 275} {text}")
+
+    assert leaks(outcome([Case(f"CPF {CPF} de {EMAIL}", "a")], graders=[start])) == []
+    crashed = outcome([Case(CPF, "a")], crash, name="crashing")
+    assert crashed.report.reasons[0].message.endswith("529.982.247-")
+    assert leaks(crashed) == []
+
+
+def test_a_value_cut_by_the_stores_limit_is_masked(monkeypatch):
+    monkeypatch.setattr("bancada.engine.trial.MAX_STORED_CHARACTERS", 300)
+    result = outcome([Case("a", "b")], lambda _: f"{'x ' * 143}{CARD}")
+    assert "4111 1111 1111" in written("json", result, unmasked=True)
+    assert leaks(result) == []
+
+
+def test_a_value_that_a_diff_split_or_shortened_is_masked():
+    outcome(good(2), version=f"Exemplo: {CPF}.\n{EMAIL} {'x' * 40} antes {'y' * 48} {CARD} {'z' * 90}")
+    result = outcome(good(2), version=f"Exemplo: {OTHER_CPF}.\n{EMAIL} {'x' * 40} depois {'y' * 48} {CARD} {'z' * 90}")
+    assert leaks(result) == []
+    comparison = report(result)["comparison"]
+    assert "\n-Exemplo: [CPF_1].\n" in comparison["version_diff"]
+    assert ["added", "depois"] in comparison["changes"][0]["pieces"]
+
+
+def test_removed_cases_ids_are_masked():
+    outcome([*good(3), Case("a", "b", id=EMAIL)])
+    result = outcome(good(3))
+    assert leaks(result) == []
+    assert report(result)["comparison"]["removed"] == ["[EMAIL_1]"]
+
+
+def test_a_value_is_masked_before_the_case_that_shows_it_to_be_personal():
+    result = outcome([Case("é 33224455", "a"), Case("meu telefone 33224455", "a")])
+    assert [case["input"] for case in report(result)["cases"]] == ["é [PHONE_1]", "meu telefone [PHONE_1]"]
+
+
+def test_a_placeholder_that_the_cases_already_hold_is_not_given_to_another_value():
+    result = outcome([Case(CPF, "a"), Case("[CPF_1]", "a")])
+    assert [case["input"] for case in report(result)["cases"]] == ["[CPF_2]", "[CPF_1]"]
+
+
+def test_ids_and_categories_that_mask_alike_stay_apart():
+    cases = [Case("a", "b", id=CPF, category=CPF), Case("c", "c", id="52998224725", category="52998224725")]
+    found = report(outcome(cases))
+    assert len({case["id"] for case in found["cases"]}) == 2
+    assert [rate["rate"] for rate in found["categories"].values()] == [0, 1]
+
+
+def test_the_projects_named_columns_are_masked_whatever_their_role():
+    Path("pyproject.toml").write_text('[tool.bancada.mask]\ncolumns = ["cliente", "pergunta"]')
+    Path("cases.csv").write_text("pergunta,expected,cliente\nRua das Flores,a,Zuleica Nogueira\n")
+    text = everything(outcome("cases.csv", lambda text: f"Olá, Zuleica Nogueira, da {text}"))
+    assert "Olá, [CLIENTE_1], da [PERGUNTA_1]" in text
+    assert not re.search("Zuleica|Flores", text)
+
+
+def test_run_ids_versions_and_figures_survive_a_greedy_pattern():
+    Path("pyproject.toml").write_text("[tool.bancada.mask]\npatterns = {numero = '[0-9a-f]{6,}'}")
+    cases = [Case("contrato 123456", "a"), Case("b", "b")]
+    outcome(cases)
+    result = outcome(cases)
+    hidden, whole = report(result), json.loads(written("json", result, unmasked=True))
+    assert hidden["cases"][0]["input"] == "contrato [NUMERO_1]"
+    assert (hidden.pop("masked"), whole.pop("masked")) == (True, False)
+    del hidden["cases"], whole["cases"]
+    assert hidden == whole
+
+
+def test_a_named_column_that_holds_a_figure_leaves_the_verdicts_figures_alone():
+    Path("pyproject.toml").write_text('[tool.bancada.mask]\ncolumns = ["saldo"]')
+    Path("cases.csv").write_text("id,input,expected,category,saldo\n1,a,b,conta,100\n")
+    found = report(outcome("cases.csv", gate=Gate(each_category=1), confirm=False))
+    assert found["reasons"][0]["message"] == "conta passed 0/1 (0%), under the floor of 100%."
+
+
+def test_order_numbers_amounts_and_labels_stay_beside_personal_data():
+    text = "pedido 4521 de R$ 1.234,56 em 01/03/2026"
+    result = outcome([Case(f"{text} para fatura@empresa.com", "pedido")], lambda _: "fatura", graders=[label()])
+    (case,) = report(result)["cases"]
+    assert case["input"] == f"{text} para [EMAIL_1]"
+    assert case["trials"][0]["grades"][0]["reason"] == "expected pedido, got fatura"
+
+
+@pytest.mark.parametrize("unmasked", [False, True])
+def test_the_step_summary_is_masked_unless_asked(monkeypatch, unmasked):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary")
+    publish([outcome([Case(CPF, "a")])], [], unmasked=unmasked)
+    text = Path("summary").read_text()
+    assert (CPF in text, "names were not looked for" in text) == (unmasked, not unmasked)
+
+
+def test_a_piece_from_the_middle_of_a_long_value_is_found():
+    key = "sk-" + "".join(f"{n:02}Ab" for n in range(40))
+    reason = differs(key, key[:70] + "!" + key[71:])
+    assert reason[slice(*remnants(reason, [key])[0][:2])] == key[55:113]
+    assert remnants(brief("nothing of the sort " * 9), [key, CPF]) == []

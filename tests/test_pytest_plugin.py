@@ -1,0 +1,75 @@
+import subprocess
+import sys
+
+EVAL = """
+    from app import answer
+    from bancada import Eval, Gate
+
+    support = Eval("support", cases=[("a", "sim"), ("b", "sim")], system=answer, gate=Gate(overall=0.9))
+"""
+
+
+def pytest_in(project, *arguments):
+    # Other installed plugins take seconds to load.
+    command = [sys.executable, "-m", "pytest", "-p", "bancada.pytest_plugin", "-p", "no:cacheprovider", "-v", "-rs"]
+    environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CI": "true", "PYTHONIOENCODING": "utf-8"}
+    return subprocess.run([*command, *arguments], cwd=project.root, env=environment, capture_output=True, text=True)
+
+
+def two_folders(project):
+    for folder, answer in (("good", "sim"), ("bad", "não")):
+        project.write(f"{folder}/support_eval.py", EVAL)
+        project.write(f"{folder}/app.py", f"def answer(text): return {answer!r}")
+
+
+def test_each_eval_is_a_test_that_fails_with_the_report_unless_it_passes(project):
+    two_folders(project)
+    project.write("good/more_eval.yaml", "name: ungated\ncases: [{input: a, expected: sim}]\nsystem: app:answer")
+    project.write("good/lost_eval.yaml", "name: lost\ncases: lost.csv\nsystem: app:answer")
+    project.write("bad/public_eval.py", EVAL.replace('"support"', '"public"').replace("gate=", "benchmark=True, gate="))
+    project.write("test_plain.py", "def test_plain(): assert 1 + 1 == 2")
+    ran = pytest_in(project, "--evals")
+    assert ran.returncode == 1
+    for line in (
+        "good/support_eval.py::support PASSED",
+        "bad/support_eval.py::support FAILED",
+        "good/more_eval.yaml::ungated FAILED",
+        "good/lost_eval.yaml::lost FAILED",
+        "bad/public_eval.py::public SKIPPED",
+        "test_plain.py::test_plain PASSED",
+        "expected sim, got não",
+        "INCOMPLETE: No floor is set",
+        "lost.csv",
+    ):
+        assert line in ran.stdout
+    assert "runtest" not in ran.stdout
+
+
+def test_named_files_keep_their_own_modules(project):
+    two_folders(project)
+    ran = pytest_in(project, "--evals", "good/support_eval.py", "bad/support_eval.py")
+    assert "1 failed, 1 passed" in ran.stdout
+
+
+def test_an_eval_file_that_fails_to_import_stops_the_session(project):
+    project.write("support_eval.py", "import nowhere")
+    ran = pytest_in(project, "--evals")
+    assert ran.returncode == 2
+    assert "support_eval.py failed to import" in ran.stdout
+
+
+def test_without_the_flag_nothing_is_collected_or_imported(project):
+    two_folders(project)
+    project.write(
+        "test_plain.py",
+        """
+        import sys
+
+        def test_light():
+            loaded = {name for name in sys.modules if name.startswith(("bancada", "msgspec", "click"))}
+            assert loaded == {"bancada", "bancada.pytest_plugin"}
+        """,
+    )
+    ran = pytest_in(project)
+    assert ran.returncode == 0, ran.stdout
+    assert "collected 1 item" in ran.stdout
