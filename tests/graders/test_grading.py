@@ -219,6 +219,7 @@ def test_a_built_ins_digest_follows_its_arguments_and_not_their_spelling():
         ({"fields": {"a": "date", "b": {"number": {"decimal": ","}}}}, 'fields(a=date(), b=number(decimal=","))'),
         ({"at_least": {"threshold": 0.5, "grader": "fields"}}, "at_least(0.5, fields())"),
         ({"at_least": [0.5, "tests.graders.test_grading:mine"]}, "at_least(0.5, mine)"),
+        ({"no_personal_data": ["a", "b"]}, 'no_personal_data(allowed=["a", "b"])'),
         ({"schema": {"type": "object"}}, "schema({...})"),
         ({"judge": {"rubric": {"file": "r.md"}, "model": "openai/m"}}, 'judge(Path("r.md"), model="openai/m")'),
     ],

@@ -36,6 +36,7 @@ from tests.graders.helpers import grade, status
         (40, "(40)", "passed"),
         (40, "Total - 40", "passed"),
         (123, "NF-123", "passed"),
+        (123, "nº123", "passed"),
         (5, ".5", "failed"),
         (0.5, ".5", "passed"),
         (5, "então...5", "passed"),

@@ -104,6 +104,12 @@ def test_at_least_accepts_a_share_of_the_fields():
     assert (graded.status, graded.score, graded.fields) == ("passed", 0.5, {"a": True, "b": False})
 
 
+def test_a_header_may_differ_in_letter_case_but_the_output_may_not():
+    assert status(fields(valor_total=number()), {"valor_total": 9}, {"Valor Total": "9,00"}) == "passed"
+    assert grade(fields(), {"Total": 9}, {"total": 9}).reason == 'total: missing; the output spells it "Total"'
+    assert status(fields(a=number()), {"a": 1, "A": 3}, {"a": 1, "A": 2}) == "failed"
+
+
 def test_a_field_may_be_called_field():
     assert status(fields(field=label()), {"field": "A"}, {"field": "a"}) == "passed"
     assert status(fields(field="nota", a=exact()), {"nota": {"a": 1}}, {"a": 1}) == "passed"

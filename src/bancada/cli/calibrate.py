@@ -47,7 +47,7 @@ def command(ctx: click.Context, /, **given: Any) -> None:
     import msgspec
 
     bar = ProgressBar()
-    statuses = set()
+    statuses: set[str] = set()
     with json_channel(given["as_json"]) as write:
         for calibrator in _calibrators(given):
             name = calibrator.plan.eval.name

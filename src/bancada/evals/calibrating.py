@@ -53,16 +53,17 @@ class Calibrator:
         self.grading = Grading([plan.grading.graders[self.name]], plan.folder)
         self.path = plan.beside("calibration.json")
         read_calibrations(self.path)
-        if labels is None and not (labels := plan.beside("labels.jsonl")).exists():
+        file = labels or plan.beside("labels.jsonl")
+        if labels is None and not file.exists():
             raise InputError(
-                f"{shown(labels)} does not exist. Label outputs in `bancada view`, "
+                f"{shown(file)} does not exist. Label outputs in `bancada view`, "
                 'or give --labels a case file with "output" and "human" (pass or fail) columns.'
             )
         self.jobs: list[Job] = []
         self._rows: list[Labelled] = []
         # Rows that were left out: those with no label yet, and earlier labels of the same output.
         self.unlabelled = self.repeated = 0
-        self._read(labels, dict(columns or {}))
+        self._read(file, dict(columns or {}))
         self.grading.check([job.case for job in self.jobs], lambda position: self._rows[position].where)
 
     @property

@@ -19,7 +19,7 @@ _SCALES = {
 
 _AMOUNT = re.compile(
     rf"""
-    (?<![^\W_])(?!(?<=[0-9][.,])[0-9])                          # not inside a word or another number
+    (?<![^\W_º])(?!(?<=[0-9][.,])[0-9])                         # not inside a word or another number
     (?P<minus>{_MINUS}(?!{_GAP}))?
     (?:(?P<currency>{CURRENCY}){_GAP}?(?:(?P<minus_after>{_MINUS}){_GAP}?)?[*_]{{0,2}})?
     (?P<digits>

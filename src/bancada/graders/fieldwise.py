@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +15,7 @@ from bancada.graders.base import Detailed, Grader, Sample, as_part, built_in, re
 from bancada.graders.comparing import Comparing
 from bancada.graders.equality import exact
 from bancada.graders.picking import Absent, Picker, is_scalar, member, parsed, structured
+from bancada.graders.texts import folded
 from bancada.graders.wording import brief, differs, some
 from bancada.records import Case, Grade
 from bancada.values import plain
@@ -51,6 +53,8 @@ class Fields(Grader):
                 self.parts[key] = part
         self.blocking = any(part.blocking for part in self.parts.values())
         self.variables = frozenset(name for part in self.parts.values() for name in part.variables)
+        self._keys = {key for path in self.parts for key in path.split(".")}
+        self._spelling = {_loosely(key): key for key in sorted(self._keys)}
         self._rules = [path for path, part in self.parts.items() if not part.needs_expected]
 
     def bound(self, folder: Path) -> Self:
@@ -63,8 +67,19 @@ class Fields(Grader):
         pattern = self.pick.pattern and self.pick.pattern.pattern
         return ["fields", self.pick.field, pattern, {path: part.identity() for path, part in self.parts.items()}]
 
+    def _expected(self, case: Case) -> Any:
+        """The expected object, with a header such as "Valor_Total" spelt as the field's grader spells it."""
+
+        def respelt(data: Any) -> Any:
+            if not isinstance(data, dict):
+                return data
+            names = [key if key in self._keys else self._spelling.get(_loosely(key), key) for key in data]
+            return dict(zip(names if len(set(names)) == len(data) else data, map(respelt, data.values()), strict=True))
+
+        return respelt(plain(structured(case.expected)))
+
     def check(self, case: Case) -> None:
-        expected = plain(structured(case.expected))
+        expected = self._expected(case)
         require(
             isinstance(expected, dict | list),
             f"the expected value {brief(expected)} has no fields. "
@@ -86,7 +101,7 @@ class Fields(Grader):
         for case in cases:
             if not unused:
                 return
-            expected = plain(structured(case.expected))
+            expected = self._expected(case)
             for path, _, wanted, _ in self._leaves(expected, expected, "", ""):
                 known.add(path)
                 unused.discard(path)
@@ -109,6 +124,8 @@ class Fields(Grader):
             extra = {key: _ANYTHING for key in ruled if key.partition(".")[0] not in expected and key not in expected}
             for key, wanted in (expected | extra).items():
                 found = _at(got, key.split(".") if key in extra else [key])
+                if found is _MISSING and isinstance(got, dict):
+                    found = next((_Misspelt(name) for name in map(str, got) if _loosely(name) == _loosely(key)), found)
                 yield from self._leaves(wanted, found, prefix + key, place + key)
             return
         if part is None or (isinstance(part, Comparing) and not part.any_of and part.name != "exact"):
@@ -128,7 +145,7 @@ class Fields(Grader):
         yield path, place, expected, got
 
     def grade(self, sample: Sample) -> Grade:
-        expected = plain(structured(sample.case.expected))
+        expected = self._expected(sample.case)
         try:
             got = self.pick(sample.output)
             got = parsed(got) if isinstance(got, str) else got
@@ -161,6 +178,8 @@ class Fields(Grader):
     def _grade_leaf(self, part: Grader, wanted: Any, found: Any, sample: Sample) -> Grade:
         if found is _MISSING:
             return Grade(False, reason="missing")
+        if isinstance(found, _Misspelt):
+            return Grade(False, reason=f'missing; the output spells it "{brief(found.name)}"')
         if isinstance(wanted, _Length) or wanted == []:
             size = wanted.size if isinstance(wanted, _Length) else 0
             found = structured(found)
@@ -178,6 +197,18 @@ class _Length:
 
     def __init__(self, size: int) -> None:
         self.size = size
+
+
+class _Misspelt:
+    """In place of a field that the output has only in another letter case, which its readers would not find."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+@functools.lru_cache(maxsize=1024)
+def _loosely(key: str) -> str:
+    return folded(key, ignore_case=True, ignore_accents=True).replace(" ", "_")
 
 
 def _is_blank(value: Any) -> bool:

@@ -105,7 +105,7 @@ def _arguments(name: str, signature: inspect.Signature, value: Any) -> tuple[lis
     if value is None:
         return [], {}
     if isinstance(value, list):
-        return ([value] if name == "no_invented_numbers" else value), {}
+        return ([value] if "allowed" in parameters else value), {}
     if not isinstance(value, dict) or (name == "schema" and not value.keys() & parameters.keys()):
         return [value], {}
     for key in value:
