@@ -16,56 +16,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-WORDS = [
-    "quero",
-    "preciso",
-    "gostaria",
-    "saber",
-    "quando",
-    "onde",
-    "como",
-    "meu",
-    "minha",
-    "pedido",
-    "boleto",
-    "fatura",
-    "entrega",
-    "troca",
-    "cartão",
-    "cobrança",
-    "prazo",
-    "endereço",
-    "produto",
-    "tamanho",
-    "cor",
-    "nota",
-    "fiscal",
-    "segunda",
-    "via",
-    "ainda",
-    "não",
-    "chegou",
-    "errado",
-    "atrasado",
-    "cancelar",
-    "alterar",
-    "pagar",
-    "reembolso",
-    "cupom",
-    "desconto",
-    "frete",
-    "loja",
-    "site",
-    "aplicativo",
-    "senha",
-    "conta",
-    "ontem",
-    "hoje",
-    "semana",
-    "favor",
-    "urgente",
-    "obrigado",
-]
+VOCABULARY = """
+    quero preciso gostaria saber quando onde como meu minha pedido boleto fatura entrega troca cartão cobrança prazo
+    endereço produto tamanho cor nota fiscal segunda via ainda não chegou errado atrasado cancelar alterar pagar
+    reembolso cupom desconto frete loja site aplicativo senha conta ontem hoje semana favor urgente obrigado
+"""
+WORDS = VOCABULARY.split()
 CATEGORIES = {"fatura": 50, "pedido": 35, "outro": 10, "troca": 4, "fraude": 1}
 READ = "import sys, pathlib; from bancada.cases.source import load_cases; load_cases(sys.argv[1], pathlib.Path())"
 

@@ -97,6 +97,11 @@ def test_an_added_row_follows_the_files_style_and_leaves_the_rest(name, before, 
     ("name", "before", "after"),
     [
         ("c.yaml", "cases:\n- input: é😀 # a\nv: 2\n", "cases:\n- input: é😀 # a\n- input: novo\nv: 2\n"),
+        (
+            "c.yaml",
+            "\ufeff- input: é\r\n- input: b\r\n# fim",
+            "\ufeff- input: é\r\n- input: b\r\n- input: novo\r\n# fim",
+        ),
         ("c.yaml", "cases: []\nv: 2\n", "cases:\n- input: novo\nv: 2\n"),
         ("c.yaml", "cases:\nv: 2\n", "cases:\n- input: novo\nv: 2\n"),
         ("c.yaml", "[{input: a}] # b\n", "[{input: a}, {input: novo}] # b\n"),

@@ -35,6 +35,10 @@ def test_a_csv_as_people_save_it_gives_the_clean_files_cases(load, content):
     assert load("saved.CSV", content) == load("clean.csv", CLEAN)
 
 
+def test_utf8_with_odd_symbols_is_never_taken_for_cp1252(load):
+    assert load("c.yaml", '- input: "⚺&ã₀:"\n')[0].input == "⚺&ã₀:"
+
+
 def test_one_column_needs_no_quotes_and_a_tsv_may_have_none(load):
     assert load("c.csv", "mensagem\nOi, tudo bem?\n")[0].input == "Oi, tudo bem?"
     assert load("c.tsv", 'input\texpected\n"Oi" disse ele\tx\n')[0].input == '"Oi" disse ele'

@@ -31,7 +31,14 @@ def test_a_label_that_masking_would_make_unreachable_is_refused(project):
 
 def test_a_verdict_is_appended_masked_and_the_same_output_gives_the_same_row(load, any_format):
     for human in ("pass", "fail"):
-        append_label(Path(any_format), input="a@b.com", output="Olá a@b.com", context=["c@d.com"], human=human)
+        append_label(
+            Path(any_format),
+            input="a@b.com",
+            output="Olá a@b.com",
+            context=["c@d.com"],
+            human=human,
+            extra={"n": "a@b.com"},
+        )
     first, second = load(any_format)
     assert first.input == second.input == "[EMAIL_1]"
-    assert second.extra == {"output": "Olá [EMAIL_1]", "context": ["[EMAIL_2]"], "human": "fail"}
+    assert second.extra == {"n": "[EMAIL_1]", "output": "Olá [EMAIL_1]", "context": ["[EMAIL_2]"], "human": "fail"}

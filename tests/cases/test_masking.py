@@ -46,6 +46,8 @@ def test_each_kind_is_masked_whole_however_it_is_written(kind, value, sentence):
         ("meu cep é 01310100", "meu cep é [CEP_1]"),
         ("telefone: 3456-7890", "telefone: [PHONE_1]"),
         ("call me on 020 7946 0958", "call me on [PHONE_1]"),
+        ("telefone11987654321", "telefone[PHONE_1]"),
+        ("KEY=sk-" + "proj-abcdefghijklmnopqrstuvwx", "KEY=[API_KEY_1]"),
         ("CPF52998224725", "CPF[CPF_1]"),
         ("pedido 529.982.247-25", "pedido [CPF_1]"),
         ("pedido do CPF 52998224725", "pedido do CPF [CPF_1]"),
@@ -104,6 +106,7 @@ def test_a_field_name_tells_what_a_bare_number_is():
     row = {"cep": "01310100", "cpf": 1234567890, "numeroPedido": "11987654321", "trace": UUID, "chave_pix": "x"}
     assert Masker().value(row) == row | {"cep": "[CEP_1]", "cpf": "[CPF_1]"}
     assert Masker().value({"chave_pix": UUID}) == {"chave_pix": "[PIX_1]"}
+    assert Masker().value({"Mensagem": UUID}) == {"Mensagem": "[PIX_1]"}
     assert Masker().value({"ana@exemplo.com": 1}) == {"[EMAIL_1]": 1}
 
 

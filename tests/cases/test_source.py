@@ -52,7 +52,7 @@ def test_overrides_give_two_roles_free_one_and_reach_inside(load):
     (case,) = load("c.jsonl", row, columns=columns)
     assert (case.input, case.expected, case.category, case.file) == ("oi", "x", "x", None)
     assert load("c.jsonl", columns=columns | {"expected": "meta.total"})[0].expected == 3
-    with pytest.raises(InputError, match='no column "intnt" for expected. Did you mean "intent"'):
+    with pytest.raises(InputError, match=r'no column "intnt" for expected\. Did you mean "intent"'):
         load("c.jsonl", columns=columns | {"expected": "intnt"})
     with pytest.raises(InputError, match='Did you mean "input"'):
         CaseFile("c.jsonl", columns={"imput": "x"})

@@ -15,7 +15,7 @@ from bancada.cases.logs import Log
 from bancada.cases.masking import Masker
 from bancada.cases.rows import is_waiting, kept_fields
 from bancada.cases.sampling import MAX_CATEGORIES, NO_CATEGORY
-from bancada.cases.source import Loaded
+from bancada.cases.source import Loaded, collector_paused
 from bancada.cases.twins import input_key, label_key, near_pairs, nearest, wording
 from bancada.errors import InputError
 from bancada.records import Case
@@ -102,6 +102,7 @@ class Context(Struct, kw_only=True):
     instructions: str = ""
 
 
+@collector_paused()
 def audit(loaded: Loaded, masker: Masker, context: Context, against: Log | None = None) -> Audit:
     cases = loaded.cases
     personal = _personal(loaded, masker)
@@ -181,8 +182,7 @@ def _personal(loaded: Loaded, masker: Masker) -> list[Personal]:
     suspects = []
     for position, row in enumerate(loaded.rows):
         part = exempt.split(row)[0] | {header: row[header] for header in exempt.files & row.keys()}
-        if any(masker.findings(part)):
-            masker.learn(part)
+        if masker.learn(part):
             suspects.append((position, part))
     personal = []
     for position, part in suspects:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
+
+from bancada.cases.columns import LOOSE, PLAIN, header_key
 
 
 class Found(NamedTuple):
@@ -25,7 +28,7 @@ _ASCII = str.maketrans(
 )
 _ODD = re.compile("[\u00a0\u2007-\u2014\u202f\u2212\uff01-\uff5e]")
 # Everything below has one of these, and most sentences have none.
-_MAYBE = re.compile(r"[\d@_\uff20]|-[\w-]{10}|://|A[KS]IA|AIza|eyJ|SG\.")
+_MAYBE = re.compile(r"[0-9@_:\uff10-\uff20-]|A[KS]IA|AIza|eyJ|SG\.")
 
 
 def _right_before(words: str) -> re.Pattern[str]:
@@ -40,7 +43,7 @@ def _near(words: str) -> re.Pattern[str]:
 _OTHER_NUMBER = _right_before(
     r"pedido|ped|order|protocolo|protocol|nota|nota fiscal|nf|nf-?e|nfs-?e|invoice|fatura|boleto|rastreio|rastreamento"
     r"|tracking|ticket|chamado|sku|ean|gtin|ncm|lote|imei|transa[cç][aã]o|transaction|total|valor|amount|saldo"
-    r"|vers[aã]o|version|v|build|se[cç][aã]o|section|item|r\$|us\$|brl|usd|eur|timestamp"
+    r"|vers[aã]o|version|v|build|se[cç][aã]o|section|item|inc|incidente?|r\$|us\$|brl|usd|eur|timestamp"
 )
 _MONEY = re.compile(r"[$€£]\s*[-+]?\s*\Z")
 _SOME_ID = re.compile(
@@ -54,7 +57,7 @@ _SAYS_PHONE = _near(
     "|cell|call|fax"
 )
 # A whole number: not inside a longer word or number, and neither side of a decimal mark.
-_START = r"(?:(?<![^\W_])|(?<=[cC][pP][fF])|(?<=[nN][pP][jJ])|(?<=[cC][eE][pP])|(?<=[º°]))(?<!\d\.)(?<!\b0,)"
+_START = r"(?:(?<![^\W_])|(?i:(?<=cpf|npj|cep|tel|cel|one))|(?<=[º°]))(?<!\d\.)(?<!\b0,)"
 _END = r"(?![^\W_])(?![.,]\d{1,2}(?![\d.]))"
 _AREA = r"(?:[14689][1-9]|2[12478]|3[1-578]|5[1345]|7[134579])"
 
@@ -63,6 +66,13 @@ class _Text(NamedTuple):
     text: str
     # The name of the column or field that holds it, which says as much as a word in front of it.
     label: str
+    # Where its runs of digits and what may belong to them start and end.
+    runs: list[tuple[int, int]]
+
+    def numbers(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+        """The pattern's matches, looked for only around digits. What lies before a run still counts as before it."""
+        for start, stop in self.runs:
+            yield from pattern.finditer(self.text, start, stop)
 
     def after(self, words: re.Pattern[str], start: int) -> bool:
         before = self.text[max(0, start - 48) : start]
@@ -86,14 +96,15 @@ _EMAIL = re.compile(
 
 
 def _emails(text: _Text) -> Iterator[Found]:
-    if "@" in text.text or "%40" in text.text:
-        for match in _EMAIL.finditer(text.text):
-            if not re.search(r"@\dx\.(?:png|jpe?g|webp|gif|svg)\Z", match[0]):
-                yield _found("EMAIL", match, match[0].casefold().replace("%40", "@"))
+    first = min(at for at in (text.text.find("@"), text.text.find("%40")) if at >= 0)
+    for match in _EMAIL.finditer(text.text, max(0, first - 110)):
+        if not re.search(r"@\dx\.(?:png|jpe?g|webp|gif|svg)\Z", match[0]):
+            yield _found("EMAIL", match, match[0].casefold().replace("%40", "@"))
 
 
 _KEY = re.compile(
-    r"(?<![A-Za-z0-9])(?:sk-(?=[\w-]{0,200}[\dA-Z])[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}|gh[pousr]_\w{20,}"
+    r"(?<![A-Za-z0-9])(?:sk-(?=[\w-]{0,200}(?:[\dA-Z]|[a-z]{16}))[\w-]{16,}"
+    r"|[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}|gh[pousr]_\w{20,}"
     r"|github_pat_\w{20,}|glpat-[\w-]{20,}|(?:hf|gsk|npm)_[A-Za-z0-9]{20,}|A[KS]IA[0-9A-Z]{16}|AIza[\w-]{30,}"
     r"|xox[abeprs]-[\w-]{10,}|SG\.[\w-]{16,}\.[\w-]{16,}|APP_USR-[\w-]{20,}|eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]*"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?)",
@@ -104,16 +115,16 @@ _NAMED_KEY = re.compile(
     r"((?=[\w.~+/=-]{0,200}\d)(?=[\w.~+/=-]{0,200}[a-z])[\w.~+/=-]{11,}[\w=])",
     re.I | re.A,
 )
+_KEY_CLUE = re.compile(r"[_-]\w|A[KSI]|SG\.|eyJ")
 _URL_LOGIN = re.compile(r"://([^\s/:@\0]{1,100}:[^\s/@\0]{1,200})@")
 _KEY_LABEL = re.compile(r"(?:api[ _-]?key|secret|token|password|senha)\Z", re.I)
 
 
 def _keys(text: _Text) -> Iterator[Found]:
-    if len(text.text) < 12:
-        return
-    for match in _KEY.finditer(text.text):
+    for match in _KEY.finditer(text.text) if _KEY_CLUE.search(text.text) else ():
         yield _found("API_KEY", match, match[0])
-    for pattern in (_URL_LOGIN, _NAMED_KEY):
+    named = ":" in text.text or "=" in text.text or "earer " in text.text.lower()
+    for pattern in (_URL_LOGIN, _NAMED_KEY) if named else ():
         for match in pattern.finditer(text.text):
             yield _found("API_KEY", match, match[1], 1)
     if _KEY_LABEL.search(text.label) and _NAMED_KEY.fullmatch(f"token={text.text}"):
@@ -121,18 +132,18 @@ def _keys(text: _Text) -> Iterator[Found]:
 
 
 _UUID = re.compile(r"(?<![\w-])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![\w-])", re.I)
+# Fields that hold what someone said, even if that was only the key.
+_SAID = {*PLAIN["input"], *LOOSE["input"], "content", "output"}
 _SAYS_PIX = re.compile(r"(?<![a-z])(?:pix|chave)", re.I)
 
 
 def _pix_keys(text: _Text) -> Iterator[Found]:
     """A random Pix key is a UUID, and so is many an id. In a sentence it is a key unless it is called an id."""
-    if text.text.count("-") < 4:
-        return
     for match in _UUID.finditer(text.text):
         start = match.start()
         says_pix = _SAYS_PIX.search(text.label + " " + text.text[max(0, start - 200) : match.end() + 200])
         called_id = text.is_other_number(start) or text.after(_SOME_ID, start)
-        in_sentence = len(text.text.strip()) > 36 and match[0][14] == "4"
+        in_sentence = (len(text.text.strip()) > 36 or header_key(text.label) in _SAID) and match[0][14] == "4"
         # With no kind it is masked only where the same value was found elsewhere, and no part of it is a number.
         yield _found("PIX" if (says_pix or in_sentence) and not called_id else "", match, match[0].lower())
 
@@ -141,7 +152,7 @@ _IBAN = re.compile(r"(?<![^\W_])(?=([A-Z]{2}\d\d(?:[ -]?[A-Z0-9]){11,30}))", re.
 
 
 def _ibans(text: _Text) -> Iterator[Found]:
-    for match in _IBAN.finditer(text.text):
+    for match in text.numbers(_IBAN):
         from stdnum import iban
 
         # The pattern runs on into the next words, so try each place where a word ends.
@@ -166,7 +177,7 @@ _BOLETO_START = re.compile(r"\d{5}\.?\d{6} \d \Z")
 
 
 def _tax_ids(text: _Text) -> Iterator[Found]:
-    for match in _CNPJ.finditer(text.text):
+    for match in text.numbers(_CNPJ):
         from stdnum.br import cnpj
 
         written, start = match[0], match.start()
@@ -181,7 +192,7 @@ def _tax_ids(text: _Text) -> Iterator[Found]:
             )
         ):
             yield _found("CNPJ", match, cnpj.compact(written))
-    for match in _CPF.finditer(text.text):
+    for match in text.numbers(_CPF):
         from stdnum.br import cpf
 
         punctuated = match[0][-3] == "-" and match[0][3] == "."
@@ -189,7 +200,7 @@ def _tax_ids(text: _Text) -> Iterator[Found]:
             yield _found("CPF", match, digits(match[0]))
     # A spreadsheet drops the zeros in front.
     for kind, size, pattern, words in (("CPF", 11, _SHORT_CPF, _SAYS_CPF), ("CNPJ", 14, _SHORT_CNPJ, _SAYS_CNPJ)):
-        for match in pattern.finditer(text.text):
+        for match in text.numbers(pattern):
             if text.after(words, match.start()):
                 from stdnum.br import cnpj, cpf
 
@@ -210,10 +221,10 @@ def _is_card(number: str) -> bool:
 
 
 def _cards(text: _Text) -> Iterator[Found]:
-    for match in _CARD.finditer(text.text):
+    for match in text.numbers(_CARD):
         if _is_card(digits(match[0])) and not text.is_other_number(match.start()):
             yield _found("CARD", match, digits(match[0]))
-    for match in _FOURS.finditer(text.text):
+    for match in text.numbers(_FOURS):
         groups = list(re.finditer(r"\d+", match[0]))
         at = len(groups) if len(groups) == _NFE_KEY_GROUPS else 0
         while at + 4 <= len(groups):
@@ -245,7 +256,7 @@ def _phone_value(written: str) -> str:
 
 
 def _marked_phones(text: _Text) -> Iterator[Found]:
-    for match in _INTERNATIONAL.finditer(text.text):
+    for match in text.numbers(_INTERNATIONAL):
         if not text.after(_MONEY, match.start()) and (written := _international(match[0])):
             end = match.start() + len(written)
             if not re.match(r",\d\d\b", text.text[end : end + 4]):
@@ -253,15 +264,15 @@ def _marked_phones(text: _Text) -> Iterator[Found]:
 
 
 def _phones(text: _Text) -> Iterator[Found]:
-    for match in _BRAZILIAN.finditer(text.text):
+    for match in text.numbers(_BRAZILIAN):
         written, start, mobile = match[0], match.start(), match[1].startswith("9")
         shaped = mobile or (written[-5] == "-" and not _NOT_A_PHONE.search(written))
         if "(" in written or (shaped and not text.is_other_number(start) and not text.after(_SOME_ID, start)):
             yield _found("PHONE", match, _phone_value(written))
-    for match in _PUNCTUATED.finditer(text.text):
+    for match in text.numbers(_PUNCTUATED):
         if "(" in match[0] or not text.is_other_number(match.start()):
             yield _found("PHONE", match, _phone_value(match[0]))
-    for match in _ANY_NUMBER.finditer(text.text):
+    for match in text.numbers(_ANY_NUMBER):
         start = match.start()
         if 8 <= len(digits(match[0])) <= 15 and text.after(_SAYS_PHONE, start):  # noqa: SIM102
             if not text.is_other_number(start) and not _NOT_A_PHONE.search(match[0]):
@@ -292,7 +303,7 @@ _CEP = re.compile(rf"{_START}(?<!\d[-/])\d\d\.?\d{{3}}([- ]?)\d{{3}}{_END}(?![-/
 
 
 def _ceps(text: _Text) -> Iterator[Found]:
-    for match in _CEP.finditer(text.text):
+    for match in text.numbers(_CEP):
         start = match.start()
         if (match[1] == "-" or text.after(_SAYS_CEP, start)) and not text.is_other_number(start):
             yield _found("CEP", match, digits(match[0]))
@@ -303,8 +314,8 @@ _IPV6 = re.compile(r"(?<![\w.])(?<![0-9a-f]:)[0-9a-f]{4}(?::[0-9a-f]{0,4}){2,7}(
 
 
 def _addresses(text: _Text) -> Iterator[Found]:
-    for pattern, mark in ((_IPV4, "."), (_IPV6, ":")):
-        for match in pattern.finditer(text.text) if text.text.count(mark) >= 2 else ():
+    for pattern in (_IPV4, _IPV6):
+        for match in pattern.finditer(text.text):
             try:
                 address = ipaddress.ip_address(match[0])
             except ValueError:
@@ -317,27 +328,59 @@ _SEVEN_DIGITS = re.compile(r"\d(?:[ ().\-/]{0,3}\d){6}")
 _RUN = re.compile(r"(?<![^\W_])\d(?:[ ().\-/]{0,2}\d){7,18}(?![^\W_])|(?<![^\W_])[A-Z\d]{12}\d\d(?![^\W_])")
 _MIXED_CNPJ = re.compile(r"[A-Za-z\d]{3}/?[A-Za-z\d]{4}-?\d\d(?!\d)")
 
+_ADDRESS_CLUE = re.compile(r"\.\d{1,3}\.\d{1,3}\.\d|:[0-9a-fA-F]{0,4}:")
+_DIGITS_TOGETHER = re.compile(r"\d(?:\D{0,3}\d)+")
+# The most that stands before a value's digits is an alphanumeric CNPJ, and after them the end of an IBAN.
+_BEFORE_DIGITS, _AFTER_DIGITS = 16, 40
+
 Detector = Callable[[_Text], Iterator[Found]]
 
 
-def detect(text: str, label: str = "") -> list[Found]:
+def detect(text: str, label: str = "") -> Sequence[Found]:
     """Every candidate, the surest kinds first. They may overlap, and one with no kind is only shaped like data."""
-    if not _MAYBE.search(text):
-        return []
+    return _detect(text, label) if _MAYBE.search(text) else ()
+
+
+# Masking reads a text ahead and then again, and the outputs of a run repeat.
+@functools.lru_cache(maxsize=64)
+def _detect(text: str, label: str) -> Sequence[Found]:
     if not text.isascii() and _ODD.search(text):
         text = text.translate(_ASCII)
     if "\\" in text:
         # In JSON text, the n of a line break is no part of the word after it.
         text = re.sub(r"\\[nrt]", " \n", text)
-    detectors: list[Detector] = [_keys, _emails, _pix_keys, _addresses]
+    # Each pattern is slow to rule out, and each of these tests is quick.
+    long_word = max(map(len, text.split()), default=0) >= 12
     numeric = _SEVEN_DIGITS.search(text)
+    detectors: list[Detector] = [_keys] if long_word else []
+    if "@" in text or "%40" in text:
+        detectors.append(_emails)
+    if long_word and text.count("-") >= 4:
+        detectors.append(_pix_keys)
+    if _ADDRESS_CLUE.search(text):
+        detectors.append(_addresses)
     if numeric:
         # A number behind a plus sign is a phone even if its digits would pass for a CPF.
         detectors += [_ibans, _marked_phones, _tax_ids, _cards, _phones, _ceps]
-    elif _MIXED_CNPJ.search(text):
+    elif long_word and _MIXED_CNPJ.search(text):
         detectors += [_ibans, _tax_ids]
-    labelled = _Text(text, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label) if label else "")
+    if not detectors:
+        return []
+    labelled = _Text(text, _spaced(label), _runs(text))
     found = [item for detector in detectors for item in detector(labelled)]
     if numeric:
-        found += [_found("", match, re.sub(r"\W", "", match[0])) for match in _RUN.finditer(text)]
+        found += [_found("", match, re.sub(r"\W", "", match[0])) for match in labelled.numbers(_RUN)]
     return found
+
+
+def _runs(text: str) -> list[tuple[int, int]]:
+    runs: list[tuple[int, int]] = []
+    for match in _DIGITS_TOGETHER.finditer(text):
+        start, stop = max(0, match.start() - _BEFORE_DIGITS), match.end() + _AFTER_DIGITS
+        runs.append((runs.pop()[0] if runs and start <= runs[-1][1] else start, stop))
+    return runs
+
+
+@functools.lru_cache(maxsize=1024)
+def _spaced(label: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label)

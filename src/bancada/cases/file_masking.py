@@ -123,13 +123,12 @@ def _masked(
         if any(map(masker.find, document.headers)):
             raise InputError("the row that would be its header holds personal data. Put a row of column names on top.")
     exempt = Exempt(roles, keep)
-    for row in rows.values():
-        masker.learn(exempt.split(row)[0])
+    suspects = {place for place, row in rows.items() if masker.learn(exempt.split(row)[0])}
     changes: dict[int, Row] = {}
     result = Masked(len(rows), 0, 0, 0)
     for place, row in rows.items():
         open_part, left = exempt.split(row)
-        masked = masker.learnt(open_part)
+        masked = masker.learnt(open_part) if place in suspects else open_part
         attached = any(row.get(header) for header in exempt.files)
         result.attachments += attached
         if masked != open_part:

@@ -5,7 +5,7 @@ Every function masks what it writes, takes the file's lock and saves in one step
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -77,18 +77,26 @@ def append_label(
     human: Literal["pass", "fail"],
     expected: Any = None,
     context: Sequence[str] | None = None,
+    extra: Mapping[str, Any] | None = None,
 ) -> Case:
-    """Add a person's verdict on an output to a labels file of any format, creating it if need be."""
+    """Add a person's verdict on an output to a labels file of any format, creating it if need be.
+
+    `extra` holds the columns that the judge's rubric reads.
+    """
     if human not in ("pass", "fail"):
         raise InputError(f'A verdict is "pass" or "fail", not {human!r}.')
     if input is None:
         raise InputError("A label needs an input: a labels file holds no attachments.")
     masker = Masker.for_project(path.parent)
-    extra = {"output": "" if output is None else output, "context": list(context) if context else None, "human": human}
-    with editing(CaseFile(path.name), path.parent, create=True, reserved=list(extra)) as edit:
+    verdict = {
+        "output": "" if output is None else output,
+        "context": list(context) if context else None,
+        "human": human,
+    }
+    with editing(CaseFile(path.name), path.parent, create=True, reserved=[*(extra or ()), *verdict]) as edit:
         # A row is judged by itself, and labelling the same output again must give the same row, so that the later
         # verdict replaces the earlier. Hence its placeholders count from 1, whatever the other rows hold.
-        edit.append(masker.case(Case(input, expected, extra=extra)))
+        edit.append(masker.case(Case(input, expected, extra={**(extra or {}), **verdict})))
     return edit.saved.cases[-1]
 
 

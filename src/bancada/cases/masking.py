@@ -6,6 +6,7 @@ value keeps its placeholder only within one `Masker`; `renumbered` makes cases c
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -64,12 +65,19 @@ class Masker:
 
         return moved if offsets else lambda data: data
 
-    def learn(self, data: Any) -> None:
-        """Read JSON data ahead, so that a value is masked even where it comes before what shows it to be personal."""
+    def learn(self, data: Any) -> bool:
+        """Read JSON data ahead, so that a value is masked even where it comes before what shows it to be personal.
+
+        It returns False if masking cannot change the data, whatever is learnt later.
+        """
+        suspect = bool(self._columns or self._patterns or self.checks_names)
         for path, text in _texts(data):
             self._reserve(text)
-            for found in self.find(text, path):
-                self._remember(found)
+            if suspect or detect(text, path.rpartition(".")[2]):
+                suspect = True
+                for found in self.find(text, path):
+                    self._remember(found)
+        return suspect
 
     def find(self, text: str, path: str = "") -> list[Found]:
         """The personal values in a text, in order. `path` is the column or dotted field that holds it."""
@@ -120,8 +128,8 @@ class Masker:
 
     def value(self, data: Any, path: str = "") -> Any:
         """JSON data with every text, key and long number masked."""
-        if isinstance(data, dict | list | tuple):
-            self.learn({path: data} if path else data)
+        if isinstance(data, dict | list) and not self.learn({path: data} if path else data):
+            return data
         return self.learnt(data, path)
 
     def learnt(self, data: Any, path: str = "") -> Any:
@@ -235,6 +243,7 @@ def _common_word(written: str) -> bool:
     return written.isalpha() and written.islower()
 
 
+@functools.lru_cache(maxsize=1024)
 def _may_be_data(key: str) -> bool:
     return not key.isidentifier() or len(key) > 20
 

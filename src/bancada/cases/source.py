@@ -128,7 +128,7 @@ def load_file(
 ) -> Loaded:
     """All of a file's rows and cases, which may be none."""
     places, rows, cases = [], [], []
-    with _collector_paused():
+    with collector_paused():
         seen: Row = {}
         for place, row in document.rows():
             places.append(place)
@@ -175,8 +175,8 @@ def placed(where: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    # Rows hold no cycles, and looking for some in 100,000 of them takes as long as reading them.
+def collector_paused() -> Iterator[None]:
+    """Rows hold no cycles, and looking for some in 100,000 of them takes as long as reading them."""
     enabled = gc.isenabled()
     gc.disable()
     try:

@@ -17,8 +17,9 @@ from bancada.values import as_text, plain
 
 # Similarity is the share of two texts' characters that they have in common, in order.
 NEAR = 90
-_PUNCTUATION = re.compile(r"""[!?¿¡;"“”'’…]|(?<!\d)[.,:]|[.,:](?!\d)|[\u0300-\u036f]""")
-_GRAMS = 48
+# Not between digits, where it is part of a number.
+_PUNCTUATION = re.compile(r"""[!?¿¡;"“”'’….,:\u0300-\u036f](?!(?<=\d[.,:])\d)""")
+_GRAMS = 32
 _COMPARED_CHARACTERS = 8_000
 _LONGEST_COMPARED = 4_000
 
@@ -79,7 +80,7 @@ def _features(text: str) -> set[int]:
     """Hashes of the words, of runs of two and three, and of both ends. A long text keeps a sample of its runs."""
     words = list(map(zlib.crc32, text.encode().split()))
     triples = set(map(hash, zip(words, words[1:], words[2:], strict=False)))
-    if len(words) > _GRAMS // 2:
+    if len(words) > _GRAMS:
         return set(sorted(triples)[:_GRAMS])
     ends = {zlib.crc32(f"<{text[:5]}".encode()), zlib.crc32(f"{text[-5:]}>".encode())}
     return triples | set(map(hash, itertools.pairwise(words))) | set(words) | ends

@@ -120,7 +120,9 @@ def say_masked(masker: Masker, attachments: int = 0) -> None:
 
 
 def say_unchecked(names_checked: bool, attachments: int) -> None:
-    if not names_checked:
+    if names_checked:
+        say("A model looked for people's names. It misses some, above all in lower case: read the result.")
+    else:
         say("People's names were not checked (--names does that).")
     if attachments:
         say(f"{count(attachments, 'attached file')} {'was' if attachments == 1 else 'were'} not checked or masked.")
