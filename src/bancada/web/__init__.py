@@ -1,0 +1,1 @@
+"""`bancada view`: the run store and the review queue, served on loopback."""

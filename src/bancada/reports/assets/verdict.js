@@ -1,0 +1,83 @@
+// The top of a run: what was evaluated, the verdict, and why.
+
+import { look, tag } from "./badges.js";
+import { fold, h, icon } from "./dom.js";
+import { duration, gaps, money, outOf, percent, shortVersion, span, when } from "./figures.js";
+import { comparisonInPortuguese, noticeInPortuguese } from "./notices_pt.js";
+import { inPortuguese, t, tn } from "./words.js";
+
+const NOTICES_SHOWN = 5;
+
+export const comparisonWords = (comparison) => (inPortuguese ? comparisonInPortuguese(comparison) : comparison.message);
+
+export function kindTags({ kind, model, filtered, benchmark }) {
+  return [
+    kind === "approve" && tag(t("approval")),
+    kind === "regrade" && tag(t("regrade")),
+    model && tag(model),
+    filtered && tag(t("only some cases")),
+    benchmark && tag(t("benchmark: it does not decide")),
+  ];
+}
+
+export function runHeading(run, actions) {
+  const { report } = run;
+  const facts = [
+    [t("run"), " ", h("code", report.run)],
+    [t("version"), " ", h("code", shortVersion(report.version))],
+    when(report.started),
+    tn(report.overall.cases, "{n} case", "{n} cases"),
+    report.seconds !== null && duration(report.seconds),
+    report.usage.cost > 0 && money(report.usage.cost),
+  ];
+  return heading([report.eval, kindTags({ ...report, filtered: run.filtered })], facts, actions);
+}
+
+export function heading(title, facts = [], actions = null) {
+  const items = facts.filter(Boolean).map((fact) => h("li", fact));
+  return h("header.heading", h("div", h("h1", title), h("ul.facts", items)), actions && h("div.actions", actions));
+}
+
+export function noticeList(notices, run, shape) {
+  const item = (notice) => {
+    const [text, original] = inPortuguese ? noticeInPortuguese(notice, run) : [notice.message, null];
+    return h("li", shape && icon(shape), h("div", text, original && h("small", { lang: "en" }, original)));
+  };
+  const rest = notices.slice(NOTICES_SHOWN);
+  return [
+    h("ul.notices", notices.slice(0, NOTICES_SHOWN).map(item)),
+    rest.length > 0 && fold(t("{n} more", { n: rest.length }), () => h("ul.notices", rest.map(item))),
+  ];
+}
+
+export function banner(state, body, aside) {
+  const { tone, shape, word } = look(state);
+  return h(`section.banner.${tone}`, h("div.seal", icon(shape)), h("div.said", h("h2", word), body), aside);
+}
+
+export function verdictBanner(run) {
+  const { report } = run;
+  const { overall, comparison } = report;
+  const running = run.state === "running";
+  const progress = { value: overall.scored, max: overall.cases, "aria-label": t("Cases scored") };
+  const body = [
+    report.reasons.length > 0 ? noticeList(report.reasons, run) : h("p", t("Nothing in this run fails the gate.")),
+    !report.reasons.length && comparison && h("p", comparisonWords(comparison)),
+    running && h("progress", progress),
+  ];
+  const aside = h(
+    "div.headline",
+    h("strong", percent(overall.rate, overall.floor)),
+    h("span", t("{count} passed", { count: outOf(overall) })),
+    overall.interval && h("span", t("95% interval: {span}", { span: span(overall.interval) })),
+    gaps(overall).map((gap) => h("b", gap)),
+  );
+  return banner(running ? "running" : report.verdict, body, aside);
+}
+
+// The plot already says which categories are thin, and how thin.
+export function warningsOf(run) {
+  const warnings = run.report.warnings.filter((warning) => warning.code !== "thin_category");
+  if (!warnings.length || run.state === "running") return null;
+  return h("section.warnings", { "aria-label": t("Warnings") }, noticeList(warnings, run, "warning"));
+}

@@ -1,0 +1,116 @@
+"""Runs as one HTML file that works offline. Its scripts and styles, in `assets/`, also serve the web app."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from bancada.analysis.rates import out_of, percent
+from bancada.engine.history import Outcome
+from bancada.reports import phrases
+from bancada.reports.overview import advice_for, title_of
+from bancada.reports.page_data import run_data, whole_case
+from bancada.reports.text import inert
+
+ASSETS = Path(__file__).with_name("assets")
+# Bytes of prompts, examples and tools that are remembered, so that each is written once and not once a call.
+SHARED_BYTES = 8_000_000
+
+_IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+\.js)";\n', re.M)
+_encode = msgspec.json.Encoder().encode
+
+
+def render(outcomes: Sequence[Outcome]) -> Iterator[bytes]:
+    """The file in pieces, case by case, so that a large run never sits in memory."""
+    style = "".join((ASSETS / name).read_text("utf-8") for name in ("base.css", "run.css"))
+    script = _joined("report.js", set())
+    policy = (
+        f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    title = ", ".join(dict.fromkeys(outcome.report.eval for outcome in outcomes))
+    icon = base64.b64encode((ASSETS / "icon.svg").read_bytes()).decode()
+    yield (
+        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        '<meta name="generator" content="Bancada">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f'<title>{_text(title)} · Bancada</title>\n<link rel="icon" href="data:image/svg+xml;base64,{icon}">\n'
+        f'<style>{style}</style>\n</head>\n<body>\n<div id="page"><main class="plain">\n'
+        f"{''.join(_without_scripts(outcome, outcomes) for outcome in outcomes)}"
+        "<p>The plot and the cases need scripts. Save this file and open it in a browser.</p>\n</main></div>\n"
+    ).encode()
+    shared = _Shared()
+    for outcome in outcomes:
+        yield b'<script type="application/json" class="run">{"cases":['
+        for index, result in enumerate(outcome.results(None)):
+            yield (b",\n" if index else b"\n") + _json(whole_case(result, shared.number))
+        yield b"]," + _json(run_data(outcome))[1:] + b"</script>\n"
+    common = {"shared": shared.parts, "advice": advice_for(outcomes)}
+    yield b'<script type="application/json" id="common">' + _json(common) + b"</script>\n"
+    yield f'<script type="module">{script}</script>\n</body>\n</html>\n'.encode()
+
+
+class _Shared:
+    def __init__(self) -> None:
+        self._numbers: dict[bytes, int] = {}
+        self._size = 0
+
+    def number(self, part: Any) -> Any:
+        """The part's place in `parts` or, once that is full, the part itself."""
+        encoded = _encode(part)
+        if encoded not in self._numbers:
+            if self._size + len(encoded) > SHARED_BYTES:
+                return part
+            self._size += len(encoded)
+            self._numbers[encoded] = len(self._numbers)
+        return self._numbers[encoded]
+
+    @property
+    def parts(self) -> list[msgspec.Raw]:
+        return list(map(msgspec.Raw, self._numbers))
+
+
+def _json(data: Any) -> bytes:
+    # Without "<", no text can end the element that holds it.
+    return _encode(data).replace(b"<", b"\\u003c")
+
+
+def _joined(name: str, done: set[str]) -> str:
+    """A module after those that it imports, as one script. Their top-level names must therefore all differ."""
+    if name in done:
+        return ""
+    done.add(name)
+    source = (ASSETS / name).read_text("utf-8")
+    needed = "".join(_joined(other, done) for other in _IMPORT.findall(source))
+    return needed + re.sub(r"^export ", "", _IMPORT.sub("", source), flags=re.M)
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _text(text: str) -> str:
+    return escape(inert(text))
+
+
+def _without_scripts(outcome: Outcome, outcomes: Sequence[Outcome]) -> str:
+    """What a mail preview or a CI server that blocks scripts still shows."""
+    report = outcome.report
+    rows = "".join(
+        f"<tr><th>{_text(name or 'overall')}<td>{out_of(rate)}<td>{'-' if rate.rate is None else percent(rate.rate)}"
+        f"<td>{phrases.span(rate.interval)}<td>{', '.join(phrases.remarks(report, name, rate))}\n"
+        for name, rate in (*report.categories.items(), (None, report.overall))
+    )
+    notices = "".join(f"<li>{_text(notice.message)}\n" for notice in (*report.reasons, *report.warnings))
+    return (
+        f"<h1>{_text(title_of(outcome, outcomes))}: {report.verdict.upper()}</h1>\n<ul>{notices}</ul>\n"
+        f"<table><tr><th>category<th>passed<th>rate<th>95% interval<th>\n{rows}</table>\n"
+    )

@@ -1,0 +1,156 @@
+"""The store, read for the pages: evals, their runs, one run, one case."""
+
+from __future__ import annotations
+
+import msgspec
+from msgspec import Struct
+
+from bancada.analysis.diffs import comparable, diff_versions
+from bancada.analysis.report import Rate
+from bancada.engine.history import read_outcome
+from bancada.errors import InputError
+from bancada.records import CaseResult
+from bancada.reports.page_data import Data, brief_case, run_data, whole_case
+from bancada.store.progress import live_runs, run_totals, trials_so_far
+from bancada.store.runs import Store, StoredRun
+from bancada.web.asking import Ask, runs_of
+
+# The newest runs that a page lists until it is asked for all.
+RUNS_LISTED = 200
+VERDICTS_LISTED = 20
+
+
+class _Point(Struct, gc=False):
+    rate: float | None
+    cases: int
+    scored: int
+
+
+class _Rates(Struct):
+    overall: Rate
+    categories: dict[str, _Point]
+
+
+class _Observed(Struct):
+    observed: dict[str, str]
+
+
+def pulse(store: Store, _: Ask) -> Data:
+    """What the page polls. It differs whenever there is something new to show."""
+    return {"runs": run_totals(store), "live": {s.run.id: trials_so_far(store, s) for s in live_runs(store)}}
+
+
+def state_of(store: Store, stored: StoredRun) -> str:
+    return stored.verdict or ("running" if store.is_live(stored) else "interrupted")
+
+
+def summary(store: Store, stored: StoredRun) -> Data:
+    run = stored.run
+    return {
+        "run": run.id,
+        "eval": run.eval,
+        "place": run.place,
+        "version": run.version.id,
+        "started": run.started,
+        "kind": run.kind,
+        "model": run.model,
+        "filtered": run.filtered,
+        "benchmark": run.benchmark,
+        "state": state_of(store, stored),
+    }
+
+
+def _with_rates(store: Store, stored: StoredRun) -> Data:
+    data = summary(store, stored)
+    if stored.finished:
+        rates = store.report(stored, _Rates)
+    elif data["state"] == "running":
+        rates = msgspec.convert(read_outcome(store, stored).report, _Rates, from_attributes=True)
+    else:
+        return data | {"overall": None, "categories": []}
+    categories = [(name, point.rate, point.scored == point.cases) for name, point in rates.categories.items()]
+    return data | {"overall": rates.overall, "categories": categories}
+
+
+def evals(store: Store, _: Ask) -> Data:
+    by_eval: dict[tuple[str, str], list[StoredRun]] = {}
+    for stored in store.runs():
+        by_eval.setdefault((stored.run.eval, stored.run.place), []).append(stored)
+    return {
+        "evals": [
+            {
+                "latest": _with_rates(store, runs[0]),
+                "runs": len(runs),
+                "states": [state_of(store, stored) for stored in reversed(runs[:VERDICTS_LISTED])],
+            }
+            for runs in by_eval.values()
+        ]
+    }
+
+
+def _listed(runs: list[StoredRun], ask: Ask) -> list[StoredRun]:
+    return runs if ask.everything else runs[:RUNS_LISTED]
+
+
+def of_eval(store: Store, ask: Ask) -> Data:
+    runs = runs_of(store, ask)
+    listed = _listed(runs, ask)
+    return {
+        "runs": [_with_rates(store, stored) for stored in listed],
+        "total": len(runs),
+        # The newest run that is left out, which the oldest version listed is a change from.
+        "earlier": runs[len(listed)].run.id if len(listed) < len(runs) else None,
+    }
+
+
+def version_change(store: Store, ask: Ask) -> Data:
+    """What changed in the system between two runs or, with no run before, what it is made of."""
+    after = store.find(ask.run)
+
+    def observed(stored: StoredRun) -> dict[str, str]:
+        seen: _Observed = store.report(stored, _Observed) if stored.finished else _Observed({})
+        return seen.observed
+
+    if not ask.before:
+        version = after.run.version
+        return {"parts": list({**version.parts, **observed(after)}.items()), "files": sorted(version.files)}
+    before = store.find(ask.before)
+    sent = comparable(observed(before), observed(after), same_cases=before.case_set == after.case_set)
+    return {"changes": diff_versions(before.run.version, after.run.version, sent, store.text).changes}
+
+
+def of_run(store: Store, ask: Ask) -> Data:
+    stored = store.find(ask.run)
+    siblings = store.runs(stored.run.eval, stored.run.place)
+    return run_data(read_outcome(store, stored)) | {
+        "state": state_of(store, stored),
+        "previous": next((other.run.id for other in siblings if other.seq < stored.seq), None),
+        "cases": [brief_case(result) for result in store.results(stored)],
+    }
+
+
+def result_in(store: Store, ask: Ask) -> CaseResult:
+    stored = store.find(ask.run)
+    for result in store.results(stored, [ask.case]):
+        return result
+    raise InputError(f'Run {stored.run.id} has no case "{ask.case}".')
+
+
+def of_case(store: Store, ask: Ask) -> Data:
+    return whole_case(result_in(store, ask))
+
+
+def case_across_runs(store: Store, ask: Ask) -> Data:
+    runs = runs_of(store, ask)
+    found = [(stored, result) for stored in _listed(runs, ask) for result in store.results(stored, [ask.case])]
+    if not found:
+        raise InputError(f'No run of "{ask.eval}" has a case "{ask.case}".')
+    asked = [(result.case.input, result.case.expected, result.case.file) for _, result in found]
+    return {
+        "case": whole_case(found[0][1]),
+        "runs": [
+            summary(store, stored) | {"case": brief_case(result), "edited": now != before}
+            for (stored, result), now, before in zip(found, asked, [*asked[1:], asked[-1]], strict=True)
+        ],
+        "more": len(_listed(runs, ask)) < len(runs),
+    }

@@ -1,0 +1,159 @@
+"""The project's evals, as the review queue needs them. Only here does the app import the user's code."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bancada.cases.source import CaseFile, Loaded, as_case_file, load_file, open_file
+from bancada.errors import InputError
+from bancada.evals import loading
+from bancada.evals.eval import Eval
+from bancada.evals.imports import Imports
+from bancada.files import project_root
+from bancada.graders import exact
+from bancada.graders.grading import Grading
+from bancada.records import Case, Run
+from bancada.reports.page_data import Data
+from bancada.store.runs import Store
+from bancada.web.asking import Ask
+
+
+@dataclass
+class Desk:
+    """One eval's files, and how they are read. `grading` is None for an eval that has no eval file."""
+
+    name: str
+    place: str
+    folder: Path
+    file: CaseFile | None
+    reserved: tuple[str, ...]
+    grading: Grading | None = None
+
+    def beside(self, ending: str) -> Path:
+        return self.folder / f"{self.name}.{ending}"
+
+    def case_file(self) -> CaseFile:
+        if self.file is None:
+            raise InputError(f'"{self.name}" lists its cases itself. Move them to a file, so that they can be edited.')
+        return self.file
+
+    def loaded(self) -> Loaded:
+        variables = self.grading.variables if self.grading else ()
+        document = open_file(self.case_file(), self.folder)
+        return load_file(document, self.folder, reserved=self.reserved, variables=variables, check_files=False)
+
+    def case(self, id: str) -> Case:
+        for case in self.loaded().cases:
+            if case.id == id:
+                return case
+        raise InputError(f'{self.case_file().path} has no case "{id}". It may have changed since you looked.')
+
+
+DeskRoute = Callable[[Desk, Store, Ask], Any]
+
+
+class Project:
+    def __init__(self, here: Path) -> None:
+        self.here = here.resolve()
+        self.root = project_root(here)
+        # Importing an eval file swaps entries of `sys.modules`.
+        self._lock = threading.Lock()
+        # By eval file: its desks, and when each file that they came from was last saved.
+        self._read: dict[Path, tuple[list[Desk], dict[Path, int | None]]] = {}
+
+    def at_desk(self, route: DeskRoute) -> Callable[[Store, Ask], Any]:
+        def answer(store: Store, ask: Ask) -> Any:
+            with self._lock:
+                return route(self._desk(store, ask), store, ask)
+
+        return answer
+
+    def overview(self, *counts: Callable[[Desk, Store], Data]) -> Callable[[Store, Ask], Data]:
+        """Every eval with its counts. One that cannot be read is reported, and the others still show."""
+
+        def answer(store: Store, _: Ask) -> Data:
+            rows: list[Data] = []
+            with self._lock:
+                desks, problems = self._all(store)
+                for desk in desks:
+                    try:
+                        figures = {name: n for count in counts for name, n in count(desk, store).items()}
+                        rows.append({"eval": desk.name, "place": desk.place, **figures})
+                    except InputError as error:
+                        problems.append(str(error))
+            return {"evals": rows, "problems": problems}
+
+        return answer
+
+    def _desk(self, store: Store, ask: Ask) -> Desk:
+        runs = store.runs(ask.eval, ask.place or ".")
+        if runs:
+            with contextlib.suppress(StopIteration):
+                return next(desk for desk in self._of_run(runs[0].run) if desk.name == ask.eval)
+        desks, problems = self._all(store)
+        named = [desk for desk in desks if desk.name == ask.eval and ask.place in (None, desk.place)]
+        if not named:
+            raise InputError(" ".join([f'There is no eval "{ask.eval}" in this project.', *problems]))
+        return min(named, key=lambda desk: desk.place != ".")
+
+    def _all(self, store: Store) -> tuple[list[Desk], list[str]]:
+        """The evals under the working directory, which may never have run, and those that the store knows."""
+        files: list[Path] = []
+        with contextlib.suppress(InputError):
+            files = list(loading.eval_files([self.here]))
+        latest = {(stored.run.eval, stored.run.place): stored.run for stored in reversed(store.runs())}
+        desks: dict[tuple[str, str], Desk] = {}
+        problems: dict[str, None] = {}
+        sources: list[Path | Run] = [*files, *latest.values()]
+        for source in sources:
+            try:
+                for desk in self._in_file(source) if isinstance(source, Path) else self._of_run(source):
+                    desks.setdefault((desk.name, desk.place), desk)
+            except InputError as error:
+                problems[str(error)] = None
+        return [desks[key] for key in sorted(desks)], list(problems)
+
+    def _of_run(self, run: Run) -> list[Desk]:
+        file = self.root / (run.eval_file or "")
+        # An eval may also be built by a script or a test, which importing would run.
+        if loading.is_eval_file(file.name):
+            return self._in_file(file) if file.is_file() else []
+        if not (self.root / run.place).is_dir():
+            return []
+        # A role that several columns share, as in expected.a and expected.b, was found by its own name.
+        columns = {role: name for role, name in run.columns.items() if ", " not in name and "." not in name}
+        cases = CaseFile(self.root / run.cases_file, columns=columns) if run.cases_file else None
+        reserved = (run.version.parts["column"],) if "outputs" in run.version.parts else ()
+        return [Desk(run.eval, run.place, self.root / run.place, cases, reserved)]
+
+    def _in_file(self, file: Path) -> list[Desk]:
+        desks, saved = self._read.get(file, ([], {}))
+        if not saved or any(_saved_at(path) != stamp for path, stamp in saved.items()):
+            saved, imports = {file: _saved_at(file)}, Imports(file.parent)
+            evals = loading.load_file(file, imports)
+            with imports.active():
+                desks = [self._desk_of(each) for each in evals]
+            saved |= {path: _saved_at(path) for desk in desks if desk.grading for path in desk.grading.sources}
+            self._read[file] = desks, saved
+        return desks
+
+    def _desk_of(self, eval: Eval) -> Desk:
+        folder = eval._folder
+        return Desk(
+            eval.name,
+            (folder.relative_to(self.root) if folder.is_relative_to(self.root) else folder).as_posix(),
+            folder,
+            as_case_file(eval.cases) if isinstance(eval.cases, str | os.PathLike | CaseFile) else None,
+            tuple(getattr(eval.system, "reserved", ())),
+            Grading([exact()] if eval.graders is None else eval.graders, folder),
+        )
+
+
+def _saved_at(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None

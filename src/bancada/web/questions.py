@@ -1,0 +1,204 @@
+"""Expected values: given to imported and tried questions, or corrected in a case."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from bancada.cases import inbox
+from bancada.cases.columns import SUGGESTION
+from bancada.cases.labelling import dismiss_case, set_expected
+from bancada.cases.rows import is_waiting
+from bancada.cases.source import Loaded
+from bancada.errors import InputError
+from bancada.graders.picking import structured
+from bancada.records import Case, CaseResult, Run, Trial
+from bancada.reports.page_data import Data, text_of, turns_of
+from bancada.store.runs import Store
+from bancada.values import as_text, plain
+from bancada.web.asking import Ask, Typed
+from bancada.web.project import Desk
+
+BATCH = 200
+# Past this many different expected values, they are answers and not labels to choose from.
+MAX_CHOICES = 200
+
+
+def _waiting(desk: Desk, loaded: Loaded | None) -> tuple[list[inbox.Question], list[Case]]:
+    cases = loaded.cases if loaded else []
+    return inbox.waiting(desk.beside("inbox.jsonl"), cases), [case for case in cases if is_waiting(case)]
+
+
+def count_waiting(desk: Desk, _: Store) -> Data:
+    return {"questions": sum(map(len, _waiting(desk, desk.loaded() if desk.file else None)))}
+
+
+def unlabelled(desk: Desk, _: Store, __: Ask) -> Data:
+    """Questions from `bancada try`, then cases from `bancada cases import`."""
+    loaded = desk.loaded() if desk.file else None
+    tried, imported = _waiting(desk, loaded)
+    cases = loaded.cases if loaded else []
+    blank = _blank_form(cases)
+    needed = any(case.expected is not None for case in cases) or _needs_expected(desk)
+    items = [
+        _item(Case(question.input, id=question.id), blank if needed else [], question.output) | {"inbox": True}
+        for question in tried[:BATCH]
+    ]
+    items += [_item(case, blank, case.extra.get(SUGGESTION)) for case in imported[: BATCH - len(items)]]
+    return {"items": items, "more": len(tried) + len(imported) > len(items), **_choices(loaded)}
+
+
+def doubted(desk: Desk, store: Store, ask: Ask) -> Data:
+    """The case asked for or else those where the system's latest answer differs from the label, which may be wrong."""
+    loaded = desk.loaded()
+    latest = next((stored for stored in store.runs(desk.name, desk.place) if stored.finished), None)
+    results = store.results(latest, [ask.case] if ask.case else None) if latest else ()
+    failed = {
+        result.case.id: (result.case, trial)
+        for result in results
+        if latest and (trial := _disagreeing(result, latest.run))
+    }
+    blank = _blank_form(loaded.cases)
+    if ask.case:
+        cases = [desk.case(ask.case)]
+    else:
+        # A label that is no longer the one in the run has been corrected already.
+        cases = [c for c in loaded.cases if c.id in failed and plain(c.expected) == failed[c.id][0].expected]
+    items = [
+        _item(case, _form(case.expected, blank), failed[case.id][1].output if case.id in failed else None)
+        for case in cases[:BATCH]
+    ]
+    return {"items": items, "more": False, **_choices(loaded)}
+
+
+def _disagreeing(result: CaseResult, run: Run) -> Trial | None:
+    # A judge's verdict is left out: the same person may be about to label that output blind.
+    judges = {grader.name for grader in run.graders if grader.judge}
+    for trial in result.trials if result.case.expected is not None else ():
+        if any(grade.status == "failed" and grade.grader not in judges for grade in trial.grades):
+            return trial
+    return None
+
+
+def _needs_expected(desk: Desk) -> bool:
+    return desk.grading is not None and any(grader.needs_expected for grader in desk.grading.graders.values())
+
+
+def _item(case: Case, form: list[Typed], answer: Any) -> Data:
+    given = plain(structured(answer))
+    offered = [answer if box.name is None else given.get(box.name) if isinstance(given, dict) else None for box in form]
+    return {
+        "case": case.id,
+        "input": text_of(case.input),
+        "turns": turns_of(case.input),
+        "file": case.file and case.file.name,
+        "category": case.category,
+        "form": form,
+        "answer": text_of(answer),
+        # The system's answer, box by box. It is only ever offered: it must not become the label by default.
+        "offered": [None if value is None else as_text(value) for value in offered],
+    }
+
+
+def _box(name: str | None, value: Any) -> Typed:
+    return Typed(name, "" if value is None else as_text(value), json=not isinstance(value, str | None))
+
+
+def _blank_form(cases: Sequence[Case]) -> list[Typed]:
+    """Empty boxes in the shape of the other cases' expected values."""
+    boxes: dict[str | None, Typed] = {}
+    for value in [case.expected for case in cases if case.expected not in (None, "")][:100]:
+        for name, part in value.items() if isinstance(value, dict) else [(None, value)]:
+            if name not in boxes or (not boxes[name].text and part is not None):
+                boxes[name] = _box(name, part)
+    fields = [replace(box, text="") for name, box in boxes.items() if name is not None]
+    return fields or [replace(boxes.get(None, Typed(None, "")), text="")]
+
+
+def _form(expected: Any, blank: list[Typed]) -> list[Typed]:
+    if expected is None:
+        return blank
+    if not isinstance(expected, dict):
+        return [_box(None, expected)]
+    return [
+        *(_box(name, value) for name, value in expected.items()),
+        *(box for box in blank if box.name is not None and box.name not in expected),
+    ]
+
+
+def _choices(loaded: Loaded | None) -> Data:
+    if loaded is None:
+        return {"choices": [], "categories": None}
+    labels = Counter(case.expected for case in loaded.cases if case.expected and isinstance(case.expected, str))
+    repeated = len(labels) <= MAX_CHOICES and (labels.total() > len(labels) or len(labels) <= 5)
+    names = loaded.roles.names
+    has_categories = "category" in names and names["category"] != names.get("expected")
+    return {
+        "choices": sorted(label for label in labels if len(label) <= 60) if repeated else [],
+        "categories": sorted({case.category for case in loaded.cases if case.category}) if has_categories else None,
+    }
+
+
+def _value(box: Typed) -> Any:
+    text = box.text.strip()
+    if not box.json:
+        return text
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError as error:
+        if text.startswith(("[", "{")):
+            raise InputError(f"{box.name or 'The expected value'}: {error}. Correct it.") from None
+        # Such as 1.234,56, which a grader can read though JSON cannot.
+        return text
+
+
+def _expected(form: list[Typed], old: Any) -> Any:
+    """What was typed. A field that was not touched keeps its very value, be that null or an empty text."""
+    if form and form[0].name is None:
+        return _value(form[0]) if form[0].text.strip() else None
+    kept = old if isinstance(old, dict) else {}
+    fields = {}
+    for box in form:
+        if box.name in kept and box == _box(box.name, kept[box.name]):
+            fields[box.name] = kept[box.name]
+        elif box.text.strip():
+            fields[box.name] = _value(box)
+    return fields or None
+
+
+def label(desk: Desk, _: Store, ask: Ask) -> Data:
+    file, path = desk.case_file(), desk.beside("inbox.jsonl")
+    if ask.inbox:
+        question = inbox.find(path, ask.case)
+        case = Case(question.input, id=question.id, extra=question.extra)
+    else:
+        case = desk.case(ask.case)
+    expected = _expected(ask.expected, case.expected)
+    if expected is None and (ask.expected or _needs_expected(desk)):
+        raise InputError("The expected value is empty. Give one.")
+    # A case that a grader refuses would stop every run.
+    for name, grader in desk.grading.graders.items() if desk.grading else ():
+        try:
+            grader.check(replace(case, expected=expected))
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    category = ask.category.strip() or None
+    if ask.inbox:
+        saved = inbox.keep(path, ask.case, file, desk.folder, expected, category=category).case
+    else:
+        changed = None if category == case.category else category
+        saved = set_expected(file, desk.folder, ask.case, expected, category=changed, reserved=desk.reserved)
+    form = _form(saved.expected, [replace(box, text="") for box in ask.expected])
+    return {"case": saved.id, "form": form, "category": saved.category, "inbox": False}
+
+
+def dismiss(desk: Desk, _: Store, ask: Ask) -> Data:
+    if ask.inbox:
+        inbox.dismiss(desk.beside("inbox.jsonl"), ask.case)
+    else:
+        dismiss_case(desk.case_file(), desk.folder, ask.case, reserved=desk.reserved)
+    return {}

@@ -1,0 +1,53 @@
+// Every eval with its latest run; or, in an empty store, what to do first.
+
+import { badge, look } from "../shared/badges.js";
+import { h, icon } from "../shared/dom.js";
+import { gaps, outOf, percent, when } from "../shared/figures.js";
+import { heading, kindTags } from "../shared/verdict.js";
+import { named, t, tn } from "../shared/words.js";
+import { evalAddress, get, runAddress } from "./api.js";
+
+function firstSteps() {
+  const step = (text, command) => h("li", h("p", text), command && h("pre.command", command));
+  return h(
+    "section.card.welcome",
+    h("h1", t("No runs yet")),
+    h("p.muted", t("Runs of this project show up here as soon as they start.")),
+    h(
+      "ol",
+      step(t("If the project has no eval, write a working one."), "bancada init"),
+      step(t("Run it, in another terminal."), "bancada run"),
+      step(t("Change the prompt and run it again, to see what moved."), null),
+    ),
+    h("p", h("a", { href: "/review" }, t("Imported or tried some questions already? Review them."))),
+  );
+}
+
+// One mark for each state, oldest first.
+export function strip(states) {
+  const marks = states.map(look).map(({ tone, shape, word }) => h(`span.${tone}`, { title: word }, icon(shape)));
+  return h("div.strip", { role: "img", "aria-label": states.map((state) => look(state).word).join(", ") }, marks);
+}
+
+function evalCard({ latest, runs, states }) {
+  const { overall } = latest;
+  const worst = latest.categories.length > 1 && latest.categories[0];
+  return h(
+    "section.card.eval",
+    h("h2", h("a", { href: evalAddress(latest) }, latest.eval), badge(latest.state)),
+    h("p.muted", latest.place !== "." && [h("code", latest.place), " · "], tn(runs, "{n} run", "{n} runs"), " ", kindTags(latest)),
+    h(
+      "p.latest",
+      h("strong", percent(overall?.rate, overall?.floor)),
+      overall && h("span.muted", [t("{count} passed", { count: outOf(overall) }), ...gaps(overall)].join(" · ")),
+    ),
+    worst && h("p.muted", t("Worst category: {name}, {rate}", { name: named(worst[0]), rate: percent(worst[1]) })),
+    h("footer", strip(states), h("a", { href: runAddress(latest.run) }, when(latest.started))),
+  );
+}
+
+export async function homePage() {
+  const { evals } = await get("evals");
+  const content = evals.length ? [heading(t("Evals")), h("div.evals", evals.map(evalCard))] : firstSteps();
+  return { title: t("Evals"), content, live: true };
+}

@@ -1,0 +1,60 @@
+// The review queue: what waits in each eval, and the frame around its three kinds of work.
+
+import { badge } from "../shared/badges.js";
+import { h, icon } from "../shared/dom.js";
+import { heading } from "../shared/verdict.js";
+import { t, tn } from "../shared/words.js";
+import { evalAddress, evalAsked, get } from "./api.js";
+import { expectedQueue } from "./review_expected.js";
+import { outputsQueue } from "./review_outputs.js";
+
+const queues = () => ({
+  outputs: [t("Label outputs"), t("Say whether each output meets the rubric. Your labels measure the judge.")],
+  questions: [t("Answer questions"), t("Give imported and tried questions their right answer, and they become cases.")],
+  labels: [t("Correct labels"), t("Where the system and the label disagree, the label is sometimes the one that is wrong.")],
+});
+
+function deskCard(desk) {
+  const needed = desk.labels && desk.labels.needs[0] + desk.labels.needs[1];
+  const notes = {
+    outputs: desk.labels && (needed ? badge("running", tn(needed, "{n} more needed", "{n} more are needed")) : badge("pass", t("enough"))),
+    questions: desk.questions > 0 && badge("running", t("{n} waiting", { n: desk.questions })),
+  };
+  const line = ([name, [title]]) => h("li", h("a", { href: evalAddress(desk, `/review/${name}`) }, title), notes[name]);
+  return h(
+    "section.card",
+    h("h2", desk.eval, desk.place !== "." && h("code.muted", desk.place)),
+    h("ul.desk", Object.entries(queues()).map(line)),
+  );
+}
+
+export async function reviewPage() {
+  const { evals, problems } = await get("review");
+  const none = h("section.card.nothing", h("h2", t("No eval was found here")), h("pre.command", "bancada init"));
+  return {
+    title: t("Review"),
+    content: [
+      heading(t("Review"), [t("For the person who knows the right answer.")]),
+      problems.length > 0 && h("section.warnings", h("ul.notices", problems.map((text) => h("li", icon("warning"), text)))),
+      evals.length ? h("div.evals", evals.map(deskCard)) : none,
+    ],
+  };
+}
+
+export async function queuePage(name, kind) {
+  const asked = evalAsked(name);
+  const about = { eval: name, place: asked.in };
+  const [title, purpose] = queues()[kind];
+  const tab = ([each, [text]]) =>
+    h("a", { href: evalAddress(about, `/review/${each}`), "aria-current": each === kind && "page" }, text);
+  const queue = await (kind === "outputs" ? outputsQueue(asked) : expectedQueue(asked, kind)).catch((error) => ({
+    node: h("section.card.nothing", { role: "alert" }, error.message),
+  }));
+  return {
+    title: `${name}: ${title}`,
+    about,
+    content: [heading(name, [purpose]), h("nav.tabs", Object.entries(queues()).map(tab)), queue.node],
+    shown: queue.shown,
+    left: queue.left,
+  };
+}

@@ -1,0 +1,179 @@
+"""People's verdicts on outputs, for `bancada calibrate`.
+
+They are given blind. Nothing here reads a judge's grade or a trial's status, so neither can reach the page, choose
+the outputs or order them. Re-runs are left out too, since a case is re-run because it failed.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from bancada.analysis.calibration import labels_needed
+from bancada.cases.labelling import append_label
+from bancada.cases.masking import PLACEHOLDER, Masker
+from bancada.cases.source import CaseFile, load_file, open_file
+from bancada.errors import InputError
+from bancada.evals.calibrating import OWN_COLUMNS, _texts, _verdict
+from bancada.files import shown
+from bancada.graders.judging import Judge
+from bancada.records import Case, CaseResult, Run
+from bancada.reports.page_data import Data, text_of, turns_of
+from bancada.store.runs import Store
+from bancada.values import as_text, digest, plain
+from bancada.web.asking import Ask
+from bancada.web.project import Desk
+
+# Outputs sent to the page at a time, and how many runs back to look for them.
+BATCH = 200
+RUNS_BACK = 10
+
+
+class _Output(Struct, frozen=True):
+    """All that the judge is shown."""
+
+    input: Any
+    output: Any
+    expected: Any
+    context: list[str] | None
+    # The case's columns that the rubric names.
+    extra: dict[str, Any]
+
+    @property
+    def key(self) -> str:
+        return digest([self.input, self.output], 16)
+
+    @property
+    def row_key(self) -> str:
+        """As in `calibrate`, a later label replaces an earlier one when all of this is the same."""
+        return digest(plain(self), 16)
+
+    def masked(self, masker: Masker) -> _Output:
+        """As it would stand in the labels file."""
+        extra = self.extra | {"output": self.output, "context": self.context}
+        case = Masker(masker.rules).case(Case(self.input, self.expected, extra=extra))
+        return _Output(case.input, case.extra["output"], case.expected, case.extra["context"], {})
+
+    def shown(self) -> Data:
+        return {
+            "input": text_of(self.input),
+            "turns": turns_of(self.input),
+            "output": text_of(self.output),
+            "expected": text_of(self.expected),
+            "context": self.context,
+            "extra": [(name, text_of(value)) for name, value in self.extra.items()] or None,
+        }
+
+
+Labels = dict[str, tuple[_Output, Literal["pass", "fail"]]]
+
+
+def _judges(desk: Desk) -> list[Judge]:
+    return [grader for grader in desk.grading.graders.values() if isinstance(grader, Judge)] if desk.grading else []
+
+
+def _variables(desk: Desk) -> list[str]:
+    return sorted({name for judge in _judges(desk) for name in judge.variables})
+
+
+def _labels(desk: Desk) -> Labels:
+    path, variables = desk.beside("labels.jsonl"), _variables(desk)
+    if not path.exists():
+        return {}
+    document = open_file(CaseFile(path.name), desk.folder)
+    loaded = load_file(document, desk.folder, reserved=OWN_COLUMNS, variables=variables, check_files=False)
+    labels: Labels = {}
+    for position, case in enumerate(loaded.cases):
+        passed = _verdict(case.extra.get("human"), loaded.where(position))
+        if passed is not None:
+            extra = {name: case.extra[name] for name in variables if name in case.extra}
+            output = _Output(
+                case.input, case.extra.get("output"), case.expected, _texts(case.extra.get("context")), extra
+            )
+            labels[output.row_key] = output, "pass" if passed else "fail"
+    return labels
+
+
+def _progress(labels: Labels) -> Data:
+    passes = sum(human == "pass" for _, human in labels.values())
+    have = passes, len(labels) - passes
+    return {"have": have, "needs": labels_needed(*have)}
+
+
+def progress(desk: Desk, _: Store) -> Data:
+    return {"labels": _progress(_labels(desk)) if _judges(desk) else None}
+
+
+def _outputs(result: CaseResult, run: Run, variables: list[str]) -> Iterator[_Output]:
+    """The case's outputs that a judge gets to see: those that every other grader passed."""
+    judges = {grader.name for grader in run.graders if grader.judge}
+    case = result.case
+    given = case.file.name if case.file and case.input is None else case.input
+    extra = {name: case.extra[name] for name in variables if name in case.extra}
+    for trial in result.trials:
+        reached = all(grade.status == "passed" for grade in trial.grades if grade.grader not in judges)
+        if trial.answered and reached and not trial.truncated:
+            output = "" if trial.output is None else trial.output
+            yield _Output(given, output, case.expected, trial.context or None, extra)
+
+
+def _unlabelled(desk: Desk, store: Store, labels: Labels) -> Iterator[Data]:
+    seen = {output.key for output, _ in labels.values()}
+    any_masked = any(PLACEHOLDER.search(as_text([output.input, output.output])) for output, _ in labels.values())
+    masker, variables = Masker.for_project(desk.folder), _variables(desk)
+    masked_keys = set(seen) if any_masked else set()
+    for stored in store.runs(desk.name, desk.place)[:RUNS_BACK]:
+        found = {
+            output.key: (output, result.case)
+            for result in store.results(stored)
+            for output in _outputs(result, stored.run, variables)
+        }
+        # By hash, which is as good as shuffled and the same every time.
+        for key in sorted(found.keys() - seen):
+            output, case = found[key]
+            if not masked_keys or output.masked(masker).key not in masked_keys:
+                file = case.file and case.file.name
+                yield output.shown() | {"key": key, "run": stored.run.id, "case": case.id, "file": file}
+        seen |= found.keys()
+
+
+def queue(desk: Desk, store: Store, ask: Ask) -> Data:
+    """Outputs that have no label yet or, to correct one, those that have, newest first."""
+    labels = _labels(desk)
+    if ask.labelled:
+        items = [output.shown() | {"key": key, "human": human} for key, (output, human) in reversed(labels.items())]
+    else:
+        items = list(itertools.islice(_unlabelled(desk, store, labels), BATCH))
+    return {
+        "items": items,
+        "more": not ask.labelled and len(items) == BATCH,
+        "rubrics": [judge.rubric.source for judge in _judges(desk)],
+        "file": shown(desk.beside("labels.jsonl")),
+        **_progress(labels),
+    }
+
+
+def give(desk: Desk, store: Store, ask: Ask) -> Data:
+    """The page names the output, and never sends its text: what is labelled is what is stored."""
+    if ask.run:
+        stored = store.find(ask.run)
+        results = store.results(stored, [ask.case])
+        known = {each.key: each for result in results for each in _outputs(result, stored.run, _variables(desk))}
+    else:
+        known = {key: output for key, (output, _) in _labels(desk).items()}
+    if ask.key not in known or ask.human is None:
+        raise InputError("That output is no longer there to label. Reload the page.")
+    output = known[ask.key]
+    append_label(
+        desk.beside("labels.jsonl"),
+        input=output.input,
+        output=output.output,
+        human=ask.human,
+        expected=output.expected,
+        context=output.context,
+        **({"extra": output.extra} if output.extra else {}),
+    )
+    return _progress(_labels(desk))
