@@ -11,12 +11,13 @@ from bancada import Case
 from bancada.models import local
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "support"
+CASES = 10
 
 
 async def main():
     prompt = runpy.run_path(str(EXAMPLE / "support_eval.py"))["classify"].bound(EXAMPLE)
     with (EXAMPLE / "support.csv").open(encoding="utf-8") as file:
-        cases = [Case(row["mensagem"]) for row in csv.DictReader(file)]
+        cases = [Case(row["mensagem"]) for row in csv.DictReader(file)][:CASES]
     await prompt.acall(Case("Loads the model."))
     kept = local._load(prompt.model.removeprefix("local/"), ())._kept
     answers, seconds = {True: [], False: []}, {True: 0.0, False: 0.0}

@@ -48,6 +48,11 @@ def test_a_folder_that_holds_no_model_is_refused_before_any_call(tmp_path, name,
         open_model(name, folder=tmp_path).check()
 
 
+def test_an_image_in_a_history_is_not_silently_dropped():
+    with pytest.raises(Unscored, match="only text"):
+        ask(Request(messages=[{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}]}]))
+
+
 @pytest.mark.model
 class TestOnARealModel:
     def test_reusing_the_shared_prompt_gives_the_same_text(self):

@@ -110,6 +110,10 @@ def _body(model: str, request: Request) -> dict[str, Any]:
         # Nothing constrains what a local model writes, so it is told.
         system.append(f"Reply with only a JSON value that fits this JSON Schema:\n{as_text(request.schema)}")
     instructions = "\n\n".join(filter(None, [request.instructions, *system]))
+    for turn in turns:
+        parts = turn["content"] if isinstance(turn.get("content"), list) else []
+        if "role" not in turn or not all(isinstance(part, dict) and "text" in part for part in parts):
+            raise Unscored(f"local/{model} reads only text turns, and this chat history holds something else.")
     turns = [{**turn, "content": text_of(turn.get("content"))} for turn in turns]
     params = {"max_tokens": request.max_tokens, **request.params}
     asking = replace(request, instructions=instructions, messages=turns, schema=None, params=params)
