@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 REPOSITORY = Path(__file__).parent.parent
 PROMPT_EVAL = """
 from bancada import Eval, Prompt
@@ -33,26 +31,26 @@ def committed_copy(folder):
     return folder
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_copy_runs_its_first_eval(tmp_path, monkeypatch, route):
+def test_a_wheel_and_a_git_install_run_the_first_eval(tmp_path, monkeypatch):
+    """One environment serves both, since installing the dependencies takes most of the time."""
     source = committed_copy(tmp_path / "source")
-    package = f"git+{source.as_uri()}"
-    if route == "wheel":
-        # By way of the source distribution, which must therefore be whole too.
-        run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", source)
-        (package,) = (tmp_path / "dist").glob("*.whl")
+    # By way of the source distribution, which must therefore be whole too.
+    run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", source)
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
     programs = tmp_path / "environment" / ("Scripts" if os.name == "nt" else "bin")
     run(sys.executable, "-m", "venv", "--without-pip", programs.parent)
-    run(sys.executable, "-m", "pip", "--python", programs.parent, "install", "--quiet", "--no-compile", package)
-    shutil.rmtree(source)
-    (tmp_path / "project").mkdir()
-    monkeypatch.chdir(tmp_path / "project")
-
-    run(programs / "bancada", "init")
-    assert "14/15 passed" in run(programs / "bancada", "run", "--report", "report.html", "--report", "report.md")
-    assert Path(".github/workflows/bancada.yml").is_file()
-    for model, package_name in (("anthropic/claude-haiku-4-5", "anthropic"), ("local/any/model", "transformers")):
-        Path("hosted_eval.py").write_text(PROMPT_EVAL.format(model))
-        said = run(programs / "bancada", "run", "hosted_eval.py", code=2)
-        assert package_name in said.partition("pip install")[2]
-        assert "Traceback" not in said
+    pip = [sys.executable, "-m", "pip", "--python", programs.parent, "--quiet"]
+    for route, package in (("wheel", wheel), ("git", f"git+{source.as_uri()}")):
+        assert not (programs / "bancada").exists()
+        run(*pip, "install", "--no-compile", package)
+        (tmp_path / route).mkdir()
+        monkeypatch.chdir(tmp_path / route)
+        run(programs / "bancada", "init")
+        assert "14/15 passed" in run(programs / "bancada", "run", "--report", "report.html", "--report", "report.md")
+        assert Path(".github/workflows/bancada.yml").is_file()
+        for model, needed in (("anthropic/claude-haiku-4-5", "anthropic"), ("local/any/model", "transformers")):
+            Path("hosted_eval.py").write_text(PROMPT_EVAL.format(model))
+            said = run(programs / "bancada", "run", "hosted_eval.py", code=2)
+            assert needed in said.partition("pip install")[2]
+            assert "Traceback" not in said
+        run(*pip, "uninstall", "--yes", "bancada")
