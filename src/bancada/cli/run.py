@@ -82,7 +82,14 @@ def _launches(given: dict[str, Any], bar: ProgressBar) -> list[Launch]:
         check_filters([key for plan in plans for key in plan.keys], options.categories, options.cases)
         plans = [plan for plan in plans if select(plan.keys, options.categories, options.cases)]
     resumed = running.resumed_runs(plans, options, "run", resume=given["resume"])
-    return [Launch(plan, options, stored) for plan, stored in zip(plans, resumed, strict=True)]
+    if old := next((stored.run for stored in resumed if stored), None):
+        # The evals that the stopped command had yet to start get its filters too.
+        options.categories, options.cases = options.categories or old.only_categories, options.cases or old.only_cases
+    return [
+        Launch(plan, options, stored)
+        for plan, stored in zip(plans, resumed, strict=True)
+        if stored or select(plan.keys, options.categories, options.cases)
+    ]
 
 
 def _print_models(outcomes: Sequence[Outcome], write: Write | None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 
 from msgspec import structs
@@ -42,6 +43,6 @@ class Budget:
         """Why no more trials may start, if so."""
         if self._unknown:
             return f"Stopped: --max-cost cannot be kept, since {self._unknown}. Run without it."
-        if self.spent >= self.limit:
+        if self.spent >= self.limit or math.isclose(self.spent, self.limit):
             return f"Stopped at ${self.spent:.4g}, with a budget of ${self.limit:g}. Go on with --resume."
         return None

@@ -200,6 +200,9 @@ class TrialMaker:
     ) -> Trial:
         job, sample = flight.job, flight.sample
         output, truncated = self._storable(sample.output) if sample else (None, False)
+        context = sample.context if sample else None
+        if context and sum(map(len, context)) > MAX_STORED_CHARACTERS:
+            context, truncated = [text[: MAX_STORED_CHARACTERS // len(context)] for text in context], True
         return Trial(
             job.position,
             job.phase,
@@ -212,7 +215,7 @@ class TrialMaker:
             score=0.0 if status == "crashed" else score,
             seconds=round(flight.elapsed(), 6) if sample is None else sample.seconds and round(sample.seconds, 6),
             grades=grades,
-            context=sample.context if sample else None,
+            context=context,
             calls=tuple(flight.calls),
             judge_calls=tuple(flight.judge_calls),
         )
@@ -220,7 +223,7 @@ class TrialMaker:
     def _storable(self, value: Any) -> tuple[Any, bool]:
         try:
             output = plain(value)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return f"(a {type(value).__name__} that cannot be stored: {describe(error)})", True
         text = output if type(output) is str else as_text(output)
         for secret in self._secrets:
@@ -245,7 +248,7 @@ def describe(error: BaseException) -> str:
         frame = frame.tb_next
     try:
         text = str(error)
-    except Exception:
+    except (Exception, SystemExit):
         text = ""
     return plain(f"{type(error).__name__}{': ' if text else ''}{text[:1500]}{place}")  # type: ignore[no-any-return]
 

@@ -209,7 +209,8 @@ class _Shift:
             self.done.set()
 
     def _fail(self, error: BaseException) -> None:
-        self.error = self.error or error
+        # Raised again as it is, a SystemExit(0) from the user's code would pass for a green run.
+        self.error = self.error or (error if isinstance(error, Exception) else RuntimeError(repr(error)))
         self.done.set()
 
     def _give_up(self, worker: int) -> Flight | None:

@@ -7,6 +7,7 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -164,7 +165,8 @@ class Launch:
         )
         # A cluster starts first, so that one that cannot load the eval leaves no run behind.
         cluster = contextlib.nullcontext() if self.options.ray is None else self.runner
-        with cluster, Store(create=True) as store, self.plan.active():
+        # The working directory is put back, since reports and the store are found from it and a system may leave it.
+        with cluster, contextlib.chdir(Path.cwd()), Store(create=True) as store, self.plan.active():
             stored = self.resumed or store.add_run(self.run, self.cases, self.keys, self.plan.texts)
             return outcome_of(store.folder, stored, Execution(store, stored, assignment).finish())
 

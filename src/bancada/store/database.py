@@ -53,9 +53,7 @@ def connect(folder: Path, *, create: bool) -> sqlite3.Connection:
             if create and not path.exists():
                 folder.mkdir(parents=True, exist_ok=True)
                 _ignore_in_git(folder)
-            db = sqlite3.connect(
-                path if on_disk else ":memory:", timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
+            db = _open(path.absolute().as_uri() if on_disk else ":memory:")
             if _format(db, path) < FORMAT:
                 _migrate(db, path)
             # With a write-ahead log this survives a killed process; only a power cut can lose the last commits.
@@ -63,6 +61,19 @@ def connect(folder: Path, *, create: bool) -> sqlite3.Connection:
             return db
     except StoreError as error:
         raise InputError(str(error)) from None
+
+
+def _open(uri: str) -> sqlite3.Connection:
+    db = sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    try:
+        db.execute("PRAGMA user_version")
+    except sqlite3.OperationalError as error:
+        db.close()
+        if error.sqlite_errorcode != sqlite3.SQLITE_IOERR_SHMSIZE or os.name != "posix" or "?" in uri:
+            raise
+        # The disk has no room for the file that processes share. Alone, this one can still read.
+        return _open(f"{uri}?vfs=unix-excl")
+    return db
 
 
 def _ignore_in_git(folder: Path) -> None:
@@ -128,8 +139,9 @@ def explained(path: Path) -> Iterator[None]:
             sqlite3.SQLITE_READONLY,
         ):
             problem = (
-                f"it cannot be written ({error}). If the disk is full, free some space (bancada runs --prune N), "
-                "or set BANCADA_HOME to another folder. Earlier runs are whole, and --resume finishes a stopped one."
+                f"it cannot be written ({error}). If the disk is full, free some space or set BANCADA_HOME to "
+                "another folder; bancada runs --prune N deletes old runs, and needs a little room itself. "
+                "Earlier runs are whole, and --resume finishes a stopped one."
             )
         else:
             problem = (

@@ -5,12 +5,14 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import AsyncGeneratorType, GeneratorType, ModuleType
 from typing import Any
 
 from bancada.errors import InputError
+from bancada.models.scope import current
 from bancada.records import Case
 from bancada.redact import redact
 from bancada.systems.base import System
@@ -111,12 +113,18 @@ class Function(System):
         if type(output) is str:
             return output
         if isinstance(output, GeneratorType):
-            return _joined(list(output))
+            return _joined(list(itertools.takewhile(_still_wanted, output)))
         pending = inspect.isawaitable(output) or isinstance(output, AsyncGeneratorType)
         return wait_for(_finished(output)) if pending else output
 
     async def acall(self, case: Case) -> Any:
         return await _finished(self._start(case))
+
+
+def _still_wanted(_: Any) -> bool:
+    """A stream that never ends would fill the memory long after its time-out."""
+    scope = current.get()
+    return scope is None or not scope.abandoned
 
 
 async def _finished(output: Any) -> Any:
