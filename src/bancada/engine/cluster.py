@@ -60,9 +60,9 @@ class _Worker:
 
     def ask(self, reference: Any) -> Future:
         # Waiting in Python, not in Ray, lets signals through unchanged.
-        self.call, self.called, self._reference = reference.future(), time.monotonic(), reference
-        assert self.call is not None
-        return self.call
+        call: Future = reference.future()
+        self.call, self.called, self._reference = call, time.monotonic(), reference
+        return call
 
 
 class Cluster:

@@ -81,6 +81,7 @@ class Watcher:
         """`sources` is None if the evals did not load. Returns the files now taken to be the runs' own output."""
         self.sources, self.broken = sources or self.sources, sources is None
         now = self._look(self._seen)
+        now |= {path: None for path, stamp in self._seen.items() if stamp and path not in now and not path.exists()}
         # The run may have read a file just before it changed, so any change since the start calls for another.
         during = {
             path
