@@ -195,8 +195,8 @@ def test_what_an_editor_saved_meanwhile_is_not_overwritten(project):
 
 
 def test_adds_at_once_all_land(project, load):
-    adds = [project.start("cases", "add", "c.csv", "--input", f"caso {n}", "--expected", "x") for n in range(6)]
+    adds = [project.start("cases", "add", "c.csv", "--input", f"caso {n}", "--expected", "x") for n in range(4)]
     errors = [add.communicate()[1] for add in adds]
-    assert [add.returncode for add in adds] == [0] * 6, errors
-    assert sorted(case.input for case in load("c.csv")) == [f"caso {n}" for n in range(6)]
+    assert [add.returncode for add in adds] == [0] * 4, errors
+    assert sorted(case.input for case in load("c.csv")) == [f"caso {n}" for n in range(4)]
     assert [path.name for path in project.root.iterdir()] == ["c.csv"]

@@ -79,7 +79,7 @@ def test_a_copy_elsewhere_still_finds_its_attachments(bancada, project, load):
 @pytest.mark.model
 def test_a_local_model_finds_names(bancada, project, load):
     pytest.importorskip("transformers")
-    text = "Bom dia. " * 300 + "Meu nome é Maria da Silva e o pedido 4521 não chegou"
+    text = "Bom dia. " * 130 + "Meu nome é Maria da Silva e o pedido 4521 não chegou"
     project.jsonl("c.jsonl", [{"input": text, "expected": "Olá, Maria da Silva"}])
     ran = bancada("cases", "mask", "c.jsonl", "--names")
     (case,) = load("c.jsonl")

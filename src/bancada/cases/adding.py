@@ -180,7 +180,8 @@ def _warnings(case: Case, loaded: Loaded, comparable: list[Case]) -> list[str]:
             "give every case a category, or take this one's away."
         )
     elif case.category and categories and category_key(case.category) not in categories:
-        warnings.append(f'"{case.category}" is a new category.{did_you_mean(case.category, categories.values())}')
+        hint = did_you_mean(case.category, categories.values()).replace("Choose from", "The others are")
+        warnings.append(f'"{case.category}" is a new category.{hint}')
     elif not case.category and categories and not _labels_are_categories(loaded):
         warnings.append("It has no category, and the others do. Give one with --category.")
     if case.expected is None and any(other.expected is not None for other in loaded.cases):

@@ -57,7 +57,7 @@ _SAYS_PHONE = _near(
     "|cell|call|fax"
 )
 # A whole number: not inside a longer word or number, and neither side of a decimal mark.
-_START = r"(?:(?<![^\W_])|(?i:(?<=cpf|npj|cep|tel|cel|one))|(?<=[º°]))(?<!\d\.)(?<!\b0,)"
+_START = r"(?=\d)(?:(?<![^\W_])|(?i:(?<=cpf|npj|cep|tel|cel|one))|(?<=[º°]))(?<!\d\.)(?<!\b0,)"
 _END = r"(?![^\W_])(?![.,]\d{1,2}(?![\d.]))"
 _AREA = r"(?:[14689][1-9]|2[12478]|3[1-578]|5[1345]|7[134579])"
 
@@ -168,8 +168,10 @@ _CPF = re.compile(
 )
 _SHORT_CPF = re.compile(rf"{_START}\d{{9,10}}{_END}")
 _CNPJ = re.compile(
-    rf"(?<!\d)\d\d\.\d{{3}}\.\d{{3}}/\d{{4}}-\d\d(?!\d)|{_START}(?:\d\d[. ]?\d{{3}}[. ]?\d{{3}}[/. -]?\d{{4}}[-. ]?\d\d"
-    rf"|[A-Za-z\d]{{2}}\.?[A-Za-z\d]{{3}}\.?[A-Za-z\d]{{3}}/?[A-Za-z\d]{{4}}-?\d\d){_END}"
+    rf"(?<!\d)\d\d\.\d{{3}}\.\d{{3}}/\d{{4}}-\d\d(?!\d)"
+    rf"|{_START}\d\d[. ]?\d{{3}}[. ]?\d{{3}}[/. -]?\d{{4}}[-. ]?\d\d{_END}"
+    rf"|(?<![^\W_])(?<!\d[.,])(?=[A-Za-z\d./-]{{14}})"
+    rf"[A-Za-z\d]{{2}}\.?[A-Za-z\d]{{3}}\.?[A-Za-z\d]{{3}}/?[A-Za-z\d]{{4}}-?\d\d{_END}"
 )
 _SHORT_CNPJ = re.compile(rf"{_START}\d{{12,13}}{_END}")
 _TIMESTAMP = re.compile(r"20[0-4]\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[01]\d|2[0-3])[0-5]\d[0-5]\d")
@@ -326,7 +328,7 @@ def _addresses(text: _Text) -> Iterator[Found]:
 
 _SEVEN_DIGITS = re.compile(r"\d(?:[ ().\-/]{0,3}\d){6}")
 _RUN = re.compile(r"(?<![^\W_])\d(?:[ ().\-/]{0,2}\d){7,18}(?![^\W_])|(?<![^\W_])[A-Z\d]{12}\d\d(?![^\W_])")
-_MIXED_CNPJ = re.compile(r"[A-Za-z\d]{3}/?[A-Za-z\d]{4}-?\d\d(?!\d)")
+_MIXED_CNPJ = re.compile(r"\d\d(?<=[A-Za-z\d./-]{14})")
 
 _ADDRESS_CLUE = re.compile(r"\.\d{1,3}\.\d{1,3}\.\d|:[0-9a-fA-F]{0,4}:")
 _DIGITS_TOGETHER = re.compile(r"\d(?:\D{0,3}\d)+")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from bancada.cases.source import CaseFile, Loaded, load_file, open_file, placed
 from bancada.errors import InputError
 from bancada.files import shown, write_atomically
 from bancada.records import Case
+from bancada.values import digest, plain
 
 _LOCK_SECONDS = 120
 _encode = Encoder(order="sorted").encode
@@ -29,21 +31,20 @@ def locked(path: Path) -> Iterator[None]:
     """Keep other writers of this file waiting. The system frees the lock of a process that dies."""
     from filelock import FileLock, Timeout
 
-    target = path.resolve()
-    marker = target.with_name(f".{target.name}.lock")
-    lock = FileLock(marker, timeout=_LOCK_SECONDS)
+    # Not beside the file: a lock file cannot be removed safely, and would litter the project. One name for each
+    # user, who may not open another's; `save` still notices what another user wrote meanwhile.
+    user = os.getuid() if hasattr(os, "getuid") else 0
+    name = digest(plain([os.path.normcase(path.resolve()), user]), 24)
+    lock = FileLock(Path(tempfile.gettempdir(), f"bancada-{name}.lock"), timeout=_LOCK_SECONDS)
     try:
         lock.acquire()
     except Timeout:
         raise InputError(f"{shown(path)}: another command is still writing it. Try again when that ends.") from None
     except OSError as error:
-        raise InputError(f"{shown(path)}: cannot write it ({error.strerror}). The file is unchanged.") from None
+        raise InputError(f"{shown(path)}: cannot lock it ({error}). The file is unchanged.") from None
     try:
         yield
     finally:
-        # Removed while it is held: whoever waits on it then sees that it is gone, and starts over.
-        with contextlib.suppress(OSError):
-            marker.unlink()
         lock.release()
 
 

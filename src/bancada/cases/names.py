@@ -14,6 +14,10 @@ from bancada.redact import redact
 _PERSON = {"PER", "PERSON", "PESSOA"}
 _MIN_SCORE = 0.5
 _OVERLAP_TOKENS = 32
+# A model trained on English takes these for names at the start of a Portuguese sentence.
+_NOT_NAMES = re.compile(
+    r"(?:(?:ol[aá]|oi|bom|boa|dia|tarde|noite|obrigad[oa]|prezad[oa]s?|meu|minha|sou|quero|preciso|aqui)\b\W*)*", re.I
+)
 _lock = threading.Lock()
 
 
@@ -60,6 +64,10 @@ def find_names(model: str, text: str) -> tuple[Found, ...]:
                 start -= 1
             while end < len(text) and text[end].isalpha():
                 end += 1
+            if opening := _NOT_NAMES.match(text, start, end):
+                start = opening.end()
+            if start == end:
+                continue
             if spans and text[spans[-1][1] : start] in ("", " ", " de ", " da ", " do ", " dos ", " das "):
                 spans[-1][1] = max(end, spans[-1][1])
             else:

@@ -6,7 +6,7 @@ import itertools
 import re
 import unicodedata
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -102,6 +102,10 @@ def near_pairs(texts: Sequence[str]) -> Iterator[tuple[int, int, float]]:
             candidates.update(earlier[-room:])
             if len(candidates) >= room:
                 break
+        if text.count(" ") >= _GRAMS:
+            # Long texts are slow to compare, and near ones share many of their runs.
+            shared = Counter(itertools.chain.from_iterable(earlier[-_GRAMS:] for earlier in lists))
+            candidates = {other for other in candidates if shared[other] >= 2}
         ordered = sorted(candidates)
         if ordered and (found := nearest(text, [texts[other] for other in ordered])):
             yield ordered[found[0]], position, found[1]
