@@ -92,7 +92,9 @@ class Masker:
             text = PLACEHOLDER.sub(lambda match: "\0" * len(match[0]), text)
         candidates = detect(text, path.rpartition(".")[2])
         if self._patterns or self._phrase_lengths or self.checks_names:
-            candidates = [*self._own(text), *candidates, *self._phrases(text)]
+            # The longest first, or a known first name would cut a full name in two.
+            names = sorted(self._phrases(text), key=lambda found: found.start - found.end)
+            candidates = [*self._own(text), *candidates, *names]
         if not candidates:
             return []
         taken = bytearray(len(text))
