@@ -9,7 +9,6 @@ import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-import bancada
 from bancada.errors import InputError
 from bancada.files import shown
 from bancada.store.database import FILE_NAME, store_folder
@@ -70,7 +69,7 @@ def _ignored_by_git(root: Path) -> set[Path]:
 
 def pack(root: Path, files: Collection[Path], folders: Collection[Path]) -> bytes:
     """A zip with `project/` and `library/bancada/`, so that workers run this very Bancada. `folders` may be empty."""
-    library = Path(bancada.__file__).parent
+    library = Path(__file__).parent.parent
     names: Mapping[Path, Path] = {
         **{"project" / path.relative_to(root): path for path in files},
         **{"library/bancada" / file.relative_to(library): file for file in _walk(library, set())},

@@ -60,7 +60,7 @@ def connect(address: str) -> Any:
         # In spite of its name it holds everywhere: Ray then listens on loopback and looks up no outside address.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         # At Ray's usual low priority, trials would time out whenever the machine has other work.
-        os.environ.setdefault("RAY_worker_niceness", "0")  # noqa: SIM112
+        os.environ.setdefault("RAY_worker_niceness", "0")
     imported = "ray" in sys.modules
     import ray
 
