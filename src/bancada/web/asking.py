@@ -37,7 +37,7 @@ class Ask(Struct, frozen=True, kw_only=True):
 
 
 def runs_of(store: Store, ask: Ask) -> list[StoredRun]:
-    """The eval's runs, newest first. With no folder given, the eval at the project's root comes before its namesakes."""
+    """The eval's runs, newest first. With no folder given, one at the project's root beats its namesakes."""
     runs = store.runs(ask.eval, ask.place)
     if not runs:
         raise InputError(f'There is no run of "{ask.eval}" yet. Make one with: bancada run')

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bancada.analysis.report import Comparison
-from bancada.engine.history import compare_runs
+from bancada.engine.history import compare_runs, read_outcome
 from bancada.records import CaseResult
 from bancada.reports.page_data import Data, brief_case, run_data
 from bancada.reports.phrases import worst_trial
@@ -35,6 +35,8 @@ def side_by_side(store: Store, ask: Ask) -> Data:
     return run_data(outcome) | {
         "before": summary(store, before),
         "after": summary(store, after),
+        # Its own verdict may rest on re-runs and an approved baseline, which this comparison does not have.
+        "own": run_data(read_outcome(store, after)) if after.verdict in ("fail", "incomplete") else None,
         "runs": [summary(store, offered[seq]) for seq in sorted(offered, reverse=True)],
         "pairs": sorted(pairs, key=lambda pair: CHANGES.index(pair["change"])),
     }

@@ -34,7 +34,8 @@ def _waiting(desk: Desk, loaded: Loaded | None) -> tuple[list[inbox.Question], l
 
 
 def count_waiting(desk: Desk, _: Store) -> Data:
-    return {"questions": sum(map(len, _waiting(desk, desk.loaded() if desk.file else None)))}
+    tried, imported = _waiting(desk, desk.loaded() if desk.file else None)
+    return {"questions": len(tried) + len(imported)}
 
 
 def unlabelled(desk: Desk, _: Store, __: Ask) -> Data:

@@ -55,7 +55,7 @@ class _Output(Struct, frozen=True):
         """As it would stand in the labels file."""
         extra = self.extra | {"output": self.output, "context": self.context}
         case = Masker(masker.rules).case(Case(self.input, self.expected, extra=extra))
-        return _Output(case.input, case.extra["output"], case.expected, case.extra["context"], {})
+        return _Output(case.input, case.extra.pop("output"), case.expected, case.extra.pop("context"), case.extra)
 
     def shown(self) -> Data:
         return {
@@ -167,6 +167,11 @@ def give(desk: Desk, store: Store, ask: Ask) -> Data:
     if ask.key not in known or ask.human is None:
         raise InputError("That output is no longer there to label. Reload the page.")
     output = known[ask.key]
+    if not ask.run and output.masked(Masker.for_project(desk.folder)).row_key != output.row_key:
+        raise InputError(
+            f"{shown(desk.beside('labels.jsonl'))}: this row holds personal data, so a masked one would not replace "
+            "it. Run `bancada cases mask` on the file first, or correct the label there."
+        )
     append_label(
         desk.beside("labels.jsonl"),
         input=output.input,
@@ -174,6 +179,6 @@ def give(desk: Desk, store: Store, ask: Ask) -> Data:
         human=ask.human,
         expected=output.expected,
         context=output.context,
-        **({"extra": output.extra} if output.extra else {}),
+        extra=output.extra,
     )
     return _progress(_labels(desk))

@@ -42,14 +42,17 @@ function mixUps(rows) {
     h("tr", h("td", h("div.clip", expected)), h("td", h("div.clip", named(got))), h("td.figure", number(n)));
   return [
     table("", [t("Expected"), t("Output"), h("th.figure", t("Trials"))], wrong.slice(0, MIX_UPS_SHOWN).map(line)),
-    wrong.length > MIX_UPS_SHOWN && h("p.muted", t("The commonest {n} of {all}.", { n: MIX_UPS_SHOWN, all: wrong.length })),
+    wrong.length > MIX_UPS_SHOWN &&
+      h("p.muted", t("The commonest {n} of {all}.", { n: MIX_UPS_SHOWN, all: wrong.length })),
   ];
 }
 
 export function confusionCard({ confusion }) {
   const rows = new Map(Object.entries(confusion).map(([expected, row]) => [expected, new Map(Object.entries(row))]));
   if (!rows.size) return null;
-  return rows.size <= MATRIX_LABELS ? card(t("Confusion matrix"), matrix(rows)) : card(t("Mixed-up labels"), mixUps(rows));
+  return rows.size <= MATRIX_LABELS
+    ? card(t("Confusion matrix"), matrix(rows))
+    : card(t("Mixed-up labels"), mixUps(rows));
 }
 
 export function fieldsCard({ fields }) {
@@ -62,7 +65,12 @@ export function fieldsCard({ fields }) {
       h("td.figure", percent(field.rate)),
     ),
   );
-  const headers = [t("Field"), h("th", h("span.unseen", t("Plot"))), h("th.figure", t("Passed")), h("th.figure", t("Rate"))];
+  const headers = [
+    t("Field"),
+    h("th", h("span.unseen", t("Plot"))),
+    h("th.figure", t("Passed")),
+    h("th.figure", t("Rate")),
+  ];
   return rows.length ? card(t("By field"), table("", headers, rows)) : null;
 }
 

@@ -9,7 +9,11 @@ import { named, t } from "./words.js";
 const PAGE_ROWS = 50;
 
 // Without letter case or accents: "cartao" finds "Cartão".
-const folded = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+const folded = (text) =>
+  text
+    .normalize("NFD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase();
 
 const categoryOf = (item) => item.category ?? "(no category)";
 
@@ -158,7 +162,11 @@ export function caseBrowser({ items, filters, headers, cells, texts, opened, spe
     h("h2", t("Cases"), status),
     h(
       "div.tools",
-      h("div.chips", { role: "group", "aria-label": t("Show") }, offered.map((filter) => filter.button)),
+      h(
+        "div.chips",
+        { role: "group", "aria-label": t("Show") },
+        offered.map((filter) => filter.button),
+      ),
       h("div.finders", categories.length > 1 && category, search),
     ),
     results,

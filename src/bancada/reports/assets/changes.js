@@ -54,15 +54,17 @@ export function baselineCard(report) {
     comparison.removed.length > 0 && t("Removed: {names}.", { names: listed(comparison.removed, 20) }),
   ].filter(Boolean);
   return card(
-    title,
-    h("p", badge(statusOf(comparison)), " ", difference(comparison)),
+    [title, badge(statusOf(comparison))],
+    h("p", difference(comparison)),
     // Otherwise the banner has said it.
     report.reasons.length > 0 &&
       !report.reasons.some((reason) => reason.code === "regression") &&
       h("p.muted", comparisonWords(comparison)),
     whatChanged(report),
     unpaired.length > 0 && h("p.muted", t("Not compared."), " ", unpaired.join(" ")),
-    comparison.accepted.map(({ date, reason }) => h("p", tag(t("regression accepted on {date}", { date })), " ", reason)),
+    comparison.accepted.map(({ date, reason }) =>
+      h("p", tag(t("regression accepted on {date}", { date })), " ", reason),
+    ),
   );
 }
 
@@ -83,7 +85,7 @@ export function movedCard(report, browser, summary) {
     ["always", "failed", t("Always fails"), report.always_failing],
   ].filter(([, , , names]) => names.length);
   if (!groups.length) return null;
-  const most = groups.length > 2 ? CASES_NAMED / 2 : CASES_NAMED;
+  const most = Math.ceil(CASES_NAMED / groups.length);
   const line = (name) =>
     h("li", h("a.id", browser.linkTo(name), name), h("span.muted", evidence(comparison?.moved[name])), summary(name));
   return card(

@@ -4,7 +4,7 @@ import { badge, tag } from "./badges.js";
 import { marked } from "./changes.js";
 import { fold, h, icon, table } from "./dom.js";
 import { duration, money, number } from "./figures.js";
-import { t } from "./words.js";
+import { reasonWords, t } from "./words.js";
 
 export function textBlock(text) {
   if (text === null || text === undefined) return h("p.text.muted", t("(none)"));
@@ -14,7 +14,10 @@ export function textBlock(text) {
 export const part = (title, ...content) => h("div.part", h("h3", title), content);
 
 function conversation(turns) {
-  return h("dl.turns", turns.map(([role, text]) => h("div", h("dt", role), h("dd", textBlock(text)))));
+  return h(
+    "dl.turns",
+    turns.map(([role, text]) => h("div", h("dt", role), h("dd", textBlock(text)))),
+  );
 }
 
 // `attachment` shows the case's file, where that is at hand.
@@ -79,7 +82,13 @@ function callOf(title, call, lookUp) {
 
 function trialBody(item, trial, lookUp) {
   const grade = ([grader, status, score, reason]) =>
-    h("li", badge(status), h("code", grader), score > 0 && score < 1 && tag(number(score, 3)), h("span.reason", reason));
+    h(
+      "li",
+      badge(status),
+      h("code", grader),
+      score > 0 && score < 1 && tag(number(score, 3)),
+      h("span.reason", reasonWords(reason)),
+    );
   return [
     values(item, trial),
     trial.cut_off && h("p.warn", t("The token cap cut this output off.")),

@@ -17,14 +17,15 @@ function underFloor(notice, { report }) {
 }
 
 function gotWorse(notice, { report }) {
+  const [subject, { before, delta }] = groupOf(notice, report);
   const names = notice.cases ?? [];
-  const moved = names.map((name) => report.comparison.moved[name]).filter((row) => row?.before);
-  const total = (side) => [0, 1].map((at) => moved.reduce((sum, row) => sum + side(row)[at], 0)).join("/");
-  const where = notice.category ? `Houve piora em ${named(notice.category)}` : "O eval piorou";
-  if (!moved.length) return `${where}, mais do que o ruído explica.`;
-  const rerun = moved.every((row) => row.reruns);
-  const now = rerun ? `${total((row) => row.reruns)} nas reexecuções` : `${total((row) => row.now)} agora`;
-  return `${where} (${listed(names)}): ${total((row) => row.before)} antes, ${now}.`;
+  const reruns = names.map((name) => report.comparison.moved[name]?.reruns).filter(Boolean);
+  const again = [0, 1].map((at) => reruns.reduce((sum, counts) => sum + counts[at], 0)).join("/");
+  // One case can break in a category whose rate held, because another was fixed.
+  const what = delta < 0 ? `${subject} piorou, de ${percent(before)} para ${percent(before + delta)}.` : "Houve piora.";
+  if (!names.length) return what;
+  const broke = `${names.length === 1 ? "Quebrou" : "Quebraram"}: ${listed(names)}`;
+  return `${what} ${broke}${reruns.length ? ` (${again} nas reexecuções)` : ""}.`;
 }
 
 function notScored(notice, run) {
@@ -115,17 +116,19 @@ export function noticeInPortuguese(notice, run) {
   return [NOTICES[notice.code](notice, run), quoting ? notice.message : null];
 }
 
-export function comparisonInPortuguese({ status, detectable, broken }) {
+export function comparisonInPortuguese({ status, detectable, broken, moved }) {
   if (detectable === null) return "Nenhum caso pôde ser comparado: nenhum está igual e com nota dos dois lados.";
   const size = number(Math.max(detectable * 100, 0.1), detectable >= 0.015 ? 0 : 1);
   const blind =
     detectable > 0.5
       ? "Com tão poucos casos, até uma queda grande pode passar despercebida."
       : `Uma queda menor que cerca de ${size} pontos pode passar despercebida.`;
+  const flipped = `${casos(broken.length)} ${broken.length === 1 ? "piorou" : "pioraram"}, o que pode ser ruído`;
+  const rerun = broken.some((name) => moved[name].reruns);
   return {
     regression: "Piorou em relação à baseline, mais do que o ruído explica.",
     suspect: "Há caso que passava e agora falha sempre, mas a evidência ainda não basta como prova.",
-    noise: `${casos(broken.length)} ${broken.length === 1 ? "piorou" : "pioraram"}, o que pode ser ruído. ${blind}`,
+    noise: `${flipped}${rerun ? "" : "; sem reexecuções, uma quebra real teria a mesma cara"}. ${blind}`,
     better: "Melhor que a baseline, mais do que o ruído explica.",
     unchanged: `Nenhuma regressão encontrada. ${blind}`,
   }[status];

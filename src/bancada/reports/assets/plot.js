@@ -29,7 +29,7 @@ function track(rate) {
 
 export function categoryPlot(report, pick) {
   const needs = new Map(report.warnings.filter((w) => w.code === "thin_category").map((w) => [w.category, w.needs]));
-  const blamed = new Set(report.reasons.map((reason) => reason.category));
+  const blamed = new Set(report.reasons.filter(({ code }) => code !== "unscored").map(({ category }) => category));
   const rates = [report.overall, ...Object.values(report.categories)];
   const compared = rates.some((rate) => rate.delta !== null);
 
@@ -38,6 +38,7 @@ export function categoryPlot(report, pick) {
     const missing = needs.get(name) - rate.cases;
     const remarks = [
       isUnder(rate) && h("b.bad", icon("cross"), t("under the floor of {value}", { value: exactPercent(rate.floor) })),
+      !isUnder(rate) && !overall && blamed.has(name) && h("b.bad", icon("cross"), t("fails the gate")),
       gaps(rate).map((gap) => h("b.warn", gap)),
       missing > 0 && h("span", tn(missing, "thin: needs {n} more case", "thin: needs {n} more cases")),
     ];

@@ -21,8 +21,17 @@ function overview(chosen) {
     return h(
       "tr",
       h("td", badge(report.verdict)),
-      h("th", { scope: "row" }, h("a", link, namesake && `${run.place}/`, report.eval), kindTags({ ...report, filtered: run.filtered })),
-      h("td.figure", outOf(report.overall), gaps(report.overall).map((gap) => h("div.warn", gap))),
+      h(
+        "th",
+        { scope: "row" },
+        h("a", link, namesake && `${run.place}/`, report.eval),
+        kindTags({ ...report, filtered: run.filtered }),
+      ),
+      h(
+        "td.figure",
+        outOf(report.overall),
+        gaps(report.overall).map((gap) => h("div.warn", gap)),
+      ),
       h("td.figure", percent(report.overall.rate, report.overall.floor)),
       h("td.figure", moveOf(report.overall)),
       h("td.figure", money(report.usage.cost_per_trial)),

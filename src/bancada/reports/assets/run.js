@@ -7,13 +7,14 @@ import { baselineCard, movedCard } from "./changes.js";
 import { h, icon } from "./dom.js";
 import { categoryPlot } from "./plot.js";
 import { runHeading, verdictBanner, warningsOf } from "./verdict.js";
-import { t } from "./words.js";
+import { reasonWords, t } from "./words.js";
 
 const STATE_ORDER = ["crashed", "failed", "flaky", "unscored", "passed", "pending"];
 
 const worstOf = (item) => item.trials[item.worst ?? 0];
 
-export const clipped = (text) => h("div.clip", text?.slice(0, 300));
+// In a row, an object's outer braces only take up room.
+export const clipped = (text) => h("div.clip", text?.slice(0, 300).replace(/^\{\n {2}(".*?)(\n\})?$/s, "$1"));
 
 export function inputCell(item) {
   return h("td.input", item.file && h("div.file", icon("file"), item.file), clipped(item.input));
@@ -25,9 +26,10 @@ export function whyOf(item) {
   return trial?.error ?? trial?.grades.find(([, status]) => status === "failed")?.[3] ?? null;
 }
 
-export function outputOf(item) {
-  const why = whyOf(item);
-  return [clipped(worstOf(item)?.output), why && h("div.clip.why", why.slice(0, 300))];
+export function outputOf(item, { besideExpected = false } = {}) {
+  const [why, output] = [whyOf(item), worstOf(item)?.output];
+  const obvious = besideExpected && why === `expected ${item.expected}, got ${output}`;
+  return [clipped(output), why && !obvious && h("div.clip.why", reasonWords(why.slice(0, 300)))];
 }
 
 export function textsOf(item) {
@@ -64,13 +66,19 @@ function runBrowser({ report, cases }, detail) {
       ["edited", t("Edited"), among(edited)],
       ["passed", t("Passing"), (item) => item.state === "passed"],
     ],
-    headers: () => [h("th.state", t("Result")), h("th.case", t("Case")), t("Input"), anyExpected && h("th.expected", t("Expected")), t("Output")],
+    headers: () => [
+      h("th.state", t("Result")),
+      h("th.case", t("Case")),
+      t("Input"),
+      anyExpected && h("th.expected", t("Expected")),
+      t("Output"),
+    ],
     cells: (item, link) => [
       h("td.state", caseBadge(item), moves(item)),
       h("td.case", link, h("div.muted", item.category, item.critical && tag(t("critical")))),
       inputCell(item),
       anyExpected && h("td.expected", { "data-label": t("Expected") }, clipped(item.expected)),
-      h("td", { "data-label": t("Output") }, outputOf(item)),
+      h("td", { "data-label": t("Output") }, outputOf(item, { besideExpected: true })),
     ],
     texts: textsOf,
     opened: async (item) => [[caseTitle(item), caseBadge(item), moves(item)], await detail(item)],
@@ -83,15 +91,20 @@ export function runView(run, { detail, actions = null }) {
   const browser = runBrowser(run, detail);
   const summary = (name) => {
     const item = run.cases.find((each) => each.id === name);
-    return item && clipped(whyOf(item) || item.input);
+    return item && clipped(reasonWords(whyOf(item) ?? "") || item.input);
   };
   return [
     runHeading(run, actions),
     verdictBanner(run),
+    // The plot itself says which categories are thin, and how thin.
+    warningsOf(run, (code) => code !== "thin_category" && code !== "small_eval"),
     categoryPlot(report, (category) => browser.linkToAll({ category })),
     h("div.columns", baselineCard(report), movedCard(report, browser, summary)),
-    warningsOf(run),
-    h("div.columns", [confusionCard, fieldsCard, judgesCard, repeatsCard, spendingCard].map((make) => make(report))),
+    warningsOf(run, (code) => code === "small_eval"),
+    h(
+      "div.columns",
+      [confusionCard, fieldsCard, judgesCard, repeatsCard, spendingCard].map((make) => make(report)),
+    ),
     browser.node,
   ];
 }

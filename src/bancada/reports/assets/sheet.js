@@ -8,14 +8,20 @@ export function makeSheet({ step, closed }) {
   const title = h("h2", { id: "sheet-title" });
   const place = h("span.muted");
   const body = h("div.sheet-body", { tabindex: -1 });
-  const button = (shape, label, onclick) => h("button.square", { "aria-label": label, title: label, onclick }, icon(shape));
+  const button = (shape, label, onclick) =>
+    h("button.square", { "aria-label": label, title: label, onclick }, icon(shape));
   const onkeydown = (event) => {
     const by = { j: 1, ArrowRight: 1, k: -1, ArrowLeft: -1 }[shortcut(event)];
     if (by) step(by);
   };
   const node = h(
     "dialog.sheet",
-    { "aria-labelledby": "sheet-title", onkeydown, onclose: closed, onmousedown: (e) => e.target === node && node.close() },
+    {
+      "aria-labelledby": "sheet-title",
+      onkeydown,
+      onclose: closed,
+      onmousedown: (e) => e.target === node && node.close(),
+    },
     h(
       "header",
       title,

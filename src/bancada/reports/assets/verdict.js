@@ -75,9 +75,8 @@ export function verdictBanner(run) {
   return banner(running ? "running" : report.verdict, body, aside);
 }
 
-// The plot already says which categories are thin, and how thin.
-export function warningsOf(run) {
-  const warnings = run.report.warnings.filter((warning) => warning.code !== "thin_category");
+export function warningsOf(run, wanted) {
+  const warnings = run.report.warnings.filter((warning) => wanted(warning.code));
   if (!warnings.length || run.state === "running") return null;
   return h("section.warnings", { "aria-label": t("Warnings") }, noticeList(warnings, run, "warning"));
 }

@@ -28,6 +28,11 @@ export function named(name) {
   return name === "(other)" ? t("(other)") : name;
 }
 
+// Graders give their reasons in English. This is the one that most failures have.
+export function reasonWords(reason) {
+  return inPortuguese ? reason.replace(/(^|: )expected (.*?), got /g, "$1esperava $2, veio ") : reason;
+}
+
 export function listed(names, most = 3) {
   const first = names.slice(0, most).join(", ");
   return names.length > most ? t("{first} and {n} more", { first, n: names.length - most }) : first;

@@ -45,7 +45,7 @@ export const runAddress = (run, values = {}) => withQuery(`/runs/${run}`, values
 
 export const compareAddress = (before, after) => `/compare/${before}/${after}`;
 
-export function go(address, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", address);
+export function go(address) {
+  history.pushState(null, "", address);
   dispatchEvent(new Event("moved"));
 }

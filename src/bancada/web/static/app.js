@@ -15,7 +15,7 @@ import { runPage } from "./run_page.js";
 
 Object.assign(PORTUGUESE, APP_PORTUGUESE);
 
-// A view gives { title, content }, or a `redirect`. It may add the eval that it is `about`, whether it is `live`
+// A view gives { title, content }. It may add the eval that it is `about`, whether it is `live`
 // and so drawn again when the store changes, and what to do once it is `shown()` and `left()`.
 const VIEWS = [
   [/^\/$/, homePage],
@@ -39,8 +39,16 @@ async function load() {
     const [pattern, make] = VIEWS.find(([each]) => each.test(location.pathname));
     return await make(...pattern.exec(location.pathname).slice(1).map(decodeURIComponent));
   } catch (error) {
-    const said = [h("h1", t("This cannot be shown")), h("p", error.message), h("a.button", { href: "/" }, t("All evals"))];
-    return { title: t("This cannot be shown"), content: h("section.card.nothing", { role: "alert" }, said) };
+    const said = [
+      h("h1", t("This cannot be shown")),
+      h("p", error.message),
+      h("a.button", { href: "/" }, t("All evals")),
+    ];
+    return {
+      title: t("This cannot be shown"),
+      content: h("section.card.nothing", { role: "alert" }, said),
+      live: true,
+    };
   }
 }
 
@@ -66,7 +74,9 @@ function placeKeeper() {
   const href = document.activeElement.getAttribute("href");
   const top = scrollY;
   return () => {
-    const same = id ? document.getElementById(id) : href && [...document.links].find((a) => a.getAttribute("href") === href);
+    const same = id
+      ? document.getElementById(id)
+      : href && [...document.links].find((a) => a.getAttribute("href") === href);
     same?.focus({ preventScroll: true });
     if (typeof selectionStart === "number") same?.setSelectionRange(selectionStart, selectionEnd);
     scrollTo(0, top);
@@ -82,7 +92,6 @@ async function show({ refresh = false } = {}) {
   const next = await load();
   if (mine !== loads) return false;
   if (refresh && busy()) return false;
-  if (next.redirect) return go(next.redirect, { replace: true });
   const restore = refresh && placeKeeper();
   view?.left?.();
   view = next;
@@ -98,16 +107,19 @@ async function show({ refresh = false } = {}) {
   return true;
 }
 
+// False if the news has to wait for the next poll.
+async function caughtUp() {
+  if (main.hasAttribute("aria-busy")) return false;
+  return !view?.live || (!busy() && show({ refresh: true }));
+}
+
 async function poll() {
   const started = performance.now();
   try {
-    if (!document.hidden) {
+    if (!document.hidden || lastPulse === null) {
       const pulse = JSON.stringify(await get("pulse"));
       offline.hidden = true;
-      const stale = lastPulse !== null && pulse !== lastPulse;
-      if (!stale || (!main.hasAttribute("aria-busy") && (!view?.live || (!busy() && (await show({ refresh: true })))))) {
-        lastPulse = pulse;
-      }
+      if (lastPulse === null || (pulse !== lastPulse && (await caughtUp()))) lastPulse = pulse;
     }
   } catch (error) {
     fill(offline, icon("warning"), error.message).hidden = false;

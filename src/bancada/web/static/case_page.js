@@ -26,7 +26,11 @@ function inRun(run, newest) {
   const content = async () => {
     const item = await get("case", { run: run.run, case: id });
     const link = h("a", { href: runAddress(run.run, { case: id }) }, t("run"), " ", h("code", run.run));
-    return [item.input !== newest.input && storedInput(run.run, item), trialsOf(item), h("p", link, " ", kindTags(run))];
+    return [
+      item.input !== newest.input && storedInput(run.run, item),
+      trialsOf(item),
+      h("p", link, " ", kindTags(run)),
+    ];
   };
   return fold(summary, () => orWhyNot(content));
 }
@@ -36,15 +40,31 @@ export async function casePage(name) {
   const { case: item, runs, more } = await get("case-history", asked);
   const [latest] = runs;
   const states = runs.slice(0, MARKS).map((run) => run.case.state);
-  const stretch = (each) => h("div.stretch", versionFold(each), h("div.trials", each.runs.map((run) => inRun(run, item))));
+  const stretch = (each) =>
+    h(
+      "div.stretch",
+      versionFold(each),
+      h(
+        "div.trials",
+        each.runs.map((run) => inRun(run, item)),
+      ),
+    );
   return {
     title: item.id,
     about: latest,
     content: [
-      heading(caseTitle(item), [latest.eval, tn(runs.length, "{n} run", "{n} runs")], caseActions(latest, item, { across: false })),
+      heading(
+        caseTitle(item),
+        [latest.eval, tn(runs.length, "{n} run", "{n} runs")],
+        caseActions(latest, item, { across: false }),
+      ),
       h(
         "div.columns.top",
-        h("section.card", storedInput(latest.run, item), item.expected !== null && part(t("Expected"), textBlock(item.expected))),
+        h(
+          "section.card",
+          storedInput(latest.run, item),
+          item.expected !== null && part(t("Expected"), textBlock(item.expected)),
+        ),
         card(
           [t("Across versions"), strip(states.reverse())],
           byVersion(runs).map(stretch),

@@ -8,7 +8,7 @@ import { card, h, icon } from "../shared/dom.js";
 import { gaps, percent, points, shortVersion, when } from "../shared/figures.js";
 import { categoryPlot } from "../shared/plot.js";
 import { caseTitle, inputCell, outputOf, textsOf } from "../shared/run.js";
-import { banner, comparisonWords, heading, kindTags, noticeList } from "../shared/verdict.js";
+import { banner, comparisonWords, heading, kindTags, noticeList, warningsOf } from "../shared/verdict.js";
 import { t } from "../shared/words.js";
 import { compareAddress, get, go, runAddress } from "./api.js";
 import { caseActions, orWhyNot, storedInput } from "./run_page.js";
@@ -18,21 +18,34 @@ const ABOUT_THE_PAIR = ["graders_changed", "unwatched_change", "removed_failing"
 
 function changeMark(change) {
   if (change === "broken" || change === "fixed") return badge(change);
-  const words = { moved: t("result moved"), edited: t("edited"), added: t("added"), removed: t("removed"), reworded: t("other output") };
+  const words = {
+    moved: t("result moved"),
+    edited: t("edited"),
+    added: t("added"),
+    removed: t("removed"),
+    reworded: t("other output"),
+  };
   return change in words && tag(words[change]);
 }
 
 function chooser({ before, after, runs }) {
   const side = (label, run, address) => {
-    const text = (other) => `${other.run} · ${shortVersion(other.version)} · ${when(other.started)} · ${look(other.state).word}`;
-    const options = runs.map((other) => h("option", { value: other.run, selected: other.run === run.run }, text(other)));
+    const text = (other) =>
+      `${other.run} · ${shortVersion(other.version)} · ${when(other.started)} · ${look(other.state).word}`;
+    const options = runs.map((other) =>
+      h("option", { value: other.run, selected: other.run === run.run }, text(other)),
+    );
     return h(
       "div.side",
       h("label", h("b", label), h("select", { onchange: (event) => go(address(event.target.value)) }, options)),
       h("p", badge(run.state), kindTags(run), h("a", { href: runAddress(run.run) }, t("Open this run"))),
     );
   };
-  const swap = { href: compareAddress(after.run, before.run), "aria-label": t("Swap the two"), title: t("Swap the two") };
+  const swap = {
+    href: compareAddress(after.run, before.run),
+    "aria-label": t("Swap the two"),
+    title: t("Swap the two"),
+  };
   return h(
     "section.card.chooser",
     side(t("Before"), before, (id) => compareAddress(id, after.run)),
@@ -57,9 +70,9 @@ function pairBrowser({ before, after, pairs }) {
         whole ? [differs && storedInput(run.run, whole), trialsOf(whole)] : h("p.muted", t("not in this run")),
       );
     return [
+      caseActions(now ? after : before, now ?? old),
       !differs && storedInput(now ? after.run : before.run, now ?? old),
       h("div.sides.pair", column(t("Before"), before, old), column(t("After"), after, now)),
-      caseActions(now ? after : before, now ?? old),
     ];
   }
 
@@ -87,12 +100,16 @@ function pairBrowser({ before, after, pairs }) {
   });
 }
 
+function ownVerdict(own) {
+  const title = [t("The verdict of run {run} itself", { run: own.report.run }), badge(own.report.verdict)];
+  return card(title, noticeList(own.report.reasons, own));
+}
+
 export async function comparePage(beforeId, afterId) {
   const data = await get("compare", { before: beforeId, run: afterId });
   const { report, before, after } = data;
   const { comparison, overall } = report;
   const browser = pairBrowser(data);
-  const warnings = report.warnings.filter((warning) => ABOUT_THE_PAIR.includes(warning.code));
   const move =
     overall.delta !== null &&
     h(
@@ -110,7 +127,8 @@ export async function comparePage(beforeId, afterId) {
       heading(t("{name}: two runs compared", { name: names })),
       chooser(data),
       banner(statusOf(comparison), [h("p", comparisonWords(comparison)), h("p.muted", difference(comparison))], move),
-      warnings.length > 0 && h("section.warnings", noticeList(warnings, data, "warning")),
+      data.own && comparison.status !== "regression" && ownVerdict(data.own),
+      warningsOf(data, (code) => ABOUT_THE_PAIR.includes(code)),
       comparison.changes.length > 0 && card(t("What changed"), whatChanged(report)),
       browser.node,
       categoryPlot(report, (category) => browser.linkToAll({ category })),

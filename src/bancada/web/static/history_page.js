@@ -9,6 +9,7 @@ import { gaps, outOf, percent, shortVersion, when } from "../shared/figures.js";
 import { heading, kindTags } from "../shared/verdict.js";
 import { t, tn } from "../shared/words.js";
 import { compareAddress, evalAddress, evalAsked, get, runAddress } from "./api.js";
+import { folderOf } from "./home_page.js";
 import { trendCard } from "./trend.js";
 
 // Two stored runs never change, so what lies between them is asked for once.
@@ -56,7 +57,9 @@ export function versionFold(stretch) {
 }
 
 function runList(stretches, runs) {
-  let picked = setting("pick").split(",").filter((id) => runs.some((run) => run.run === id));
+  let picked = setting("pick")
+    .split(",")
+    .filter((id) => runs.some((run) => run.run === id));
   const action = h("span.compare-action");
   const boxes = new Map();
 
@@ -114,7 +117,7 @@ export async function historyPage(name) {
   // A run of only some cases would look like a jump in the rate.
   const charted = runs.filter((run) => run.overall && !run.filtered).reverse();
   const trend = charted.length > 0 ? trendCard(charted, reveal) : null;
-  const facts = [latest.place !== "." && h("code", latest.place), tn(total, "{n} run", "{n} runs")];
+  const facts = [folderOf(latest), tn(total, "{n} run", "{n} runs")];
   const actions = [
     h("a.button", { href: evalAddress(latest, "/review/outputs") }, t("Review")),
     runs[1] && h("a.button", { href: compareAddress(runs[1].run, latest.run) }, t("Compare the last two")),

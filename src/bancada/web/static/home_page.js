@@ -23,6 +23,9 @@ function firstSteps() {
   );
 }
 
+// An eval's folder, where that says more than its name.
+export const folderOf = ({ eval: name, place }) => place !== "." && place !== name && h("code.muted", `${place}/`);
+
 // One mark for each state, oldest first.
 export function strip(states) {
   const marks = states.map(look).map(({ tone, shape, word }) => h(`span.${tone}`, { title: word }, icon(shape)));
@@ -35,7 +38,7 @@ function evalCard({ latest, runs, states }) {
   return h(
     "section.card.eval",
     h("h2", h("a", { href: evalAddress(latest) }, latest.eval), badge(latest.state)),
-    h("p.muted", latest.place !== "." && [h("code", latest.place), " · "], tn(runs, "{n} run", "{n} runs"), " ", kindTags(latest)),
+    h("p.muted", tn(runs, "{n} run", "{n} runs"), " ", folderOf(latest), " ", kindTags(latest)),
     h(
       "p.latest",
       h("strong", percent(overall?.rate, overall?.floor)),

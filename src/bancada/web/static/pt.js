@@ -49,6 +49,7 @@ export const APP_PORTUGUESE = {
   "Compare with the run before": "Comparar com a anterior",
   "Tick two runs to compare them": "Marque duas execuções para compará-las",
   "{name}: two runs compared": "{name}: duas execuções comparadas",
+  "The verdict of run {run} itself": "O veredito da própria execução {run}",
   "Before": "Antes",
   "After": "Depois",
   "Open this run": "Abrir esta execução",

@@ -4,7 +4,12 @@ import { fill, h, icon, shortcut } from "../shared/dom.js";
 import { t } from "../shared/words.js";
 
 export const keyed = (spec, key, attributes, ...content) =>
-  h(`button${spec}`, { type: "button", "aria-keyshortcuts": key, ...attributes }, content, h("kbd", { "aria-hidden": "true" }, key));
+  h(
+    `button${spec}`,
+    { type: "button", "aria-keyshortcuts": key, ...attributes },
+    content,
+    h("kbd", { "aria-hidden": "true" }, key),
+  );
 
 // `draw(item, queue)` gives an item's content. A button with `aria-keyshortcuts` is pressed by that key.
 // `ended()` gives what follows the last item.

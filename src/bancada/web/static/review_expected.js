@@ -11,7 +11,12 @@ import { keyed, makeQueue } from "./queue.js";
 
 const NUMBER_KEYS = 9;
 
-const suggestions = (id, values) => h("datalist", { id }, values.map((value) => h("option", { value })));
+const suggestions = (id, values) =>
+  h(
+    "datalist",
+    { id },
+    values.map((value) => h("option", { value })),
+  );
 
 function formFor(item, { choices, categories }, submit) {
   const whole = item.form.length === 1 && item.form[0].name === null;
@@ -28,7 +33,8 @@ function formFor(item, { choices, categories }, submit) {
     box.addEventListener("input", markChoice);
     return box;
   });
-  const category = categories && h("input", { list: "categories", autocomplete: "off", value: item.category, onkeydown });
+  const category =
+    categories && h("input", { list: "categories", autocomplete: "off", value: item.category, onkeydown });
   const offered = listed && choices.length <= NUMBER_KEYS ? choices : [];
   const buttons = offered.map((choice, at) => keyed(".chip", String(at + 1), { onclick: () => put([choice]) }, choice));
 
@@ -56,7 +62,10 @@ function formFor(item, { choices, categories }, submit) {
     put,
     focus: () => (boxes[0] ?? category)?.select(),
     isBlank: () => boxes.length > 0 && boxes.every((box) => !box.value.trim()),
-    typed: () => ({ expected: item.form.map((box, at) => ({ ...box, text: boxes[at].value })), category: category?.value ?? "" }),
+    typed: () => ({
+      expected: item.form.map((box, at) => ({ ...box, text: boxes[at].value })),
+      category: category?.value ?? "",
+    }),
   };
 }
 
@@ -82,21 +91,25 @@ export async function expectedQueue(asked, route) {
   function draw(item, queue) {
     const which = { ...asked, case: item.case, inbox: Boolean(item.inbox) };
     if (item.dismissed) return [inputOf({ ...item, file: null }), h("p", tag(t("dismissed")))];
-    const keep = async () => Object.assign(item, await post("review/expected", { ...which, ...form.typed() }), { saved: true });
+    const keep = async () =>
+      Object.assign(item, await post("review/expected", { ...which, ...form.typed() }), { saved: true });
     const drop = async () => Object.assign(item, await post("review/dismiss", which), { dismissed: true });
     const submit = () => (form.isBlank() ? form.focus() : queue.save(keep, t("Saved in the case file")));
     const form = formFor(item, data, submit);
     const origin = item.saved ? t("saved") : item.inbox ? t("tried by hand") : waiting && t("imported");
     return [
       h("h2", h("span.id", item.case), origin && tag(origin)),
-      inputOf(item, attachment(item.file, apiAddress("review/file", { ...asked, case: item.case }))),
-      item.answer !== null && part(t("The system answered"), textBlock(item.answer)),
-      form.node,
+      h(
+        item.file ? "div.sides.pair" : "div.queue-item",
+        inputOf(item, attachment(item.file, apiAddress("review/file", { ...asked, case: item.case }))),
+        h("div.queue-item", item.answer !== null && part(t("The system answered"), textBlock(item.answer)), form.node),
+      ),
       h(
         "div.decide",
         keyed(".primary", "Enter", { onclick: submit }, waiting ? t("Keep as a case") : t("Save the label")),
         item.form.length > 0 && keyed("", "E", { onclick: form.focus }, t("Type it")),
-        item.offered.some((text) => text !== null) && keyed("", "U", { onclick: () => form.put(item.offered) }, t("Use its answer")),
+        item.offered.some((text) => text !== null) &&
+          keyed("", "U", { onclick: () => form.put(item.offered) }, t("Use its answer")),
         waiting && !item.saved && dismissButton(() => queue.save(drop, t("Dismissed"))),
       ),
     ];
@@ -104,15 +117,22 @@ export async function expectedQueue(asked, route) {
 
   function ended() {
     if (waiting && (data.more || data.items.some((item) => !item.saved && !item.dismissed))) {
-      return [h("h2", t("The end of this batch")), h("a.button.primary", { href: addressWith({}) }, t("Load what is left"))];
+      return [
+        h("h2", t("The end of this batch")),
+        h("a.button.primary", { href: addressWith({}) }, t("Load what is left")),
+      ];
     }
     if (waiting) {
-      return [h("h2", t("No question is waiting")), h("p", t("Questions arrive from bancada try and bancada cases import."))];
+      return [
+        h("h2", t("No question is waiting")),
+        h("p", t("Questions arrive from bancada try and bancada cases import.")),
+      ];
     }
     return [
       h("h2", t("No more labels to look at")),
       h("p", t("A corrected label counts from the next run. To grade the stored outputs with it: bancada regrade")),
-      setting("case") && h("a.button", { href: addressWith({ case: "" }) }, t("See the others that the system disagrees with")),
+      setting("case") &&
+        h("a.button", { href: addressWith({ case: "" }) }, t("See the others that the system disagrees with")),
     ];
   }
 

@@ -56,7 +56,10 @@ export async function outputsQueue(asked) {
   function ended() {
     const skipped = data.items.some((item) => !item.human);
     if (data.more || skipped) {
-      return [h("h2", t("The end of this batch")), h("a.button.primary", { href: addressWith({}) }, t("Load what is left"))];
+      return [
+        h("h2", t("The end of this batch")),
+        h("a.button.primary", { href: addressWith({}) }, t("Load what is left")),
+      ];
     }
     if (labelled) return h("h2", t("No more labels to look at"));
     return [
@@ -71,8 +74,15 @@ export async function outputsQueue(asked) {
   const aside = h(
     "aside",
     data.rubrics.length > 0
-      ? card(t("The rubric"), data.rubrics.map(textBlock), h("p.muted", t("You do not see the judge's verdict, so it cannot sway yours.")))
-      : card(t("The rubric"), h("p.muted", t("No judge was found in this eval. Your labels will measure one when you add it."))),
+      ? card(
+          t("The rubric"),
+          data.rubrics.map(textBlock),
+          h("p.muted", t("You do not see the judge's verdict, so it cannot sway yours.")),
+        )
+      : card(
+          t("The rubric"),
+          h("p.muted", t("No judge was found in this eval. Your labels will measure one when you add it.")),
+        ),
     card(
       t("Labels so far"),
       progress,

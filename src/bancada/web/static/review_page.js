@@ -5,27 +5,31 @@ import { h, icon } from "../shared/dom.js";
 import { heading } from "../shared/verdict.js";
 import { t, tn } from "../shared/words.js";
 import { evalAddress, evalAsked, get } from "./api.js";
+import { folderOf } from "./home_page.js";
 import { expectedQueue } from "./review_expected.js";
 import { outputsQueue } from "./review_outputs.js";
 
 const queues = () => ({
   outputs: [t("Label outputs"), t("Say whether each output meets the rubric. Your labels measure the judge.")],
   questions: [t("Answer questions"), t("Give imported and tried questions their right answer, and they become cases.")],
-  labels: [t("Correct labels"), t("Where the system and the label disagree, the label is sometimes the one that is wrong.")],
+  labels: [
+    t("Correct labels"),
+    t("Where the system and the label disagree, the label is sometimes the one that is wrong."),
+  ],
 });
 
 function deskCard(desk) {
   const needed = desk.labels && desk.labels.needs[0] + desk.labels.needs[1];
   const notes = {
-    outputs: desk.labels && (needed ? badge("running", tn(needed, "{n} more needed", "{n} more are needed")) : badge("pass", t("enough"))),
+    outputs:
+      desk.labels &&
+      (needed ? badge("running", tn(needed, "{n} more needed", "{n} more are needed")) : badge("pass", t("enough"))),
     questions: desk.questions > 0 && badge("running", t("{n} waiting", { n: desk.questions })),
   };
-  const line = ([name, [title]]) => h("li", h("a", { href: evalAddress(desk, `/review/${name}`) }, title), notes[name]);
-  return h(
-    "section.card",
-    h("h2", desk.eval, desk.place !== "." && h("code.muted", desk.place)),
-    h("ul.desk", Object.entries(queues()).map(line)),
-  );
+  const line = ([name, [title]]) =>
+    (name !== "outputs" || desk.labels) &&
+    h("li", h("a", { href: evalAddress(desk, `/review/${name}`) }, title), notes[name]);
+  return h("section.card", h("h2", desk.eval, folderOf(desk)), h("ul.desk", Object.entries(queues()).map(line)));
 }
 
 export async function reviewPage() {
@@ -35,7 +39,14 @@ export async function reviewPage() {
     title: t("Review"),
     content: [
       heading(t("Review"), [t("For the person who knows the right answer.")]),
-      problems.length > 0 && h("section.warnings", h("ul.notices", problems.map((text) => h("li", icon("warning"), text)))),
+      problems.length > 0 &&
+        h(
+          "section.warnings",
+          h(
+            "ul.notices",
+            problems.map((text) => h("li", icon("warning"), text)),
+          ),
+        ),
       evals.length ? h("div.evals", evals.map(deskCard)) : none,
     ],
   };

@@ -7,7 +7,8 @@ import { t } from "../shared/words.js";
 import { apiAddress, compareAddress, evalAddress, get } from "./api.js";
 import { attachment } from "./attachment.js";
 
-export const storedInput = (run, item) => inputOf(item, attachment(item.file, apiAddress("file", { run, case: item.id })));
+export const storedInput = (run, item) =>
+  inputOf(item, attachment(item.file, apiAddress("file", { run, case: item.id })));
 
 export function caseActions(about, item, { across = true } = {}) {
   const link = (rest, text) => h("a.button", { href: evalAddress(about, rest, { case: item.id }) }, text);
@@ -34,7 +35,7 @@ export async function runPage(id) {
   const detail = (brief) =>
     orWhyNot(async () => {
       const item = await get("case", { run: report.run, case: brief.id });
-      return [storedInput(report.run, item), trialsOf(item), caseActions(about, item)];
+      return [caseActions(about, item), storedInput(report.run, item), trialsOf(item)];
     });
   const actions =
     run.previous && h("a.button", { href: compareAddress(run.previous, report.run) }, t("Compare with the run before"));

@@ -22,7 +22,9 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 
 function chosenIn(names) {
   try {
-    return JSON.parse(setting("lines")).filter((name) => names.includes(name)).slice(0, LINES.length);
+    return JSON.parse(setting("lines"))
+      .filter((name) => names.includes(name))
+      .slice(0, LINES.length);
   } catch {
     return names.slice(0, LINES_AT_FIRST);
   }
@@ -34,7 +36,8 @@ function pointOf(run, name) {
   return run.categories.find(([each]) => each === name)?.slice(1) ?? [null, true];
 }
 
-const inWords = ([rate, whole]) => percent(rate) + (whole || rate === null ? "" : ` (${t("not every case was scored")})`);
+const inWords = ([rate, whole]) =>
+  percent(rate) + (whole || rate === null ? "" : ` (${t("not every case was scored")})`);
 
 function datasets(runs, chosen) {
   const line = (name, tone, rest) => {
@@ -70,7 +73,7 @@ function options(runs, pick) {
       x: {
         offset: true,
         border: { display: false },
-        grid: { color: colour("line"), offset: true, tickLength: 6 },
+        grid: { color: colour("line"), offset: false, tickLength: 6 },
         // A tick for each version, at its first run.
         afterBuildTicks: (axis) => (axis.ticks = axis.ticks.filter(({ value }) => isNew(value))),
         ticks: {
@@ -96,7 +99,8 @@ function options(runs, pick) {
         padding: 10,
         boxPadding: 4,
         callbacks: {
-          title: ([{ dataIndex: at }]) => `${t("version")} ${shortVersion(runs[at].version)} · ${when(runs[at].started)}`,
+          title: ([{ dataIndex: at }]) =>
+            `${t("version")} ${shortVersion(runs[at].version)} · ${when(runs[at].started)}`,
           label: ({ dataset, dataIndex }) => `${dataset.label}: ${inWords(dataset.points[dataIndex])}`,
           footer: () => t("Click to see what changed"),
         },
@@ -110,7 +114,10 @@ export function trendCard(runs, pick) {
   const names = [...new Set(runs.toReversed().flatMap((run) => run.categories.map(([name]) => name)))];
   let chosen = chosenIn(names);
   let chart = null;
-  const canvas = h("canvas", { role: "img", "aria-label": t("Pass rates across versions. The table below has them too.") });
+  const canvas = h("canvas", {
+    role: "img",
+    "aria-label": t("Pass rates across versions. The table below has them too."),
+  });
   const legend = h("div.chips", { role: "group", "aria-label": t("Categories in the chart") });
   const figures = h("div");
   const scheme = matchMedia("(prefers-color-scheme: dark)");
@@ -124,7 +131,11 @@ export function trendCard(runs, pick) {
 
   function chip(name) {
     const at = chosen.indexOf(name);
-    const attributes = { id: `line-${names.indexOf(name)}`, "aria-pressed": String(at >= 0), onclick: () => toggle(name) };
+    const attributes = {
+      id: `line-${names.indexOf(name)}`,
+      "aria-pressed": String(at >= 0),
+      onclick: () => toggle(name),
+    };
     const mark = at >= 0 && h("span", { "--tone": `var(--line-${at})`, "aria-hidden": "true" }, LINES[at][2]);
     return h("button.chip.series", attributes, mark, named(name));
   }
@@ -150,7 +161,12 @@ export function trendCard(runs, pick) {
       h("span.chip.series.overall", h("span", { "aria-hidden": "true" }, "●"), t("Overall")),
       offered.map(chip),
       rest.length > 0 &&
-        h("select", add, h("option", t("Add a category")), rest.map((name) => h("option", { value: name }, named(name)))),
+        h(
+          "select",
+          add,
+          h("option", t("Add a category")),
+          rest.map((name) => h("option", { value: name }, named(name))),
+        ),
     );
     fill(figures, fold(t("As a table"), asTable));
     chart?.destroy();

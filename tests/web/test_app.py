@@ -1,0 +1,192 @@
+"""The web app, driven in Chromium."""
+
+import base64
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect
+
+from bancada.cases import inbox
+from bancada.cases.masking import Masker
+from bancada.records import Case
+from tests.web.browsing import HOSTILE, TICKETS, overflows, read_rows, run_eval, support, write_rows
+
+pytestmark = pytest.mark.browser
+
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+BROKEN = ["p3", "p4", "p5"]
+
+
+def two_versions():
+    return support()["run"], support(wrong=BROKEN, prompt="Classifique a mensagem e justifique")["run"]
+
+
+def test_an_empty_store_says_what_to_do_and_the_first_run_appears_by_itself(app, browse):
+    page = browse(app.address())
+    expect(page.locator("main")).to_contain_text("bancada init")
+    assert "token" not in page.url
+    support()
+    expect(page.locator(".eval")).to_contain_text("16/16 passed")
+
+
+def test_history_charts_each_category_and_a_click_shows_the_prompt_change(app, browse):
+    two_versions()
+    page = browse(app.address("/evals/support"))
+    canvas = page.locator("canvas")
+    lines = "canvas => Object.fromEntries(Chart.getChart(canvas).data.datasets.map((set) => [set.label, set.data]))"
+    assert canvas.evaluate(lines) == {"Overall": [100, 81.25], "pedido": [100, 62.5], "fatura": [100, 100]}
+    page.get_by_role("button", name="fatura").press("Enter")
+    assert "fatura" not in canvas.evaluate(lines)
+    canvas.click(position={"x": canvas.bounding_box()["width"] * 0.8, "y": 100})
+    expect(page.locator("ins").first).to_have_text(" e justifique")
+    expect(page).to_have_url(re.compile("change="))
+    page.reload()
+    expect(page.locator("ins").first).to_have_text(" e justifique")
+    assert "fatura" not in canvas.evaluate(lines)
+
+
+def test_two_runs_are_compared_with_the_changed_cases_first(app, browse):
+    before, after = two_versions()
+    page = browse(app.address("/evals/support"))
+    for run in (after, before):
+        page.get_by_label(f"Compare run {run}").check()
+    page.get_by_role("link", name="Compare these two").click()
+    expect(page).to_have_url(f"{app.origin}/compare/{before}/{after}")
+    expect(page.locator(".cases a.id").nth(3)).to_have_text("f0")
+    assert page.locator(".cases a.id").all_inner_texts()[:3] == BROKEN
+    page.get_by_role("link", name="p3").click()
+    expect(page.locator(".pair > .part")).to_contain_text(["passed", "expected pedido, got outro"])
+    page.keyboard.press("Escape")
+    page.get_by_label("Swap the two").click()
+    page.get_by_role("button", name="Fixed").click()
+    expect(page.locator(".cases a.id")).to_have_text(BROKEN)
+    page.go_back()
+    expect(page.get_by_role("button", name="Broke")).to_be_visible()
+
+
+def test_a_run_in_progress_fills_in_and_keeps_what_was_typed(app, browse, project):
+    project.write(
+        "slow_eval.py",
+        """
+        import os, time
+        from bancada import Eval, Gate
+
+        def wait_for(name):
+            while not os.path.exists(name):
+                time.sleep(0.02)
+            return "ok"
+
+        slow = Eval("slow", cases=[(name, "ok") for name in ("go-1", "go-2")], system=wait_for, gate=Gate(overall=1))
+        """,
+    )
+    page = browse(app.address())
+    with project.start("run") as process:
+        try:
+            page.locator(".eval footer a").click()
+            expect(page.locator(".banner h2")).to_have_text("Running")
+            page.get_by_label("Search cases").fill("go")
+            Path("go-1").touch()
+            expect(page.locator(".headline")).to_contain_text("1 of 2 scored")
+            page.keyboard.type("-2")
+            Path("go-2").touch()
+            expect(page.locator(".banner h2")).to_have_text("Pass")
+            expect(page.locator(".cases .input")).to_have_text(["go-2"])
+        finally:
+            process.kill()
+
+
+def test_a_case_is_followed_across_versions_with_its_image(app, browse):
+    Path("nota.png").write_bytes(base64.b64decode(PIXEL))
+    write_rows("cases.jsonl", [{"id": "../a b", "file": "nota.png", "expected": "900"}])
+    for total in ("900", "1000"):
+        Path("nf_eval.py").write_text(
+            f"from bancada import Eval\nnf = Eval('nf', cases='cases.jsonl', system=lambda _: {total!r})\n"
+        )
+        run_eval()
+    page = browse(app.address("/runs/latest"))
+    page.locator(".cases a.id").click()
+    page.get_by_role("link", name="Across versions").click()
+    expect(page.locator(".stretch .trials > details > summary")).to_contain_text(["failed1000", "passed900"])
+    expect(page.locator(".attachment img")).to_have_js_property("naturalWidth", 1)
+
+
+def test_outputs_are_labelled_by_keyboard_without_the_judges_verdict(app, browse, judged):
+    judged(["Resposta boa", "Resposta seca"], lambda text: "boa" in text)
+    page = browse(app.address("/evals/mails/review/outputs"))
+    shown = page.locator(".judged pre")
+    first = shown.inner_text()
+    assert not re.search(r"SEGREDO|\b(passed|failed)\b", page.content())
+    page.keyboard.press("p")
+    expect(shown).not_to_have_text(first)
+    expect(page.locator(".progress")).to_contain_text("29 more are needed")
+    page.keyboard.press("k")
+    expect(page.get_by_role("button", name="It passes")).to_have_attribute("aria-pressed", "true")
+    page.keyboard.press("f")
+    expect(shown).not_to_have_text(first)
+    page.keyboard.press("f")
+    expect(page.locator(".queue")).to_contain_text("No output waits")
+    expect(page.locator(".meter-line")).to_contain_text(["0 labels", "2 labels"])
+    rows = read_rows("mails.labels.jsonl")
+    assert [(row["output"] == first, row["human"]) for row in rows] == [(True, "pass"), (True, "fail"), (False, "fail")]
+
+
+def test_questions_are_answered_and_dismissed_by_keyboard(app, browse):
+    support()
+    for question in ("Cadê a encomenda?", "Vocês abrem hoje?", "teste"):
+        inbox.put(Path("support.inbox.jsonl").resolve(), Case(question), Masker(), output="fatura")
+    page = browse(app.address("/review"))
+    page.get_by_role("link", name="Answer questions").click()
+    queue = page.locator(".queue")
+    expect(queue).to_contain_text("Cadê a encomenda?")
+    page.keyboard.press("2")
+    page.keyboard.press("Enter")
+    expect(queue).to_contain_text("Vocês abrem hoje?")
+    # Enter alone never makes the system's answer the label, and letters typed in a box are not shortcuts.
+    page.keyboard.press("Enter")
+    page.keyboard.type("dúvida de loja\n")
+    expect(queue).to_contain_text("3 of 3")
+    page.keyboard.press("d")
+    expect(queue).to_contain_text("Again, to delete it")
+    page.keyboard.press("d")
+    expect(queue).to_contain_text("No question is waiting")
+    assert [row["expected"] for row in read_rows("cases.jsonl")[len(TICKETS) :]] == ["pedido", "dúvida de loja"]
+
+
+def test_a_label_that_cannot_be_saved_stays_on_the_page(app, browse):
+    support(wrong=["f1"])
+    page = browse(app.address("/runs/latest?case=f1"))
+    page.get_by_role("link", name="Correct the label").click()
+    expect(page.get_by_label("The right answer")).to_have_value("fatura")
+    page.keyboard.press("u")
+    Path("cases.jsonl").rename("away")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved.")
+    Path("away").rename("cases.jsonl")
+    page.keyboard.press("Enter")
+    expect(page.locator(".queue")).to_contain_text("bancada regrade")
+    assert read_rows("cases.jsonl")[1]["expected"] == "outro"
+
+
+def test_hostile_text_stays_text_in_every_view_and_fits_a_phone(app, browse):
+    rows = [
+        {"id": HOSTILE, "input": HOSTILE, "expected": HOSTILE, "category": HOSTILE},
+        {"id": "__proto__", "input": "x" * 500 + HOSTILE, "expected": "constructor", "category": "__proto__"},
+    ]
+    before = support(rows=rows)["run"]
+    after = support(rows=rows, prompt=HOSTILE, answers={HOSTILE: f"não {HOSTILE}"})["run"]
+    inbox.put(Path("support.inbox.jsonl").resolve(), Case(f"e {HOSTILE}"), Masker(), output=HOSTILE)
+    case = f"?case={quote(HOSTILE)}"
+    views = ["/", f"/evals/support?change={after}", f"/runs/{after}{case}", f"/compare/{before}/{after}{case}"]
+    views += [
+        f"/evals/support/{rest}" for rest in (f"case{case}", "review/outputs", "review/questions", "review/labels")
+    ]
+    # Without the policy, which would hide a fault in the page.
+    page = browse(app.address(), viewport={"width": 360, "height": 740}, locale="pt-BR", bypass_csp=True)
+    for view in [*views, f"/runs/{quote(HOSTILE, safe='')}"]:
+        page.goto(app.origin + view)
+        expect(page.locator("main")).to_contain_text(HOSTILE)
+        assert page.locator("main img, main script").count() == 0, view
+        assert page.evaluate("window.hit") is None, view
+        assert not overflows(page), view
