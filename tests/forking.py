@@ -13,12 +13,13 @@ import time
 from pathlib import Path
 
 WARM = [
-    "bancada.cli.run",
-    "bancada.cli.running",
-    "bancada.cli.approve",
-    "bancada.models.hosted",
-    "anthropic",
-    "aiohttp",
+    "cli.run",
+    "cli.running",
+    "cli.approve",
+    "evals.yaml_file",
+    "graders.judging",
+    "systems.prompt",
+    "reports.files",
 ]
 
 
@@ -82,8 +83,14 @@ class Forks:
 def _serve():
     import gc
     import importlib
+    import ssl
 
-    for name in WARM:
+    import anthropic
+
+    # Loopback speaks plain HTTP, and reading the system's certificates would be most of each command's time.
+    ssl.SSLContext.load_verify_locations = ssl.SSLContext.set_default_verify_paths = lambda *_, **__: None
+    anthropic.AsyncAnthropic(api_key="none")
+    for name in ("aiohttp", *(f"bancada.{name}" for name in WARM)):
         importlib.import_module(name)
     from bancada.cli import main
     from bancada.models import prices, retry

@@ -211,7 +211,7 @@ def test_keys_go_only_when_named_and_budgets_and_halts_hold(shop, address):
     shop.write("shop_eval.yaml", "cases: cases.jsonl\nconcurrency: 2\nsystem: {prompt: anthropic/claude-haiku-4-5}")
     with Loopback(lambda request: Reply(request.user, usage=(100_000, 0))) as server:
         shop.env |= server.env
-        refused = shop.bancada("run", "--ray", address)
+        refused = shop.bancada("run", "--ray", address, "--concurrency", 1)
         assert (refused.code, server.requests, (shop.root / ".bancada").exists()) == (2, [], False)
         assert "ANTHROPIC_API_KEY" in refused.err
         assert "--ray-env" in refused.err
@@ -222,8 +222,8 @@ def test_keys_go_only_when_named_and_budgets_and_halts_hold(shop, address):
 
         server.requests.clear()
         server.script = Reply(status=401)
-        halted = shop.bancada("run", *flags, "--resume")
-        assert (halted.code, len(server.requests) <= 2, "401" in json.dumps(halted.json["reasons"])) == (3, True, True)
+        halted = shop.bancada("run", *flags, "--resume", "--concurrency", 1)
+        assert (halted.code, len(server.requests), "401" in json.dumps(halted.json["reasons"])) == (3, 1, True)
 
 
 def test_an_eval_that_comes_out_differently_on_a_worker_is_refused(shop, address):
