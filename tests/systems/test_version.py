@@ -3,7 +3,7 @@ import functools
 import pytest
 
 from bancada import BancadaError, Case, Eval, Recorded
-from bancada.evals.loading import find_evals
+from bancada.evals.loading import eval_from_flags, find_evals
 from bancada.evals.plan import prepare
 
 EVAL = """
@@ -138,3 +138,84 @@ def test_an_object_made_in_the_eval_file_is_versioned_by_that_file_and_not_by_it
 def test_recorded_outputs_belong_to_the_version_and_not_to_the_cases():
     one, other = (prepare(Eval("t", cases=[Case("q", "a", extra={"output": out})], system=Recorded())) for out in "ab")
     assert (one.keys == other.keys, one.version.id == other.version.id) == (True, False)
+
+
+LIBRARY = """
+class Bot:
+    def __init__(self, prompt): ...
+    def __call__(self, text): ...
+    def ask(self, text): ...
+
+def make(prompt):
+    return lambda text: prompt
+"""
+
+
+@pytest.mark.parametrize("name", ["bot", "bot.ask", "made"])
+@pytest.mark.parametrize("door", ["yaml", "flags"])
+def test_a_system_named_by_its_module_is_versioned_by_that_module_and_not_only_by_its_class(project, name, door):
+    project.write("library.py", LIBRARY)
+    project.write("shop/__init__.py", "")
+    project.write(
+        "shop/app.py", "from library import Bot, make\nfrom .texts import PROMPT\nbot, made = Bot(PROMPT), make(PROMPT)"
+    )
+    project.write("c.csv", "input,expected\na,a\n")
+    project.write("t_eval.yaml", f"cases: c.csv\nsystem: shop.app:{name}\n")
+
+    def with_prompt(prompt):
+        project.write("shop/texts.py", f"PROMPT = {prompt!r}\n")
+        eval = find_evals([project.root])[0] if door == "yaml" else eval_from_flags("c.csv", f"shop.app:{name}", [])
+        return prepare(eval).version.id
+
+    assert with_prompt("um") == with_prompt("um") != with_prompt("dois")
+
+
+@pytest.mark.parametrize("top", ["", "../"])
+def test_two_watched_files_of_one_name_that_swap_their_texts_are_a_new_version(project, top):
+    project.write("evals/t_eval.yaml", f"cases: [[a, a]]\nsystem: json:dumps\nwatch: [{top}live, {top}draft]\n")
+
+    def with_texts(live, draft):
+        project.write(f"evals/{top}live/prompt.txt", live)
+        project.write(f"evals/{top}draft/prompt.txt", draft)
+        return prepare(find_evals([project.root])[0]).version.id
+
+    assert with_texts("um", "dois") != with_texts("dois", "um")
+
+
+def test_a_watched_file_moved_to_another_folder_is_a_new_version(project, version):
+    project.write("t_eval.py", EVAL.format(', watch=["textos"]'))
+    live = project.write("textos/live/a.txt", "um")
+    before = version()
+    live.parent.rename(live.parent.with_name("retired"))
+    assert version().id != before.id
+
+
+@pytest.mark.parametrize(
+    "app",
+    [
+        "import importlib\nname = 'v2'\ntexts = importlib.import_module('texts.' + name)\ndef classify(text): ...\n",
+        "import importlib\ndef classify(text, name='v2'):\n    importlib.import_module(f'texts.{name}')\n",
+        "import importlib\ndef classify(text):\n    importlib.import_module('.v2', 'texts')\n",
+        "from texts import *\ndef classify(text): ...\n",
+    ],
+)
+def test_a_module_of_a_package_that_is_imported_by_a_computed_name_counts(project, version, app):
+    project.write("app.py", app)
+    project.write("texts/__init__.py", "__all__ = ['v2']\n")
+    project.write("texts/v2.py", "PROMPT = 'a'\n")
+    assert "texts/v2.py" in version().files
+
+
+@pytest.mark.parametrize("shape", [lambda text: [("oi", text)], lambda text: {"temperature": text}])
+def test_examples_and_settings_bound_to_a_partial_count(shape):
+    def answer(text, settings):
+        return text
+
+    evals = [Eval("t", cases=[("a", "a")], system=functools.partial(answer, settings=shape(text))) for text in "aab"]
+    one, same, other = (prepare(each).version.id for each in evals)
+    assert one == same != other
+
+
+def test_a_secret_with_a_type_annotation_is_not_kept(project, version):
+    project.write("prompts.py", 'PROMPT = "a"\nclass Settings:\n    api_key: str | None = "hunter2-hunter2"\n')
+    assert "hunter2" not in "".join(prepare(find_evals([project.root])[0]).texts.values())

@@ -12,6 +12,8 @@ from typing import Any
 
 from bancada.engine.trial import describe
 from bancada.errors import InputError, did_you_mean
+from bancada.systems.base import System
+from bancada.systems.function import Function
 from bancada.systems.modules import is_own
 
 
@@ -88,21 +90,23 @@ def _drop_doubtful_bytecode(module: ModuleType) -> None:
 
 
 def import_system(reference: str) -> Any:
-    """The object that `module:name` names."""
+    """The system that `module:name` names. Whatever else it names is returned as it is, for `Eval` to refuse."""
     module, _, path = reference.strip().rpartition(":")
     if not module or not path:
         raise InputError(f'The system "{reference}" is not MODULE:FUNCTION, such as app:classify.')
     module = module.removesuffix(".py").removeprefix("./").replace("/", ".")
     try:
-        found = importlib.import_module(module)
+        home = importlib.import_module(module)
     except (Exception, SystemExit) as error:
         raise InputError(
             f"The system {reference}: importing {module} failed with {describe(error)}. "
             "Modules are looked for beside the eval file and in the working directory."
         ) from None
+    found: Any = home
     for name in path.split("."):
         if not hasattr(found, name):
-            known = [key for key, value in vars(found).items() if callable(value) and not key.startswith("_")]
+            known = [key for key, value in getattr(found, "__dict__", {}).items() if callable(value) and key[0] != "_"]
             raise InputError(f'The system {reference}: there is no "{name}" in {module}.{did_you_mean(name, known)}')
         found = getattr(found, name)
-    return found
+    is_kind = isinstance(found, type) and issubclass(found, System)
+    return Function(found, None, home) if callable(found) and not is_kind else found

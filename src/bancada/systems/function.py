@@ -18,19 +18,23 @@ from bancada.redact import redact
 from bancada.systems.base import System
 from bancada.systems.modules import is_own, modules_loaded_by
 from bancada.threads import wait_for
-from bancada.values import digest
+from bancada.values import MAX_DEPTH, digest
 
 
 class Function(System):
-    """`built_in` is the file that built the eval, which defines a callable made there from arguments."""
+    """A callable made from arguments, such as `Bot(prompt)`, is also defined by the place that made it.
 
-    def __init__(self, function: Callable[..., Any], built_in: Path | None) -> None:
+    That is `built_in`, the file that built the eval, or `named_in`, the module of a MODULE:FUNCTION.
+    """
+
+    def __init__(self, function: Callable[..., Any], built_in: Path | None, named_in: ModuleType | None = None) -> None:
         self.function = function
         self.is_async = any(
             inspect.iscoroutinefunction(candidate) or inspect.isasyncgenfunction(candidate)
             for candidate in (function, type(function).__call__)
         )
         self._built_in = built_in
+        self._named_in = _own_file(vars(named_in)) if named_in else {}
         self._layers = list(_layers(function))
         self.name = next((layer.__qualname__ for layer in self._layers if hasattr(layer, "__qualname__")), "function")
         try:
@@ -73,22 +77,20 @@ class Function(System):
 
     def _own_files(self) -> dict[Path, str]:
         """The user's files behind the callable, each with the package that its relative imports start from."""
-        found: dict[Path, str] = {}
+        found = dict(self._named_in)
         for layer in self._layers:
             spaces = [getattr(layer, "__globals__", {})]
             if inspect.isclass(layer):
                 spaces = [vars(module) for base in layer.__mro__ if (module := inspect.getmodule(base))]
             elif spaces[0].get("__file__") and is_own(Path(spaces[0]["__file__"])):
-                # Modules that were imported by a computed name.
+                # Modules that were imported by a computed name. A package's own appear there whoever imports them.
                 spaces += [
                     vars(value)
-                    for value in spaces[0].values()
-                    if type(value) is ModuleType and "." not in value.__name__
+                    for name, value in spaces[0].items()
+                    if type(value) is ModuleType and value.__name__ != f"{spaces[0].get('__name__')}.{name}"
                 ]
             for space in spaces:
-                file = space.get("__file__")
-                if file and file.endswith(".py") and Path(file).is_file() and is_own(Path(file)):
-                    found[Path(file).resolve()] = space.get("__package__") or ""
+                found |= _own_file(space)
         return found
 
     def _source_without_file(self) -> str:
@@ -119,6 +121,13 @@ class Function(System):
 
     async def acall(self, case: Case) -> Any:
         return await _finished(self._start(case))
+
+
+def _own_file(space: dict[str, Any]) -> dict[Path, str]:
+    """A module's source file and its package, if the module is the user's."""
+    file = space.get("__file__")
+    own = file and file.endswith(".py") and Path(file).is_file() and is_own(Path(file))
+    return {Path(str(file)).resolve(): space.get("__package__") or ""} if own else {}
 
 
 def _still_wanted(_: Any) -> bool:
@@ -168,6 +177,14 @@ def _closed_over(function: Any) -> Iterator[Any]:
 
 
 def _settings(partial: functools.partial[Any]) -> list[str]:
-    """The plain values that were bound to a function, such as a prompt."""
+    """The plain values that were bound to a function, such as a prompt or its examples."""
     given = [*enumerate(partial.args), *sorted(partial.keywords.items())]
-    return [redact(f"{name}={value}") for name, value in given if isinstance(value, str | int | float)]
+    return [redact(f"{name}={value}") for name, value in given if _is_data(value)]
+
+
+def _is_data(value: Any, depth: int = 0) -> bool:
+    """An object's state, such as a client's, may differ from one process to the next."""
+    if type(value) in (list, tuple, dict):
+        items = value.items() if isinstance(value, dict) else value
+        return depth < MAX_DEPTH and all(_is_data(item, depth + 1) for item in items)
+    return value is None or isinstance(value, str | int | float)

@@ -6,6 +6,7 @@ import ast
 import functools
 import importlib.util
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from importlib.machinery import PathFinder
@@ -46,13 +47,39 @@ def _imported_names(path: Path, package: str) -> Iterator[str]:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            parents = package.split(".")[: max(0, package.count(".") + 2 - node.level)] if node.level else []
-            base = ".".join(filter(None, [*parents, node.module]))
-            yield from (f"{base}.{alias.name}" for alias in node.names)
-        elif isinstance(node, ast.Call) and node.args and isinstance(node.args[0], ast.Constant):
+            base = "." * node.level + (f"{node.module}." if node.module else "")
+            yield from (_absolute(base + alias.name, package) for alias in node.names)
+        elif isinstance(node, ast.Call) and node.args:
             called = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
             if called in ("import_module", "__import__"):
-                yield str(node.args[0].value)
+                anchors = [_known_start(arg) for arg in (*node.args[1:2], *(word.value for word in node.keywords))]
+                name = _absolute(_known_start(node.args[0]), next((a for a in anchors if "*" not in a), package))
+                if "." in name or "*" not in name:
+                    yield name
+                elif name != "*":
+                    yield from _matching(name, [str(path.parent)])
+
+
+def _known_start(node: ast.expr) -> str:
+    """A module's name, with `*` for all from the first part that is computed."""
+    if isinstance(node, ast.Constant):
+        return str(node.value)
+    if isinstance(node, ast.JoinedStr) and node.values:
+        return _known_start(node.values[0]).rstrip("*") + "*"
+    return re.split(r"[%*]", _known_start(node.left))[0] + "*" if isinstance(node, ast.BinOp) else "*"
+
+
+def _absolute(name: str, package: str) -> str:
+    level = len(name) - len(name.lstrip("."))
+    parents = package.split(".")[: max(0, package.count(".") + 2 - level)] if level else []
+    return ".".join(filter(None, [*parents, name[level:]]))
+
+
+def _matching(pattern: str, folders: list[str]) -> list[str]:
+    """Any of these modules could be the one whose name is computed."""
+    import pkgutil
+
+    return [found.name for found in pkgutil.iter_modules(folders) if found.name.startswith(pattern.rstrip("*"))]
 
 
 def _files_of(name: str) -> Iterator[tuple[Path, str]]:
@@ -75,4 +102,8 @@ def _files_of(name: str) -> Iterator[tuple[Path, str]]:
                 return
             if spec.origin.endswith(".py"):
                 yield Path(spec.origin).resolve(), ".".join(parts[: depth if folders else depth - 1])
+        if depth < len(parts) and parts[depth].endswith("*"):
+            for child in _matching(parts[depth], folders):
+                yield from _files_of(".".join([*parts[:depth], child]))
+            return
         spec = PathFinder.find_spec(parts[depth], folders) if folders and depth < len(parts) else None

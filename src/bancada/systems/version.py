@@ -28,7 +28,8 @@ _NEVER_WATCHED = {".git", ".bancada", "__pycache__", ".DS_Store"}
 # Bancada writes these beside an eval, and approving a version must not make another.
 _WRITTEN_BY_US = (".baseline.jsonl", ".calibration.json", ".inbox.jsonl", ".labels.jsonl")
 _SECRET_SETTING = re.compile(
-    r"""((?:key|token|secret|password|passwd|senha)["']?[ \t]*[:=][ \t]*)(?:"[^"\n]{6,}"|'[^'\n]{6,}'|[\w+/=-]{8,}$)""",
+    r"""((?:key|token|secret|password|passwd|senha)["']?[ \t]*(?::[\w \t|\[\].]{1,40}=|[:=])[ \t]*)"""
+    r"""(?:"[^"\n]{6,}"|'[^'\n]{6,}'|[\w+/=-]{8,}$)""",
     re.I | re.M,
 )
 
@@ -70,8 +71,9 @@ def version_of(
         if text is not None:
             texts[file_hash] = text
     parts = {**system.parts(), **extra_parts}
-    # Folders are left out, since code outside the project lies in another place on each machine.
-    named = sorted((Path(name).name, file_hash) for name, file_hash in hashes.items())
+    # Code outside the eval's folder may lie in another place on each machine, so there a path only orders namesakes.
+    places = sorted((Path(name).name if name.startswith("../") else name, name) for name in hashes)
+    named = [(place, hashes[name]) for place, name in places]
     opaque = system.opaque and not files and "version" not in parts
     return Version(digest([parts, named]), parts, dict(sorted(hashes.items())), opaque), texts
 
