@@ -4,6 +4,7 @@ import json
 import pytest
 
 from bancada import BancadaError, Case
+from bancada.errors import Halt
 from bancada.evals.launch import Options
 from bancada.evals.plan import prepare
 from bancada.evals.regrading import Regrade
@@ -75,3 +76,32 @@ def test_the_judge_is_asked_again_only_when_its_rubric_or_model_changed(tmp_path
 def test_with_no_run_there_is_nothing_to_regrade(tmp_path):
     with pytest.raises(BancadaError, match="no stored outputs"):
         regrade(eval_of(tmp_path, cases_in(a=2), Scripted()))
+
+
+@pytest.mark.parametrize("also", ["a1", "b0"])
+def test_a_confirmed_regression_stands_when_a_stricter_grader_fails_a_case_that_was_never_rerun(tmp_path, also):
+    system, cases = Scripted().script(b0=["bad", "bad", "bad", "ok"]), cases_in(a=20, b=20)
+    eval_of(tmp_path, cases, system).approve()
+    system.script(a0="bad")
+    assert eval_of(tmp_path, cases, system).run().verdict == "fail"
+    stricter = eval_of(tmp_path, cases, system, graders=[lambda output, input: output == "ok" and input != also])
+    assert codes(regrade(stricter)["reasons"]) == ["regression"]
+
+
+def test_regrading_does_not_settle_what_unscored_reruns_left_open(tmp_path):
+    system = Scripted()
+    eval = eval_of(tmp_path, cases_in(a=20), system)
+    eval.approve()
+    system.script(a0=["bad", ConnectionError()])
+    assert [eval.run().verdict, regrade(eval)["verdict"], regrade(eval)["verdict"]] == ["incomplete"] * 3
+
+
+def test_regrading_does_not_make_up_for_repeats_that_were_never_made(tmp_path):
+    system = Scripted().script(a39=["ok", Halt("no credit")])
+    eval = eval_of(tmp_path, cases_in(a=40), system, repeats=5, concurrency=1)
+    assert [eval.run().verdict, regrade(eval)["verdict"]] == ["incomplete"] * 2
+
+
+def test_regrading_mends_a_run_that_only_a_broken_grader_left_incomplete(tmp_path):
+    assert eval_of(tmp_path, cases_in(a=3), Scripted(), graders=[lambda output: None]).run().verdict == "incomplete"
+    assert regrade(eval_of(tmp_path, cases_in(a=3), Scripted()))["verdict"] == "pass"

@@ -31,6 +31,8 @@ class Evidence(Struct, kw_only=True):
     in_ci: bool = False
     # False where no re-run can be made, and the stored regression re-runs were chosen against another baseline.
     confirm: bool = True
+    # For a regrade: the run that it grades lacked trials, which may have been re-runs that it still owed.
+    owes_reruns: bool = False
 
 
 class Ruling:
@@ -67,11 +69,13 @@ class Ruling:
         evidence, run = self.evidence, self.evidence.run
         # A regrade makes no re-runs, but keeps those of the run that it grades: it must not wash a regression away.
         confirm = evidence.confirm and run.gate.regressions and run.confirm and (run.fresh or bool(run.regraded))
-        found = look_for_regression(evidence.cases, self.pairing.counts, evidence.tally, confirm=confirm)
+        found = look_for_regression(
+            evidence.cases, self.pairing.counts, evidence.tally, confirm=confirm, final=not run.fresh
+        )
         if run.fresh:
             self.wanted = found.wanted
-            if found.unsettled:
-                self._too_few_reruns("whether they got worse", found.unsettled)
+        if found.unsettled and (run.fresh or evidence.owes_reruns):
+            self._too_few_reruns("whether they got worse", found.unsettled)
         if run.gate.regressions:
             self.failures += regression_reasons(evidence.cases, found)
         return found

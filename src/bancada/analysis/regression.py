@@ -43,9 +43,9 @@ def moved_by_half(change: float) -> bool:
 
 
 def look_for_regression(
-    cases: Sequence[CaseKey], counts: Mapping[int, Counts], tally: Tally, *, confirm: bool
+    cases: Sequence[CaseKey], counts: Mapping[int, Counts], tally: Tally, *, confirm: bool, final: bool = False
 ) -> Regression:
-    """The answer so far. While `wanted` is not empty, it is not final."""
+    """The answer so far. While `wanted` is not empty it may change, unless the re-runs that there are, are `final`."""
     failed = [position for position, row in counts.items() if row.now < row.now_trials]
     flipped = [position for position in failed if moved_by_half(-counts[position].change)]
     findings = _test_family(cases, counts) if failed else []
@@ -62,7 +62,7 @@ def look_for_regression(
             if 2 * scored >= RERUNS
         }
         wanted = [Wanted(position, "confirm", RERUNS) for position, (tried, _, _) in reruns.items() if tried < RERUNS]
-        findings = [] if wanted else _test_family(cases, tested)
+        findings = [] if wanted and not final else _test_family(cases, tested)
         if not findings:
             break
     return Regression(

@@ -50,6 +50,7 @@ class Assignment(Struct, kw_only=True):
     progress: Progress | None = None
     # For a regrade: every trial of the earlier run, already in this run's positions.
     replay: Iterable[Trial] | None = None
+    owes_reruns: bool = False
 
 
 class Execution:
@@ -86,7 +87,7 @@ class Execution:
                 seconds=seconds,
                 verdict=report.verdict,
                 complete=report.complete,
-                suspect=report.comparison is not None and report.comparison.status == "suspect",
+                suspect=any(notice.code in ("suspect", "regression") for notice in (*report.reasons, *report.warnings)),
                 rate=report.overall.rate,
             )
             self.store.finish(ended, msgspec.json.encode(report))
@@ -181,6 +182,7 @@ class Execution:
                 tally=self.tally,
                 baseline=self.assignment.baseline,
                 stopped=self.recorder.stopped,
+                owes_reruns=self.assignment.owes_reruns,
                 judges=self._judges(),
                 in_ci=os.environ.get("CI", "").lower() not in ("", "0", "false"),
             )

@@ -68,8 +68,28 @@ def as_baseline(store: Store, stored: StoredRun) -> Baseline:
 def last_good_run(runs: Sequence[StoredRun]) -> StoredRun | None:
     """Of one eval's runs, newest first, the one to compare with when no baseline is approved."""
     complete = [stored for stored in runs if stored.complete]
-    passed = (stored for stored in complete if stored.verdict == "pass" and not stored.suspect)
-    return next(passed, complete[0] if complete else None)
+    # Were a regression ever the baseline, running again would be enough to pass.
+    sound = [stored for stored in standing(complete) if not stored.suspect]
+    return next(iter([stored for stored in sound if stored.verdict == "pass"] or sound or complete), None)
+
+
+def standing(runs: Sequence[StoredRun]) -> list[StoredRun]:
+    """Less those that only took a softer look at a version that had got worse: no re-runs, or another baseline."""
+    doubts: dict[tuple[str, str], list[Run]] = {}
+    for stored in runs:
+        if stored.suspect:
+            doubts.setdefault((stored.run.version.id, stored.run.case_set), []).append(stored.run)
+
+    def softer(run: Run, doubt: Run) -> bool:
+        fewer_reruns = run.confirm < doubt.confirm or run.fresh < doubt.fresh
+        return run.graders == doubt.graders and (fewer_reruns or run.baseline not in (None, doubt.baseline))
+
+    return [
+        stored
+        for stored in runs
+        if stored.suspect
+        or not any(softer(stored.run, doubt) for doubt in doubts.get((stored.run.version.id, stored.run.case_set), ()))
+    ]
 
 
 def prune(store: Store, keep: int, name: str | None = None) -> list[StoredRun]:

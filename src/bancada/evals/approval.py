@@ -11,7 +11,7 @@ from bancada.analysis.report import Report
 from bancada.engine.history import Outcome, as_baseline
 from bancada.errors import InputError
 from bancada.evals.baselines import approved_baseline
-from bancada.evals.launch import Launch, Options, differences
+from bancada.evals.launch import APPROVAL_TRIALS, Launch, Options, differences
 from bancada.evals.plan import Plan
 from bancada.records import Acceptance, Baseline
 from bancada.store.baseline import write_baseline
@@ -36,6 +36,12 @@ class Approval:
         self.plan, self.accept = plan, accept
         options = structs.replace(options or Options(), kind="approve")
         self.launch = Launch(plan, options, resumed)
+        run = self.launch.run
+        if run.fresh and not run.confirm and run.repeats < APPROVAL_TRIALS:
+            raise InputError(
+                f"{run.eval}: with no re-runs, fewer than {APPROVAL_TRIALS} trials of each case could miss a "
+                "regression and approve it. Leave out --repeats."
+            )
         # The trials that showed the regression are the ones to accept: new ones could happen to hide it.
         self.reused = self._refused_before() if accept and not resumed else None
         if self.reused:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from bancada.analysis.diffs import diff_versions
 from bancada.analysis.report import FORMAT, Change, Notice
-from bancada.engine.history import last_good_run
+from bancada.engine.history import last_good_run, standing
 from bancada.errors import InputError
 from bancada.evals.baselines import approved_baseline
 from bancada.evals.plan import Plan
@@ -75,7 +75,13 @@ def check(plan: Plan, proofs: Sequence[Proof]) -> Check:
             for p in proofs
             if (p.eval, p.version, p.complete) == (name, version.id, True)
         ]
-        seen += [(f"run {s.run.id}", s.verdict or "") for s in runs if s.complete and s.run.version.id == version.id]
+        seen += [
+            (f"run {stored.run.id}", stored.verdict or "")
+            for stored in standing(runs)
+            if stored.complete and stored.run.version.id == version.id
+            # A run of --cases and --system may have this eval's name, and never has its gate.
+            if stored.run.eval_file or not plan.eval._file
+        ]
         passing = (where for where, verdict in seen if verdict == "pass")
         proof = "the approved baseline" if approved and approved.version.id == version.id else next(passing, None)
         last = last_good_run(runs)

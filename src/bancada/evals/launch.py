@@ -63,6 +63,8 @@ class Launch:
         options = options or Options()
         if resumed:
             old = resumed.run
+            if options.baseline not in (None, "latest", old.baseline):
+                raise InputError(f"Run {old.id} was not started with that --baseline. Drop it, or drop --resume.")
             options = structs.replace(
                 options,
                 repeats=options.repeats or old.repeats,
@@ -149,7 +151,7 @@ class Launch:
         """First-look trials. Re-runs depend on how these go."""
         return sum(first_look_trials(self.run, key) for key in self.keys)
 
-    def go(self, replay: Iterable[Trial] | None = None) -> Outcome:
+    def go(self, replay: Iterable[Trial] | None = None, *, owes_reruns: bool = False) -> Outcome:
         baseline = self.chosen.baseline
         assignment = Assignment(
             cases=self.cases,
@@ -162,6 +164,7 @@ class Launch:
             budget=self.options.budget,
             progress=self.options.progress,
             replay=replay,
+            owes_reruns=owes_reruns,
         )
         # A cluster starts first, so that one that cannot load the eval leaves no run behind.
         cluster = contextlib.nullcontext() if self.options.ray is None else self.runner

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from bancada.engine.history import Outcome
+from bancada.engine.execution import first_look_trials
+from bancada.engine.history import Outcome, read_outcome
 from bancada.errors import InputError
 from bancada.evals.launch import Launch, Options
 from bancada.evals.plan import ASKED, Plan
@@ -20,6 +21,8 @@ class Regrade:
     def __init__(self, plan: Plan, options: Options, run: str | None = None) -> None:
         with Store() as store:
             self.source = _source(store, plan, run)
+            gaps = read_outcome(store, self.source).report.reasons
+        self._cut_short = any(gap.code in ("unscored", "budget") for gap in gaps)
         old = self.source.run
         self.launch = Launch(
             plan, structs.replace(options, kind="regrade", categories=old.only_categories, cases=old.only_cases)
@@ -38,7 +41,7 @@ class Regrade:
         )
 
     def go(self) -> Outcome:
-        return self.launch.go(replay=self._trials())
+        return self.launch.go(replay=self._trials(), owes_reruns=self._cut_short)
 
     def _trials(self) -> Iterator[Trial]:
         keys = self.launch.keys
@@ -46,7 +49,7 @@ class Regrade:
         digests = {grader.digest: grader.name for grader in self.launch.run.graders if grader.judge}
         # By their old name, the judges whose rubric and model are still the same.
         judges = {grader.name: digests[grader.digest] for grader in self.source.run.graders if grader.digest in digests}
-        missing = set(range(len(keys)))
+        made: set[tuple[int, int]] = set()
         with Store() as store:
             old_keys = store.keys(self.source)
             for trial in store.trials(self.source):
@@ -54,7 +57,8 @@ class Regrade:
                 position = now.get((old.id, old.hash[:ASKED]))
                 if position is None:
                     continue
-                missing.discard(position)
+                if trial.phase == "first":
+                    made.add((position, trial.number))
                 # A judge sees the expected value, so its verdict goes when that changes.
                 standing = judges if old.hash == keys[position].hash else {}
                 kept = tuple(
@@ -64,9 +68,11 @@ class Regrade:
                 if trial.truncated:
                     trial = structs.replace(trial, status="unscored", error="Only the start of this output was stored.")
                 yield trial
-        for position in sorted(missing):
-            error = "No stored output: the case is new, or its input changed. Use bancada run."
-            yield Trial(position, "first", 0, "unscored", answered=False, error=error)
+        error = "No stored output: the case is new, its input changed, or the run stopped early. Use bancada run."
+        for position, key in enumerate(keys):
+            for number in range(first_look_trials(self.source.run, key) if self._cut_short else 1):
+                if (position, number) not in made:
+                    yield Trial(position, "first", number, "unscored", answered=False, error=error)
 
 
 def _source(store: Store, plan: Plan, run: str | None) -> StoredRun:

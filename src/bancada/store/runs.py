@@ -41,6 +41,7 @@ class StoredRun(Struct, frozen=True):
     seconds: float
     verdict: Verdict | None
     complete: bool
+    # It showed a regression, or a suspect one.
     suspect: bool
     rate: float | None
     run: Run

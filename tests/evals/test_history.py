@@ -1,0 +1,80 @@
+"""No sequence of ordinary commands makes a regression the new normal, short of `approve --accept`."""
+
+import pytest
+
+from bancada import BancadaError, Gate
+from bancada.evals.approval import Approval
+from bancada.evals.checking import check
+from bancada.evals.launch import Launch, Options
+from bancada.evals.loading import eval_from_flags, find_evals
+from bancada.evals.plan import prepare
+from bancada.evals.regrading import Regrade
+from tests.scripted import Scripted, cases_in, codes, eval_of, wrong
+
+
+@pytest.fixture
+def system():
+    return Scripted()
+
+
+@pytest.fixture
+def make(tmp_path, system):
+    return lambda **settings: eval_of(tmp_path, cases_in(a=20, b=4), system, **settings)
+
+
+def run(eval, **options):
+    return Launch(prepare(eval), Options(**options)).go().report
+
+
+def test_a_regression_is_not_the_baseline_even_where_no_run_ever_passed(make, system):
+    system.script(**wrong("b", range(4)))
+    assert codes(make().run().to_dict()["reasons"]) == ["weak_category"]
+    system.script(**wrong("a", range(3)))
+    assert [codes(make().run().to_dict()["reasons"]) for _ in range(2)] == [["regression"]] * 2
+
+
+def test_asking_twice_does_not_get_a_refused_approval(make, system):
+    eval = make(gate=Gate(overall=1))
+    system.script(b0="bad")
+    eval.run()
+    system.script(**wrong("a", range(3)))
+    for _ in range(2):
+        with pytest.raises(BancadaError, match="got worse"):
+            eval.approve()
+
+
+@pytest.mark.parametrize("softer", [{"confirm": False}, {"baseline": "latest"}])
+def test_a_softer_second_look_at_a_regression_is_neither_a_baseline_nor_a_proof(make, system, softer):
+    good = run(make(version="1"))
+    system.script(**wrong("a", range(3)))
+    broken = make(version="2")
+    assert [run(broken).verdict, run(broken, **softer).verdict] == ["fail", "pass"]
+    Regrade(prepare(broken), Options()).go()
+    assert check(prepare(broken), []).verdict == "fail"
+    again = run(broken)
+    assert (again.verdict, again.comparison.baseline) == ("fail", good.run)
+
+
+def test_a_pass_with_no_reruns_counts_where_nothing_speaks_against_it(make):
+    passed = run(make(), confirm=False)
+    assert (check(prepare(make()), []).verdict, run(make()).comparison.baseline) == ("pass", passed.run)
+
+
+@pytest.mark.parametrize(("repeats", "confirm"), [(1, False), (3, False), (1, True)])
+def test_an_approval_with_fewer_trials_cannot_hide_a_regression(make, system, repeats, confirm):
+    make().approve()
+    system.script(a0="bad", a1=["bad", "ok"])
+    try:
+        _, refusal = Approval(prepare(make()), Options(repeats=repeats, confirm=confirm)).go()
+    except BancadaError as error:
+        refusal = error
+    assert refusal.exit_code == (1 if confirm else 2)
+
+
+def test_a_run_with_no_eval_file_is_no_proof_for_an_eval_that_has_a_gate(project):
+    project.write("app.py", "def f(text):\n    return 'a'\n")
+    project.write("t.csv", "input,expected\n1,a\n2,b\n")
+    project.write("t_eval.yaml", "cases: t.csv\nsystem: app:f\ngate: {overall: 0.9}\n")
+    by_flags = eval_from_flags("t.csv", "app:f", [])
+    assert by_flags.run().passed
+    assert [check(prepare(each), []).verdict for each in (by_flags, *find_evals([]))] == ["pass", "fail"]
