@@ -199,8 +199,13 @@ class TrialMaker:
         score: float | None = None,
     ) -> Trial:
         job, sample = flight.job, flight.sample
-        output, truncated = self._storable(sample.output) if sample else (None, False)
+        output, truncated, leaked = self._storable(sample.output) if sample else (None, False, False)
+        if leaked:
+            # A reason or a label quotes the output, perhaps cut or in lower case, where no search would find the key.
+            grades = tuple(Graded(g.grader, g.status, g.score, HIDDEN, fields=g.fields) for g in grades)
         context = sample.context if sample else None
+        if context:
+            context = [self._without_secrets(text) for text in context]
         if context and sum(map(len, context)) > MAX_STORED_CHARACTERS:
             context, truncated = [text[: MAX_STORED_CHARACTERS // len(context)] for text in context], True
         return Trial(
@@ -220,16 +225,21 @@ class TrialMaker:
             judge_calls=tuple(flight.judge_calls),
         )
 
-    def _storable(self, value: Any) -> tuple[Any, bool]:
+    def _storable(self, value: Any) -> tuple[Any, bool, bool]:
+        """The output as it is stored, whether that is only its start, and whether it held a secret."""
         try:
             output = plain(value)
         except (Exception, SystemExit) as error:
-            return f"(a {type(value).__name__} that cannot be stored: {describe(error)})", True
+            return f"(a {type(value).__name__} that cannot be stored: {describe(error)})", True, False
         text = output if type(output) is str else as_text(output)
+        safe = self._without_secrets(text) if self._secrets else text
+        leaked, truncated = safe != text, len(safe) > MAX_STORED_CHARACTERS
+        return safe[:MAX_STORED_CHARACTERS] if leaked or truncated else output, truncated, leaked
+
+    def _without_secrets(self, text: str) -> str:
         for secret in self._secrets:
-            if secret in text:
-                output = text = text.replace(secret, HIDDEN)
-        return (text[:MAX_STORED_CHARACTERS], True) if len(text) > MAX_STORED_CHARACTERS else (output, False)
+            text = text.replace(secret, HIDDEN)
+        return text
 
 
 def regradable(trial: Trial) -> bool:
