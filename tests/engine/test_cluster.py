@@ -21,6 +21,7 @@ from tests.forking import until
 from tests.loopback import Loopback, Reply
 
 CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
+STAY_HOME = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 HEAD = """
 import sys
 from bancada.engine.cluster_link import _no_api_server
@@ -56,7 +57,7 @@ def isolated():
         try:
             with socket.socket() as any_socket:
                 fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-            yield {"HOME": home, "RAY_TMPDIR": home, "RAY_USAGE_STATS_ENABLED": "0"}
+            yield {"HOME": home, "RAY_TMPDIR": home, **STAY_HOME}
         finally:
             assert libc.setns(outside.fileno(), CLONE_NEWNET) == 0
 
@@ -240,7 +241,15 @@ def test_an_eval_that_comes_out_differently_on_a_worker_is_refused(shop, address
     assert (refused.code, "differs there, in: command" in refused.err) == (2, True)
 
 
-def test_a_local_cluster_listens_on_loopback_has_no_dashboard_and_ends_with_the_run(shop):
+def tries_to_leave():
+    """The namespace counts each attempt to reach an address that it has no route to."""
+    names, counts = (line.split() for line in Path("/proc/thread-self/net/snmp").read_text().splitlines()[:2])
+    return int(counts[names.index("OutNoRoutes")])
+
+
+def test_a_local_cluster_keeps_to_loopback_has_no_dashboard_and_ends_with_the_run(shop):
+    shop.env = {name: value for name, value in shop.env.items() if name not in STAY_HOME}
+    before = tries_to_leave()
     (shop.log / "hold").touch()
     app(shop, "while (LOG / 'hold').exists(): time.sleep(0.05)", "assert os.environ['INHERITED']")
     with shop.start("run", "--ray", "local", env={"INHERITED": "1"}) as process, contextlib.ExitStack() as held:
@@ -256,6 +265,7 @@ def test_a_local_cluster_listens_on_loopback_has_no_dashboard_and_ends_with_the_
         (shop.log / "hold").unlink()
         assert "40/40" in process.communicate(timeout=240)[0]
     assert {ip.removeprefix("::ffff:") for ip in sockets} == {"127.0.0.1"}
+    assert tries_to_leave() == before
     assert not any(word.endswith("dashboard.py") for word in commands)
     until(lambda: not any(map(is_alive, family)))
 
