@@ -156,3 +156,50 @@ def test_no_public_sentence_without_personal_data_changes(data):
     masker = Masker()
     assert len(rows) > 5000
     assert [row for row in rows if masker.learnt(row) != row] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("quero CPF na nota: 52998224725", "quero CPF na nota: [CPF_1]"),
+        ("o cpf cadastrado no meu pedido é 52998224725", "o cpf cadastrado no meu pedido é [CPF_1]"),
+        ("CNPJ da nota fiscal 11222333000181", "CNPJ da nota fiscal [CNPJ_1]"),
+        ("telefone do pedido: 11 98765-4321", "telefone do pedido: [PHONE_1]"),
+        ("cep do pedido 01310-100", "cep do pedido [CEP_1]"),
+        ("cartão da fatura 4111111111111111", "cartão da fatura [CARD_1]"),
+        ("troquei de telefone, pedido 11987654321", "troquei de telefone, pedido 11987654321"),
+        ("CPF 111.444.777-35 pedido 52998224725", "CPF [CPF_1] pedido 52998224725"),
+        ("pedidos 11987654321, 11987654322 e 11987654323", "pedidos 11987654321, 11987654322 e 11987654323"),
+        ("whatsapp sobre a compra 123456789", "whatsapp sobre a compra 123456789"),
+        ("83660000001-1 11987654321 2 12345678901-2 52998224725-4",) * 2,
+        ("wa.me/5511987654321", "wa.me/[PHONE_1]"),
+        ("meu número é 987654321", "meu número é [PHONE_1]"),
+        ("tel 3456-7890/3456-7891", "tel [PHONE_1]/[PHONE_2]"),
+        ("11 98765-4321/11 91234-5678", "[PHONE_1]/[PHONE_2]"),
+        ("minha senha é Ana@1985, e não entra", "minha senha é [API_KEY_1], e não entra"),
+        ("a senha é inválida há 2 dias", "a senha é inválida há 2 dias"),
+        ("Authorization: Basic YW5hOnNlZ3JlZG8=", "Authorization: Basic [API_KEY_1]"),
+    ],
+)
+def test_customers_own_wording_hides_no_personal_value_and_loses_no_order_number(text, masked):
+    assert Masker().text(text) == masked
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "masked"),
+    [
+        ("cpf_nota", "52998224725", "[CPF_1]"),
+        ("CNPJ da NF", "11222333000181", "[CNPJ_1]"),
+        ("telefonePedido", "11987654321", "[PHONE_1]"),
+        ("cep", 1310100, "[CEP_1]"),
+        ("cpf", "52998224725.0", "[CPF_1]"),
+        ("cpf", "52.998.224.725,00", "[CPF_1]"),
+        ("celular", "11987654321,00", "[PHONE_1]"),
+        ("documento", "52998224725.0", "[CPF_1].0"),
+        ("Senha", "ana1985", "[API_KEY_1]"),
+        ("receita", "52.998.224.725,00", "52.998.224.725,00"),
+        ("quantidade", 1310100, 1310100),
+    ],
+)
+def test_a_column_that_a_spreadsheet_took_for_numbers_is_still_masked(column, cell, masked):
+    assert Masker().value({column: cell}) == {column: masked}

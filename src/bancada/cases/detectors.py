@@ -40,11 +40,19 @@ def _near(words: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![^\W_])(?:{words})s?(?![^\W\d_])[^\d\n]{{0,24}}\Z", re.I)
 
 
+def _of(words: str) -> re.Pattern[str]:
+    """What makes the word after it an owner and not a number's name: "CPF na nota", "cep_pedido"."""
+    link = r"(?: \w{1,12})?[ _-](?:d[aeo]|n[ao]|of|on|in|for)(?: (?:meu|minha|the|my))?"
+    return re.compile(rf"(?<![^\W_])(?:{words})(?:{link})?[ _-]\Z", re.I)
+
+
 _OTHER_NUMBER = _right_before(
     r"pedido|ped|order|protocolo|protocol|nota|nota fiscal|nf|nf-?e|nfs-?e|invoice|fatura|boleto|rastreio|rastreamento"
     r"|tracking|ticket|chamado|sku|ean|gtin|ncm|lote|imei|transa[cç][aã]o|transaction|total|valor|amount|saldo"
     r"|vers[aã]o|version|v|build|se[cç][aã]o|section|item|inc|incidente?|r\$|us\$|brl|usd|eur|timestamp"
+    r"|compra|purchase|venda|or[cç]amento|contrato|cl[aá]usula|(?-i:OS)"
 )
+_ORDER_LIST = re.compile(r"\b(?:pedidos|orders|protocolos|notas):? (?:#?\d{4,}(?:, ?| e | and ))+#?\Z", re.I)
 _MONEY = re.compile(r"[$€£]\s*[-+]?\s*\Z")
 _SOME_ID = re.compile(
     r"(?:(?<![a-z])(?:id|uuid|guid|request|trace|session|sess[aã]o|ref)|(?-i:Id))[\W_]{0,5}\Z|/\Z", re.I
@@ -54,11 +62,16 @@ _SAYS_CNPJ = _near("cnpj")
 _SAYS_CEP = _near("cep|zip|postal|postcode")
 _SAYS_PHONE = _near(
     "tel|telefone|fone|cel|celular|whats|whatsapp|wpp|zap|fixo|contato|ligue|ligar|liga|liguem|phone|telephone|mobile"
-    "|cell|call|fax"
+    r"|cell|call|fax|wa\.me|meu n[uú]mero|my number"
 )
+_OF_TAX_ID = _of("cpf|cnpj")
+_OF_CEP = _of("cep")
+_OF_CARD = _of("cart[aã]o|card")
+_OF_PHONE = _of("tel|telefone|fone|cel|celular|whatsapp|phone|mobile")
 # A whole number: not inside a longer word or number, and neither side of a decimal mark.
 _START = r"(?=\d)(?:(?<![^\W_])|(?i:(?<=cpf|npj|cep|tel|cel|one))|(?<=[º°]))(?<!\d\.)(?<!\b0,)"
-_END = r"(?![^\W_])(?![.,]\d{1,2}(?![\d.]))"
+# A lone ".0" is no decimal part: pandas puts it on every number of a column that has a gap.
+_END = r"(?![^\W_])(?!(?!\.0(?!\d))[.,]\d{1,2}(?![\d.]))"
 _AREA = r"(?:[14689][1-9]|2[12478]|3[1-578]|5[1345]|7[134579])"
 
 
@@ -74,12 +87,17 @@ class _Text(NamedTuple):
         for start, stop in self.runs:
             yield from pattern.finditer(self.text, start, stop)
 
-    def after(self, words: re.Pattern[str], start: int) -> bool:
-        before = self.text[max(0, start - 48) : start]
-        return bool(words.search(f"{self.label} {before}" if start <= 48 else before))
+    def before(self, start: int) -> str:
+        return f"{self.label} {self.text[:start]}" if start <= 48 else self.text[start - 48 : start]
 
-    def is_other_number(self, start: int) -> bool:
-        return self.after(_OTHER_NUMBER, start) or self.after(_MONEY, start)
+    def after(self, words: re.Pattern[str], start: int) -> bool:
+        return bool(words.search(self.before(start)))
+
+    def is_other_number(self, start: int, unless: re.Pattern[str] | None = None) -> bool:
+        before = self.before(start)
+        if named := _OTHER_NUMBER.search(before):
+            return not (unless and unless.search(before, 0, named.start()))
+        return bool(_MONEY.search(before) or _ORDER_LIST.search(before))
 
 
 def digits(text: str) -> str:
@@ -107,6 +125,7 @@ _KEY = re.compile(
     r"|[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}|gh[pousr]_\w{20,}"
     r"|github_pat_\w{20,}|glpat-[\w-]{20,}|(?:hf|gsk|npm)_[A-Za-z0-9]{20,}|A[KS]IA[0-9A-Z]{16}|AIza[\w-]{30,}"
     r"|xox[abeprs]-[\w-]{10,}|SG\.[\w-]{16,}\.[\w-]{16,}|APP_USR-[\w-]{20,}|eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]*"
+    r"|(?i:(?<=authorization: basic ))[\w+/=]{8,}"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?)",
     re.A,
 )
@@ -115,7 +134,13 @@ _NAMED_KEY = re.compile(
     r"((?=[\w.~+/=-]{0,200}\d)(?=[\w.~+/=-]{0,200}[a-z])[\w.~+/=-]{11,}[\w=])",
     re.I | re.A,
 )
-_KEY_CLUE = re.compile(r"[_-]\w|A[KSI]|SG\.|eyJ")
+# People's passwords are shorter than keys, and hold any symbol.
+_PASSWORD = re.compile(
+    r"""(?:password|senha)["']?(?: ?[:=]| é:? | is:? ) *["']?"""
+    r"""((?=[^\s"']{0,100}\d)[^\s"'\0]{5,200}[^\s"'\0.,;)])""",
+    re.I,
+)
+_KEY_CLUE = re.compile(r"[_-]\w|A[KSI]|SG\.|eyJ|asic ")
 _URL_LOGIN = re.compile(r"://([^\s/:@\0]{1,100}:[^\s/@\0]{1,200})@")
 _KEY_LABEL = re.compile(r"(?:api[ _-]?key|secret|token|password|senha)\Z", re.I)
 
@@ -128,6 +153,13 @@ def _keys(text: _Text) -> Iterator[Found]:
         for match in pattern.finditer(text.text):
             yield _found("API_KEY", match, match[1], 1)
     if _KEY_LABEL.search(text.label) and _NAMED_KEY.fullmatch(f"token={text.text}"):
+        yield Found("API_KEY", 0, len(text.text), text.text)
+
+
+def _passwords(text: _Text) -> Iterator[Found]:
+    for match in _PASSWORD.finditer(text.text):
+        yield _found("API_KEY", match, match[1], 1)
+    if _PASSWORD.fullmatch(f"{re.split('[ _]', text.label)[-1]}={text.text}"):
         yield Found("API_KEY", 0, len(text.text), text.text)
 
 
@@ -183,22 +215,18 @@ def _tax_ids(text: _Text) -> Iterator[Found]:
         from stdnum.br import cnpj
 
         written, start = match[0], match.start()
-        if cnpj.is_valid(written) and (
-            "/" in written
-            or (text.after(_SAYS_CNPJ, start) and not text.is_other_number(start))
-            or (
-                written == written.upper()
-                and not (
-                    text.is_other_number(start) or _TIMESTAMP.fullmatch(written) or text.after(_BOLETO_START, start)
-                )
-            )
-        ):
+        if not cnpj.is_valid(written):
+            continue
+        likely = text.after(_SAYS_CNPJ, start) or (
+            written == written.upper() and not _TIMESTAMP.fullmatch(written) and not text.after(_BOLETO_START, start)
+        )
+        if "/" in written or (likely and not text.is_other_number(start, _OF_TAX_ID)):
             yield _found("CNPJ", match, cnpj.compact(written))
     for match in text.numbers(_CPF):
         from stdnum.br import cpf
 
         punctuated = match[0][-3] == "-" and match[0][3] == "."
-        if cpf.is_valid(digits(match[0])) and (punctuated or not text.is_other_number(match.start())):
+        if cpf.is_valid(digits(match[0])) and (punctuated or not text.is_other_number(match.start(), _OF_TAX_ID)):
             yield _found("CPF", match, digits(match[0]))
     # A spreadsheet drops the zeros in front.
     for kind, size, pattern, words in (("CPF", 11, _SHORT_CPF, _SAYS_CPF), ("CNPJ", 14, _SHORT_CNPJ, _SAYS_CNPJ)):
@@ -224,7 +252,7 @@ def _is_card(number: str) -> bool:
 
 def _cards(text: _Text) -> Iterator[Found]:
     for match in text.numbers(_CARD):
-        if _is_card(digits(match[0])) and not text.is_other_number(match.start()):
+        if _is_card(digits(match[0])) and not text.is_other_number(match.start(), _OF_CARD):
             yield _found("CARD", match, digits(match[0]))
     for match in text.numbers(_FOURS):
         groups = list(re.finditer(r"\d+", match[0]))
@@ -269,15 +297,16 @@ def _phones(text: _Text) -> Iterator[Found]:
     for match in text.numbers(_BRAZILIAN):
         written, start, mobile = match[0], match.start(), match[1].startswith("9")
         shaped = mobile or (written[-5] == "-" and not _NOT_A_PHONE.search(written))
-        if "(" in written or (shaped and not text.is_other_number(start) and not text.after(_SOME_ID, start)):
+        called_id = text.after(_SOME_ID, start) and not text.after(_SAYS_PHONE, start)
+        if "(" in written or (shaped and not called_id and not text.is_other_number(start, _OF_PHONE)):
             yield _found("PHONE", match, _phone_value(written))
     for match in text.numbers(_PUNCTUATED):
-        if "(" in match[0] or not text.is_other_number(match.start()):
+        if "(" in match[0] or not text.is_other_number(match.start(), _OF_PHONE):
             yield _found("PHONE", match, _phone_value(match[0]))
     for match in text.numbers(_ANY_NUMBER):
         start = match.start()
         if 8 <= len(digits(match[0])) <= 15 and text.after(_SAYS_PHONE, start):  # noqa: SIM102
-            if not text.is_other_number(start) and not _NOT_A_PHONE.search(match[0]):
+            if not text.is_other_number(start, _OF_PHONE) and not _NOT_A_PHONE.search(match[0]):
                 yield _found("PHONE", match, _phone_value(match[0]))
 
 
@@ -301,14 +330,26 @@ def _international(candidate: str) -> str | None:
     return possible
 
 
-_CEP = re.compile(rf"{_START}(?<!\d[-/])\d\d\.?\d{{3}}([- ]?)\d{{3}}{_END}(?![-/]\d)")
+_CEP = re.compile(rf"{_START}(?<!\d[-/])(?:\d\d\.?\d{{3}}([- ]?)\d{{3}}|\d{{7}}){_END}(?![-/]\d)")
 
 
 def _ceps(text: _Text) -> Iterator[Found]:
     for match in text.numbers(_CEP):
         start = match.start()
-        if (match[1] == "-" or text.after(_SAYS_CEP, start)) and not text.is_other_number(start):
-            yield _found("CEP", match, digits(match[0]))
+        if (match[1] == "-" or text.after(_SAYS_CEP, start)) and not text.is_other_number(start, _OF_CEP):
+            # In the city of São Paulo they start with a zero, which a spreadsheet drops.
+            yield _found("CEP", match, digits(match[0]).zfill(8))
+
+
+_FORMATTED = re.compile(r"(\d{1,3}(?:[.,]\d{3}){2,4}|\d{7,14}(?=[.,]))(?:[.,]00?)?")
+
+
+def _formatted_cells(text: _Text) -> Iterator[Found]:
+    """A spreadsheet may have given a column of CPFs or phones the look of amounts."""
+    match = _FORMATTED.fullmatch(text.text)
+    if match and any(text.after(words, 0) for words in (_SAYS_CPF, _SAYS_CNPJ, _SAYS_CEP, _SAYS_PHONE)):
+        for found in detect(digits(match[1]), text.label):
+            yield found._replace(start=0, end=len(text.text))
 
 
 _IPV4 = re.compile(r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\w|\.\d|,\d\d(?![\d.])| reais)")
@@ -330,6 +371,9 @@ _SEVEN_DIGITS = re.compile(r"\d(?:[ ().\-/]{0,3}\d){6}")
 _RUN = re.compile(r"(?<![^\W_])\d(?:[ ().\-/]{0,2}\d){7,18}(?![^\W_])|(?<![^\W_])[A-Z\d]{12}\d\d(?![^\W_])")
 _MIXED_CNPJ = re.compile(r"\d\d(?<=[A-Za-z\d./-]{14})")
 
+# Each block of a utility bill's line has as many digits as a CPF or a mobile phone.
+_UTILITY_BILL = re.compile(r"8(?<!\d8)\d{10}[- ]?\d(?:[ .]{1,2}\d{11}[- ]?\d){3}(?!\d)")
+_BETWEEN_PHONES = re.compile(r"/(?<=\d{4}-\d{4}/)(?=(?:\d\d )?\d{4,5}-\d{4})")
 _ADDRESS_CLUE = re.compile(r"\.\d{1,3}\.\d{1,3}\.\d|:[0-9a-fA-F]{0,4}:")
 _DIGITS_TOGETHER = re.compile(r"\d(?:\D{0,3}\d)+")
 # The most that stands before a value's digits is an alphanumeric CNPJ, and after them the end of an IBAN.
@@ -355,6 +399,8 @@ def _detect(text: str, label: str) -> Sequence[Found]:
     long_word = max(map(len, text.split()), default=0) >= 12
     numeric = _SEVEN_DIGITS.search(text)
     detectors: list[Detector] = [_keys] if long_word else []
+    if "senha" in (lowered := f"{label} {text}".lower()) or "password" in lowered:
+        detectors.insert(0, _passwords)
     if "@" in text or "%40" in text:
         detectors.append(_emails)
     if long_word and text.count("-") >= 4:
@@ -362,6 +408,8 @@ def _detect(text: str, label: str) -> Sequence[Found]:
     if _ADDRESS_CLUE.search(text):
         detectors.append(_addresses)
     if numeric:
+        text = _BETWEEN_PHONES.sub("|", _UTILITY_BILL.sub(lambda line: "\0" * len(line[0]), text))
+        detectors.insert(0, _formatted_cells)
         # A number behind a plus sign is a phone even if its digits would pass for a CPF.
         detectors += [_ibans, _marked_phones, _tax_ids, _cards, _phones, _ceps]
     elif long_word and _MIXED_CNPJ.search(text):

@@ -151,7 +151,7 @@ class Masker:
             return [self.learnt(item, path) for item in data]
         if isinstance(data, int | float) and not isinstance(data, bool):
             text = _number(data)
-            masked = self.text(text, path) if len(text) >= 8 or self._columns else text
+            masked = self.text(text, path) if len(text) >= 7 or self._columns else text
             return data if masked == text else masked
         return data
 
