@@ -114,3 +114,19 @@ def test_the_columns_of_the_eval_are_used(bancada, project):
 def test_bad_flags_exit_2_and_write_nothing(bancada, flags):
     assert bancada("cases", "add", "c.csv", *flags).code == 2
     assert list(Path().iterdir()) == []
+
+
+def test_a_label_that_would_stop_every_run_is_not_added(bancada, project):
+    project.write("c.csv", "input,expected\nnota 1,10\n")
+    project.write("a_eval.yaml", "name: a\ncases: c.csv\nsystem: builtins:len\ngraders: [number]\n")
+    refused = bancada("cases", "add", "a_eval.yaml", "--input", "nota 2", "--expected", "a definir")
+    assert (refused.code, project.read("c.csv")) == (2, "input,expected\nnota 1,10\n")
+    assert "number cannot grade the new case" in refused.err
+    assert bancada("cases", "add", "a_eval.yaml", "--input", "nota 2", "--expected", "R$ 9,90").code == 0
+
+
+def test_an_extra_column_cannot_take_the_place_of_the_input(bancada, project):
+    project.write("c.csv", "mensagem,gabarito\noi,outro\n")
+    refused = bancada("cases", "add", "c.csv", "--input", "a", "--expected", "b", "--extra", "input=c")
+    assert refused.code == 2
+    assert '"input" names a role' in refused.err

@@ -124,7 +124,7 @@ def test_a_new_column_changes_the_header_and_no_other_row(project):
     assert project.read("c.csv") == 'input,expected,expected:json,critical\na,x\nb,,"[""x"", ""y""]",true\n'
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+55", "-1+1", "@SUM(A1)", "'=1", "\t=1"])
+@pytest.mark.parametrize("text", ["=1+1", "+55", "-1+1", "@SUM(A1)", "'=1", "\t1"])
 def test_a_formula_stays_text_in_a_spreadsheet(load, text):
     append("c.csv", Case(text, "-40"))
     append("c.xlsx", Case(text, "-40"))
@@ -200,3 +200,20 @@ def test_adds_at_once_all_land(project, load):
     assert [add.returncode for add in adds] == [0] * 4, errors
     assert sorted(case.input for case in load("c.csv")) == [f"caso {n}" for n in range(4)]
     assert [path.name for path in project.root.iterdir()] == ["c.csv"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cell"),
+    [
+        ("oi;=1+1;", "oi;'=1+1;"),
+        ("oi\n@SUM(A1)", "oi\n'@SUM(A1)"),
+        ("\t=1", "'\t'=1"),
+        ("a;'=1", "a;''=1"),
+        ("lista:\n- um;'dois'", "lista:\n- um;'dois'"),
+    ],
+)
+def test_a_formula_stays_text_where_excel_splits_the_file_at_semicolons(load, text, cell):
+    append("c.csv", Case(text, "x"))
+    with Path("c.csv").open(encoding="utf-8-sig", newline="") as stream:
+        assert list(csv.reader(stream))[1] == [cell, "x"]
+    assert load("c.csv")[0].input == text

@@ -168,3 +168,18 @@ def test_a_small_workbook_that_would_fill_the_memory_is_refused(load, workbook, 
         archive.writestr("xl/worksheets/sheet2.xml", " " * 2 * limits.MB)
     with pytest.raises(InputError, match="unzips to more than the limit"):
         load("zipped.xlsx")
+
+
+def test_a_cell_merged_down_counts_for_each_of_its_rows(load, workbook, bancada):
+    rows = [["mensagem", "gabarito", "categoria"], ["a", "x", "troca"], ["b", "y"], [], ["c", "z"]]
+    book = workbook("c.xlsx", casos=rows)
+    book["casos"].merge_cells("C2:C4")
+    book.save("c.xlsx")
+    assert bancada("cases", "add", "c.xlsx", "--input", "d", "--expected", "w").code == 0
+    assert {case.input: case.category for case in load("c.xlsx")} == {"a": "troca", "b": "troca", "c": None, "d": None}
+
+
+def test_the_code_fence_around_a_pasted_table_is_no_case(load, bancada):
+    assert load("a.csv", "```csv\ninput,expected\na,b\n```\n") == load("b.csv", "input,expected\na,b\n")
+    assert bancada("cases", "add", "new.csv", "--input", "```").code == 0
+    assert load("new.csv")[0].input == "```"

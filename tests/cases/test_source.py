@@ -150,3 +150,16 @@ def test_other_tools_files_load(data, load, name, count, first):
     expected = cases[0].expected
     assert len(cases) == count
     assert (expected["min_timestamp_with_offset"] if isinstance(expected, dict) else expected) == first
+
+
+def test_what_the_system_said_is_no_label_beside_the_expected_answer(load):
+    assert load("c.csv", "Pergunta;Resposta;Resposta esperada\noi;pedido;outro\n")[0].expected == "outro"
+
+
+@pytest.mark.parametrize(
+    ("headers", "chosen"), [("input;esperado.total;esperdo.data", "esperado"), ("input;label;expeted", "label")]
+)
+def test_a_misspelt_label_column_is_refused_until_the_label_is_named(load, headers, chosen):
+    with pytest.raises(InputError, match=f"looks like a misspelt .* --column expected={chosen} "):
+        load("c.csv", f"{headers}\na;1;2\n")
+    assert load("c.csv", columns={"expected": chosen})[0].extra == {headers.rpartition(";")[2]: "2"}

@@ -12,7 +12,11 @@ from bancada.errors import InputError, did_you_mean
 
 PLAIN = {
     "input": ("input", "inputs", "entrada"),
-    "expected": ("expected", "expected_output", "esperado", "gabarito", "target", "ideal"),
+    "expected": (
+        *("expected", "expected_output", "esperado", "gabarito", "target", "ideal"),
+        # Beside one of these, the loose "resposta" or "answer" is what the system said.
+        *("expected_answer", "resposta_esperada", "saida_esperada", "resultado_esperado"),
+    ),
     "category": ("category", "categoria"),
     "id": ("id",),
     "critical": ("critical", "critico"),
@@ -144,7 +148,25 @@ class Roles:
                     self.names.setdefault(role, header.partition(".")[0])
                 if table is LOOSE:
                     self.loose.add(role)
+                if role == "expected":
+                    self._refuse_misspelt(free)
                 return
+
+    def _refuse_misspelt(self, free: list[str]) -> None:
+        """As an extra column, `esperdo.data` would go unchecked, and `expeted` would lose to a loose name."""
+        for header in free:
+            outer, dot, _ = header.partition(".")
+            if header not in self.uses and (dot or "expected" in self.loose):
+                import difflib
+
+                meant = difflib.get_close_matches(header_key(outer), ("expected", "esperado", "gabarito"), 1, 0.85)
+                if meant and header_key(outer) != meant[0]:
+                    taken = self.names["expected"].strip()
+                    raise InputError(
+                        f'"{header.strip()}" looks like a misspelt "{meant[0]}", and nothing would check it. Correct '
+                        f"it or, if it is not one, add --column expected={taken} "
+                        f'(in an eval: CaseFile(..., columns={{"expected": "{taken}"}})).'
+                    )
 
     @staticmethod
     def _matching(headers: list[str], role: str, key: str) -> list[tuple[str, tuple[str, ...]]]:

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec.json import Encoder
 
 from bancada.cases import limits
-from bancada.cases.columns import NEEDS_LABEL, Roles, header_key
+from bancada.cases.columns import NEEDS_LABEL, PLAIN, Roles, header_key
 from bancada.cases.formats import Document, format_of
 from bancada.cases.formats.base import Changes
 from bancada.cases.rows import Row
@@ -167,8 +167,12 @@ class Edit:
     def _put_extras(self, row: Row, extra: Mapping[str, Any]) -> None:
         for name, value in extra.items():
             header = name if name in self.loaded.roles.headers else self._spelling.get(header_key(name), name)
-            if header in self.loaded.roles.uses:
-                raise InputError(f'{self.loaded.document.name}: the column "{header}" already has a role.')
+            document, roles = self.loaded.document, self.loaded.roles
+            taken = (role for role in roles.names if role not in document.columns)
+            if header in roles.uses or (
+                header not in roles.headers and any(header_key(name) in PLAIN[role] for role in taken)
+            ):
+                raise InputError(f'{document.name}: "{header}" names a role, so an extra column needs another name.')
             if value is None:
                 row.pop(header, None)
             else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
@@ -12,6 +12,7 @@ import msgspec
 from bancada.cases import limits
 from bancada.cases.adding import Added, add_case
 from bancada.cases.masking import Masker
+from bancada.cases.source import placed
 from bancada.cli.cases_options import (
     PATH,
     Masking,
@@ -32,6 +33,9 @@ from bancada.errors import InputError
 from bancada.files import shown
 from bancada.records import Case
 from bancada.reports.text import one_line
+
+if TYPE_CHECKING:
+    from bancada.evals.eval import Eval
 
 
 @click.command("add")
@@ -95,10 +99,23 @@ def command(
     if is_eval(path):
         eval = choose_eval(path, eval_name)
         file, folder, reserved = reading.over(file_of(eval)), eval._folder, reserved_by(eval)
+        if answer is not None:
+            _check(case, eval)
     masker = masking.masker((folder / file.path).parent)
     say_added(add_case(file, folder, case, masker, incident=incident, keep=keep, reserved=reserved), masker)
     if keep:
         say(f"Kept unmasked: {', '.join(keep)}.")
+
+
+def _check(case: Case, eval: Eval) -> None:
+    """A label that the graders refuse would stop every run."""
+    from bancada.graders.grading import Grading
+
+    for grader in Grading(eval.graders, eval._folder).graders.values() if eval.graders else ():
+        # The columns that a grader reads are often filled in afterwards, in the spreadsheet.
+        if not grader.variables:
+            with placed(f"{grader.name} cannot grade the new case"):
+                grader.check(case)
 
 
 def one_of(role: str, text: str | None, fields: tuple[str, ...], json: str | None = None) -> Any:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from bancada.cases.formats.delimited import INNER_FORMULA, SIGNED_NUMBER
 from bancada.engine.history import Outcome
 from bancada.records import CaseResult
 from bancada.reports import phrases
@@ -23,9 +24,6 @@ HEADER = (
 LONGEST_CELL = 32_000
 
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|\t)")
-_SIGNED_NUMBER = re.compile(r"-[0-9][0-9.,]*")
-# Where the list separator is ";", as in Brazil, Excel starts a new cell there and at a line break, despite our quotes.
-_INNER_FORMULA = re.compile(r'(?<=[;\n\t])(?=[ "]{0,20}(?:=|[+\-@][^;\n]{0,200}(?:\w\(|\|)))')
 
 
 def render(outcomes: Sequence[Outcome]) -> Iterator[bytes]:
@@ -74,7 +72,7 @@ def _about_case(result: CaseResult, change: str | None) -> list[Any]:
 def _cell(value: Any) -> str:
     if value is None:
         return ""
-    text = _INNER_FORMULA.sub("'", inert(as_text(value)[: LONGEST_CELL + 1].replace("\r\n", "\n")))
+    text = INNER_FORMULA.sub("'", inert(as_text(value)[: LONGEST_CELL + 1].replace("\r\n", "\n")))
     if len(text) > LONGEST_CELL:
         text = text[: LONGEST_CELL - 1] + "…"
-    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+    return f"'{text}" if _FORMULA.match(text) and not SIGNED_NUMBER.fullmatch(text) else text

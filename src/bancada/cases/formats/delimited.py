@@ -20,8 +20,21 @@ from bancada.errors import InputError
 
 # A spreadsheet would run such a cell, so it is written behind an apostrophe, which reading takes off again.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_SIGNED_NUMBER = re.compile(r"-[0-9][0-9.,]*")
+SIGNED_NUMBER = re.compile(r"-[0-9][0-9.,]*")
+# Where the list separator is ";", as in Brazil, Excel starts a new cell there and at a line break, despite our quotes.
+_RUNS = r"""(?='*[ "]{0,20}(?:=|[+\-@][^;\n\t]{0,200}(?:\w\(|\|)))"""
+INNER_FORMULA = re.compile(rf"(?<=[;\n\t]){_RUNS}")
+_INNER_APOSTROPHE = re.compile(rf"'(?<=[;\n\t]'){_RUNS}")
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.I)
+
+
+def _guarded(text: str) -> str:
+    text = INNER_FORMULA.sub("'", text)
+    return "'" + text if _FORMULA.match(text) and not SIGNED_NUMBER.fullmatch(text) else text
+
+
+def _unguarded(cell: str) -> str:
+    return _INNER_APOSTROPHE.sub("", cell[1:] if cell[0] == "'" and _FORMULA.match(cell) else cell)
 
 
 class _Dialect(NamedTuple):
@@ -115,9 +128,7 @@ class Delimited(Table):
                         f'Put quotes around text that holds "{separator}".'
                     )
                 usual = len(cells)
-            if row := self.row(
-                line, [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
-            ):
+            if row := self.row(line, [_unguarded(cell) if "'" in cell else cell for cell in cells]):
                 usual = usual or len(cells)
                 yield line, row
 
@@ -140,7 +151,7 @@ class Delimited(Table):
         def written(cells: list[str], changed: dict[int, str], size: int = 0) -> str:
             cells = cells + [""] * (max(size, max(changed, default=0) + 1) - len(cells))
             for index, text in changed.items():
-                cells[index] = "'" + text if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+                cells[index] = _guarded(text)
             separator = self._dialect.separator + " " * self._dialect.spaced
             return separator.join(self._quoted(cell, quote_all) for cell in cells) + end
 

@@ -19,6 +19,8 @@ from bancada.errors import InputError
 JSON = ":json"
 HEAD_ROWS = 60
 _RULE = re.compile(r"\s*[-=_]{3,}\s*")
+# It closes a table that was pasted from a chat.
+_FENCE = "```"
 
 Numbered = tuple[int, list[Any]]
 
@@ -89,7 +91,7 @@ class Table(Document):
         return index
 
     def row(self, place: int, cells: list[Any]) -> Row:
-        """The filled cells by header. It is empty for a blank row, a rule, or the header repeated."""
+        """The filled cells by header. It is empty for a blank row, a rule, a code fence, or the header repeated."""
         names = self._names
         if self._simple and len(cells) <= len(names):
             row = {name: cell for name, cell in zip(names, cells, strict=False) if cell and not cell.isspace()}
@@ -101,6 +103,8 @@ class Table(Document):
                 return {}
             if str(cell)[:3] in ("---", "===", "___") and all(_RULE.fullmatch(str(value)) for value in row.values()):
                 return {}
+        elif row and cells[0] == _FENCE:
+            return {}
         return row
 
     def _mixed_row(self, place: int, cells: list[Any]) -> Row:
@@ -140,7 +144,8 @@ class Table(Document):
             if name not in new:
                 continue
             value = new[name]
-            as_it_is = isinstance(value, str) and self.fits(value) and value != name and not _RULE.fullmatch(value)
+            as_it_is = isinstance(value, str) and self.fits(value)
+            as_it_is = as_it_is and value not in (name, _FENCE) and not _RULE.fullmatch(value)
             column = name if value is None or (as_it_is and not name.endswith(JSON)) else name + JSON
             if column not in known:
                 self._names.append(column)

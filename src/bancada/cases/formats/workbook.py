@@ -99,7 +99,15 @@ class Workbook(Table):
         for number, column, fault in self._parts.faults(self._title):
             if number > index + 1 and column < len(self._names) and self._names[column]:
                 raise InputError(f"{self.where(number)}: cell {letters(column)}{number} {fault}")
+        merged: dict[int, list[tuple[int, int]]] = {}
+        for column, first, last in self._parts.merged_down(self._title):
+            for number in range(first + 1, min(last, len(grid)) + 1) if first > index + 1 else ():
+                merged.setdefault(number, []).append((column, first))
         for number, cells in grid[index + 1 :]:
+            if number in merged and any(str(cell).strip() for cell in cells):
+                # Only the top cell holds the value that all of these rows show.
+                tops = {column: grid[first - 1][1] for column, first in merged[number]}
+                cells = [tops[at][at] if cell == "" and at in tops else cell for at, cell in enumerate(cells)]
             if row := self.row(number, cells):
                 yield number, row
 

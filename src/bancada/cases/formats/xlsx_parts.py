@@ -24,6 +24,7 @@ _ROW = re.compile(r'(<row\b[^<>]*?\br="([0-9]+)"[^<>]*?)(?:/>|>(.*?)</row>)', re
 _CELL = re.compile(r'<c\b(?=[^<>]*?\br="([A-Z]+)([0-9]+)")([^<>]*?)(?:/>|>(.*?)</c>)', re.S)
 _SHARED = re.compile(r"<si>.*?</si>|<si/>", re.S)
 _SHARED_USE = re.compile(r'\bt="s"[^<>]*>\s*<v>([0-9]{1,9})</v>')
+_MERGED = re.compile(r'mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):[A-Z]{1,3}([0-9]{1,7})"')
 _STRINGS = "xl/sharedStrings.xml"
 _MAX_ROWS = 1_048_576
 
@@ -110,6 +111,14 @@ class Parts:
             elif re.match(r"<f\b", content) and not value and 't="str"' not in attributes:
                 fault = "is a formula with no saved result. Open and save the file in a spreadsheet, or make it text."
                 yield int(row), _column(column), fault
+
+    def merged_down(self, title: str) -> list[tuple[int, int, int]]:
+        """The column, first row and last row of each merged cell."""
+        found = _MERGED.findall(self._read(self._sheets[title]))
+        merged = [(_column(column), int(first), int(last)) for column, first, last in found]
+        if sum(max(0, last - first) for _, first, last in merged) > limits.SHEET_CELLS:
+            raise self._too_large(f'merges more than the limit of {limits.SHEET_CELLS:,} cells in "{title}"')
+        return merged
 
     def with_cells(self, title: str, cells: Mapping[int, Mapping[int, str]]) -> bytes:
         """The workbook with these texts, by row number and column index. A text is never a formula."""
