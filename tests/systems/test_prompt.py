@@ -294,3 +294,19 @@ def test_a_bound_prompt_can_be_sent_to_another_process(server):
 def test_a_bad_setting_is_refused_before_any_call(server, options, said):
     with pytest.raises(InputError, match=said):
         ready(Prompt(CHAT, **options), Case("Olá"))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Classifique → fatura│pedido│outro", "utf-8"),
+        ("Classifique a reclamação.", "utf-8-sig"),
+        ("Classifique a reclamação.", "utf-16"),
+        ("Classifique a reclamação.", "cp1252"),
+        ("Classify it.", "utf-8"),
+    ],
+)
+def test_a_prompt_file_arrives_as_it_was_typed(server, text, encoding):
+    Path("prompt.txt").write_bytes(text.encode(encoding))
+    output_of(Prompt(CHAT, instructions=Path("prompt.txt")), "oi")
+    assert server.requests[0].system == text

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import binascii
 import importlib.util
+import math
 from pathlib import Path
 
 from msgspec import Struct
@@ -93,12 +94,15 @@ def text_in(path: Path) -> str:
     """The text of a PDF or of a text file."""
     if path.suffix.lower() == ".pdf":
         return _pdf_text(path)
-    import charset_normalizer
+    from charset_normalizer import from_bytes
 
-    decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
+    # Whether the text looks sensible gets no vote: it made cp1252 win over valid UTF-8 with arrows or box lines.
+    data, encodings = path.read_bytes(), ["utf_8", "utf_16", "cp1252"]
+    matches = from_bytes(data, steps=1, threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False)
+    text = str(min(matches, key=lambda match: encodings.index(match.encoding))) if matches else "\0"
+    if "\0" in text:
         raise InputError(f"{shown(path)}: this is not text that Bancada can read. Save it as UTF-8.")
-    return str(decoded)
+    return text
 
 
 def _pdf_text(path: Path) -> str:
