@@ -158,3 +158,12 @@ def test_a_changed_grader_is_pointed_out(make):
     make().approve()
     assert "graders_changed" not in codes(make().run().to_dict()["warnings"])
     assert "graders_changed" in codes(make(graders=[label()]).run().to_dict()["warnings"])
+
+
+def test_a_drop_that_only_the_whole_eval_proves_still_says_where_cases_broke(tmp_path):
+    system = Scripted()
+    eval = eval_of(tmp_path, cases_in(a=10, b=10), system)
+    eval.approve()
+    system.script(a0="bad", b0="bad", b1="bad")
+    [reason] = eval.run().to_dict()["reasons"]
+    assert reason["message"] == "The eval as a whole got worse: 100/100 before, 17/20 now. Cases broke in b (2), a (1)."

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import structs
 
 from bancada.analysis.diffs import VersionDiff
 from bancada.analysis.pairing import Pairing
@@ -46,7 +49,12 @@ def regression_reasons(cases: Sequence[CaseKey], found: Regression) -> Iterator[
         position not in named and moved_by_half(-row.change) for position, row in found.tested.items()
     )
     if unexplained and any(finding.scope == "overall" for finding in found.findings):
-        yield reason("The cases that failed" if found.rerun else "The eval as a whole", list(found.tested), None)
+        subject = f"Taken together, the {len(found.tested):,} failed cases" if found.rerun else "The eval as a whole"
+        notice = reason(subject, list(found.tested), None)
+        fell = (cases[position].category for position, row in found.tested.items() if moved_by_half(-row.change))
+        broken = Counter(filter(None, fell))
+        where = listed([f"{name} ({n:,})" for name, n in broken.most_common()], 3)
+        yield structs.replace(notice, message=f"{notice.message} Cases broke in {where}.") if broken else notice
 
 
 def compare(

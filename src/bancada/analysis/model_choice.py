@@ -15,13 +15,13 @@ class Advice(Struct, frozen=True):
     message: str
 
 
-def advise(reports: Sequence[Report]) -> list[Advice]:
+def advise(reports: Sequence[Report], *, filtered: bool = False) -> list[Advice]:
     """For each model after the first. Its runs must have been compared with the first model's."""
     first, *others = dict.fromkeys(report.model or "" for report in reports)
-    return [_advice(first, model, reports) for model in others]
+    return [_advice(first, model, reports, filtered) for model in others]
 
 
-def _advice(first: str, model: str, reports: Sequence[Report]) -> Advice:
+def _advice(first: str, model: str, reports: Sequence[Report], filtered: bool) -> Advice:
     changes = [(r, r.comparison.delta if r.comparison else None) for r in reports if r.model == model]
     own = [(report, delta) for report, delta in changes if not report.benchmark]
     gains = [f"{r.eval} {points(delta)}" for r, delta in changes if r.benchmark and delta is not None and delta > 0]
@@ -42,9 +42,13 @@ def _advice(first: str, model: str, reports: Sequence[Report]) -> Advice:
         why = f"{model} is lower on your own evals ({', '.join(lower)}).{despite}"
     elif failing:
         why = f"{model} does not pass the gate of {', '.join(failing)}.{despite}"
+    elif filtered:
+        why = f"{model} is no lower on the cases that ran, but the others were left out."
     else:
         moves = ", ".join(f"{report.eval} {points(delta or 0)}" for report, delta in own)
-        return Advice(model, True, f"You can switch to {model}: it is no lower on your own evals ({moves}).")
+        unseen = [report.eval for report, _ in own if any(w.code == "model_unverified" for w in report.warnings)]
+        check = f" First make sure that {', '.join(unseen)} really used it: no model call was seen." if unseen else ""
+        return Advice(model, True, f"You can switch to {model}: it is no lower on your own evals ({moves}).{check}")
     return Advice(model, False, f"Keep {first}: {why}")
 
 

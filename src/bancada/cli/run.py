@@ -98,7 +98,7 @@ def _print_models(outcomes: Sequence[Outcome], write: Write | None) -> None:
     from bancada.reports.terminal_models import model_lines
 
     reports = [outcome.report for outcome in outcomes]
-    advice = advise(reports)
+    advice = advise(reports, filtered=outcomes[0].run.filtered)
     if write is None:
         return print_lines(model_lines(reports, advice))
     for outcome in outcomes:

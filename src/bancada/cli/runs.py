@@ -31,7 +31,7 @@ def command(name: str | None, limit: int | None, keep: int | None, as_json: bool
 
     from bancada.engine.history import prune
     from bancada.errors import InputError, did_you_mean
-    from bancada.reports.console import table
+    from bancada.reports.terminal_layout import with_remarks
     from bancada.reports.text import count
     from bancada.store.runs import Store
 
@@ -48,7 +48,7 @@ def command(name: str | None, limit: int | None, keep: int | None, as_json: bool
             print_lines(["No runs yet. Make one with bancada run, or start with bancada init."])
         else:
             header = ["run", "started", "eval", "version", "cases", "rate", "verdict", ""]
-            print_lines(table([header, *map(_row, entries)], "llllrrll"))
+            print_lines(with_remarks([header, *map(_row, entries)], "llllrrll"))
             print_lines([f"and {len(runs) - len(entries):,} older: --limit N"] * (len(runs) > len(entries)))
 
 

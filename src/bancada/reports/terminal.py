@@ -13,7 +13,8 @@ from bancada.analysis.report import Change, Notice, Rate, Report
 from bancada.engine.history import Outcome
 from bancada.records import CaseResult
 from bancada.reports import phrases
-from bancada.reports.console import LABEL_WIDTH, VERDICT_COLOURS, block, paint, table, width, wrapped
+from bancada.reports.console import LABEL_WIDTH, VERDICT_COLOURS, block, paint, width, wrapped
+from bancada.reports.terminal_layout import flowed, with_remarks, words
 from bancada.reports.text import count, inert, one_line
 
 BAR = 10
@@ -53,12 +54,12 @@ def _heading(outcome: Outcome) -> Iterator[str]:
         phrases.money(report.usage.cost) if report.usage.cost else "",
         "benchmark: it does not gate" * report.benchmark,
     ]
-    yield "   ".join(filter(None, facts))
+    yield from flowed((f"{fact}   " for fact in facts if fact), width())
     if report.columns:
         roles = ", ".join(
             role if role == column else f"{role} = {one_line(column, 40)}" for role, column in report.columns.items()
         )
-        yield paint(f"columns: {roles}", dim=True)
+        yield from (paint(line, dim=True) for line in flowed(words(f"columns: {roles}"), width()))
 
 
 def _bar(interval: tuple[float, float] | None) -> str:
@@ -86,7 +87,7 @@ def _rates(report: Report, most: int | None) -> Iterator[str]:
     names = [name for index, name in enumerate(report.categories) if most is None or index < most or name in blamed]
     rows = [row(name, report.categories[name]) for name in names]
     header = ["category", "passed", "rate", "95% interval", "change", ""]
-    lines = list(table([header, *rows, row(None, report.overall)], "lrrlrl"))
+    lines = with_remarks([header, *rows, row(None, report.overall)], "lrrlrl")
     if hidden := len(report.categories) - len(names):
         lines.insert(-1, paint(f"and {count(hidden, 'more category', 'more categories')}, none lower", dim=True))
     yield from lines
@@ -94,16 +95,15 @@ def _rates(report: Report, most: int | None) -> Iterator[str]:
 
 def change_lines(changes: Iterable[Change], most: int | None = MOST_DIFF_LINES) -> Iterator[str]:
     colours = {"removed": "red", "added": "green"}
-    lines: list[str] = []
+    rows: list[list[str]] = []
     for change in changes:
-        lines.append(f"{one_line(change.name)}: ")
+        rows.append([f"{one_line(change.name)}: "])
         for kind, text in phrases.marked(change):
             for number, part in enumerate(inert(text if most is None else text[:2000]).split("\n")):
-                part = paint(part, fg=colours[kind]) if kind in colours else part
                 if number:
-                    lines.append(f"  {part}")
-                else:
-                    lines[-1] += part
+                    rows.append(["  "])
+                rows[-1] += (paint(word, fg=colours[kind]) if kind in colours else word for word in words(part))
+    lines = [line for row in rows for line in flowed(row, width() - LABEL_WIDTH)]
     yield from lines[:most]
     if most is not None and len(lines) > most:
         yield f"and {count(len(lines) - most, 'more line')}"
@@ -129,9 +129,10 @@ def _cases(outcome: Outcome, most: int | None) -> Iterator[str]:
 
     def lines(ids: list[str], *, explain: bool = True) -> Iterator[str]:
         for result in outcome.results(ids[:most]):
-            yield _case_title(report, result, room)
+            yield from flowed(_case_title(report, result, room), width() - LABEL_WIDTH)
             if explain:
-                yield "  " + phrases.what_happened(result, phrases.worst_trial(result), room)
+                said = phrases.what_happened(result, phrases.worst_trial(result), max(room, 120))
+                yield from flowed(["  ", *words(said)], width() - LABEL_WIDTH)
         if most is not None and len(ids) > most:
             yield f"and {len(ids) - most:,} more: bancada show {report.run}"
 
@@ -144,7 +145,7 @@ def _cases(outcome: Outcome, most: int | None) -> Iterator[str]:
     yield from block("Repeats", wrapped(*(f"{how}: {_names(ids, most)}" for how, ids in steadiness.items() if ids)))
 
 
-def _case_title(report: Report, result: CaseResult, room: int) -> str:
+def _case_title(report: Report, result: CaseResult, room: int) -> list[str]:
     case, moved = result.case, report.comparison.moved if report.comparison else {}
     scored = [trial.status == "passed" for trial in result.trials if trial.status != "unscored"]
     notes = [one_line(case.category or "", 30), "critical" * case.critical]
@@ -153,8 +154,10 @@ def _case_title(report: Report, result: CaseResult, room: int) -> str:
     )
     name, note = one_line(case.id, 60), "; ".join(filter(None, notes))
     given = case.file.name if case.input is None and case.file else case.input
-    asked = one_line(given, max(20, min(70, room - len(name) - len(note) - 6)))
-    return f"{paint(name, bold=True)}  {asked}" + (paint(f"  ({note})", dim=True) if note else "")
+    # Where the note would leave too little of the input to tell the case by, it gets a line of its own.
+    beside = room - len(name) - len(note) - 6
+    asked = one_line(given, min(70, beside if beside >= 40 else max(20, room - len(name))))
+    return [f"{paint(name, bold=True)}  {asked}  ", paint(f"({note})", dim=True) if note else ""]
 
 
 def _figures(report: Report) -> Iterator[str]:

@@ -8,7 +8,8 @@ from bancada.analysis.model_choice import Advice
 from bancada.analysis.rates import out_of, percent
 from bancada.analysis.report import Report
 from bancada.reports import phrases
-from bancada.reports.console import VERDICT_COLOURS, block, paint, table, wrapped
+from bancada.reports.console import VERDICT_COLOURS, block, paint, wrapped
+from bancada.reports.terminal_layout import in_parts
 from bancada.reports.text import inert, one_line
 
 
@@ -29,8 +30,7 @@ def model_lines(reports: Sequence[Report], advice: Sequence[Advice]) -> Iterator
                 "verdict",
                 "run",
             ]
-            yield from table([header, *(_row(report, first) for report in chosen)], "llrrllrrll")
-            yield ""
+            yield from in_parts([header, *(_row(report, first) for report in chosen)], "llrrllrrll", keys=2)
     said = [f"{r.eval} on {r.model}: {reason.message}" for r in reports if not r.benchmark for reason in r.reasons[:3]]
     yield from block("Reasons", wrapped(*map(inert, said)))
     unverified = [w.message for report in reports for w in report.warnings if w.code == "model_unverified"]
