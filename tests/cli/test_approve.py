@@ -136,3 +136,22 @@ def test_check_cannot_vouch_for_a_system_that_it_cannot_see_into(shop):
     for setting, code in (("", 3), ("version: 1\n", 0)):
         shop.write("t_eval.yaml", source + setting)
         assert (shop.bancada("run").code, shop.bancada("check").code) == (0, code)
+
+
+def test_a_reason_that_was_not_needed_is_said_to_be_unrecorded(shop):
+    ran = shop.bancada("approve", "--accept", "porque sim")
+    assert ("no acceptance was recorded" in ran.out, "porque" in shop.read("t.baseline.jsonl")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["--model="], "--model is empty"),
+        (["--baseline="], "names nothing"),
+        (["--baseline", "c.jsonl"], "name another file"),
+        (["--cases", "c.jsonl", "--system", "app:WRONG.x"], 'no "x"'),
+    ],
+)
+def test_an_option_that_names_the_wrong_thing_is_refused(shop, arguments, said):
+    ran = shop.bancada("run", *arguments)
+    assert (ran.code, said in ran.err, "delete" in ran.err) == (2, True, False)

@@ -2,13 +2,15 @@
 
 import pytest
 
-from bancada import BancadaError, Gate
+from bancada import BancadaError, Case, Eval, Gate
+from bancada.engine.history import compare_runs
 from bancada.evals.approval import Approval
 from bancada.evals.checking import check
-from bancada.evals.launch import Launch, Options
+from bancada.evals.launch import Launch, Options, runs_to_resume
 from bancada.evals.loading import eval_from_flags, find_evals
 from bancada.evals.plan import prepare
 from bancada.evals.regrading import Regrade
+from bancada.store.runs import Store
 from tests.scripted import Scripted, cases_in, codes, eval_of, wrong
 
 
@@ -78,3 +80,25 @@ def test_a_run_with_no_eval_file_is_no_proof_for_an_eval_that_has_a_gate(project
     by_flags = eval_from_flags("t.csv", "app:f", [])
     assert by_flags.run().passed
     assert [check(prepare(each), []).verdict for each in (by_flags, *find_evals([]))] == ["pass", "fail"]
+
+
+def test_resuming_does_not_ignore_another_baseline(make):
+    first, plan = run(make()), prepare(make())
+    with pytest.raises(BancadaError, match="not started with that --baseline"):
+        Launch(plan, Options(baseline=first.run), *runs_to_resume([plan], "run"))
+
+
+def test_a_critical_case_that_passed_is_not_recorded_as_failing_without_a_reason(tmp_path, system):
+    eval = eval_of(tmp_path, [*cases_in(a=4), Case("vital", "ok", id="vital", critical=True)], system)
+    eval.approve()
+    system.script(vital=["bad", "bad", "ok"])
+    with pytest.raises(BancadaError, match="Critical case vital passed 3/5"):
+        eval.approve()
+    eval.approve(accept="known")
+    assert eval.run().to_dict()["comparison"]["accepted"][0]["cases"] == ["vital"]
+
+
+def test_runs_of_two_evals_with_no_case_in_common_are_not_called_unchanged(make):
+    first, second = run(make()), run(Eval("other", cases=[("a", "a")], system=str))
+    with Store() as store, pytest.raises(BancadaError, match="no case in common"):
+        compare_runs(store, store.find(first.run), store.find(second.run))

@@ -57,7 +57,6 @@ def command(ctx: click.Context, /, **given: Any) -> None:
 
 
 def _lines(approval: Approval, outcome: Outcome, refusal: Refusal | None) -> Iterator[str]:
-    from bancada.evals.approval import NEEDS_ACCEPTING
     from bancada.files import shown
     from bancada.reports.console import block, wrapped
     from bancada.reports.terminal import notice_lines, report_lines
@@ -67,13 +66,16 @@ def _lines(approval: Approval, outcome: Outcome, refusal: Refusal | None) -> Ite
     if refusal:
         yield from block("REFUSED", wrapped(inert(refusal.message)), fg="red")
         return
-    reasons = outcome.report.reasons
-    if any(reason.code in NEEDS_ACCEPTING for reason in reasons):
-        accepted = " ".join(reason.message for reason in reasons if reason.code in NEEDS_ACCEPTING)
+    problems = approval.needing_acceptance(outcome.report)
+    reasons = [reason for reason in outcome.report.reasons if reason not in problems]
+    if problems:
+        accepted = " ".join(reason.message for reason in problems)
         yield from block("Accepted", wrapped(inert(f'{accepted} Reason: "{approval.accept}"')), fg="yellow")
+    elif approval.accept:
+        yield from block("Note", wrapped("These trials show no regression or crash, so no acceptance was recorded."))
     yield from block(
         "Recorded", notice_lines([reason for reason in reasons if reason.code == "critical_case"]), fg="yellow"
     )
-    still = [reason for reason in reasons if reason.code not in (*NEEDS_ACCEPTING, "critical_case")]
+    still = [reason for reason in reasons if reason.code != "critical_case"]
     yield from block("Blocking", notice_lines(still), fg="yellow")
     yield from block("APPROVED", [inert(f"Wrote {shown(approval.plan.baseline_path)}. Commit it.")], fg="green")

@@ -91,6 +91,9 @@ def plans_for(given: dict[str, Any], *, model: str | None = None, calls: bool = 
     from bancada.evals.loading import chosen_model, eval_from_flags, find_evals
     from bancada.evals.plan import prepare
 
+    # As from `--model "$MODEL"` with the variable unset, which would quietly run the usual model.
+    if model is not None and not model.strip():
+        raise InputError("--model is empty. Name a model, such as anthropic/claude-haiku-4-5.")
     by_flags = given["cases"] or given["system"] or given["graders"]
     if by_flags and (given["paths"] or not (given["cases"] and given["system"])):
         raise InputError("Without an eval file, give both --cases FILE and --system MODULE:FUNCTION, and no PATH.")

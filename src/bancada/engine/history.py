@@ -48,7 +48,13 @@ def read_outcome(store: Store, stored: StoredRun) -> Outcome:
 
 def compare_runs(store: Store, before: StoredRun, after: StoredRun) -> Outcome:
     """The report of `after` with `before` as its baseline. Nothing is called, so flipped cases are not re-run."""
-    return outcome_of(store.folder, after, _report_again(store, after, as_baseline(store, before)))
+    report = _report_again(store, after, as_baseline(store, before))
+    if before.run.eval != after.run.eval and not (report.comparison and report.comparison.paired):
+        raise InputError(
+            f'Run {before.run.id} is of "{before.run.eval}" and run {after.run.id} of "{after.run.eval}", and they '
+            "have no case in common. List one eval's runs with: bancada runs NAME"
+        )
+    return outcome_of(store.folder, after, report)
 
 
 def as_baseline(store: Store, stored: StoredRun) -> Baseline:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from bancada.analysis.report import Report
+from bancada.analysis.floors import under
+from bancada.analysis.pairing import earlier
+from bancada.analysis.report import Notice, Report
 from bancada.engine.history import Outcome, as_baseline
 from bancada.errors import InputError
 from bancada.evals.baselines import approved_baseline
@@ -17,9 +19,6 @@ from bancada.records import Acceptance, Baseline
 from bancada.store.baseline import write_baseline
 from bancada.store.runs import Store, StoredRun
 from bancada.values import plain
-
-# Floors may be missed, since a baseline records how things are. These two would lower the bar for later runs.
-NEEDS_ACCEPTING = ("regression", "crashes")
 
 
 class Refusal(NamedTuple):
@@ -53,7 +52,24 @@ class Approval:
             if last is None or not last.complete or differences(last.run, self.launch.run):
                 return None
             report: Report = store.report(last, Report)
-        return last if any(reason.code in NEEDS_ACCEPTING for reason in report.reasons) else None
+        return last if self.needing_acceptance(report) else None
+
+    def needing_acceptance(self, report: Report) -> list[Notice]:
+        """What would lower the bar for later runs. Floors may be missed, since a baseline records how things are."""
+        old = self.launch.chosen.baseline
+        # Once it is recorded as failing, a critical case that used to pass would block nothing.
+        guarded = {
+            key.id
+            for key in self.plan.keys
+            if key.critical and old and old.approved and (was := earlier(old, key))
+            if not under(was.passed / was.trials, self.plan.gate.critical)
+        }
+        return [
+            reason
+            for reason in report.reasons
+            if reason.code in ("regression", "crashes")
+            or (reason.code == "critical_case" and guarded.intersection(reason.cases or ()))
+        ]
 
     def go(self) -> tuple[Outcome, Refusal | None]:
         outcome = self.launch.go()
@@ -63,7 +79,7 @@ class Approval:
             return outcome, Refusal(
                 3, f"Not approved: the run is incomplete. {gaps} Finish it: bancada approve --resume"
             )
-        problems = " ".join(reason.message for reason in report.reasons if reason.code in NEEDS_ACCEPTING)
+        problems = " ".join(reason.message for reason in self.needing_acceptance(report))
         if problems and not self.accept:
             how = 'If that is intended: bancada approve --accept "REASON", which reuses these trials.'
             return outcome, Refusal(1, f"Not approved: {problems} {how}")

@@ -33,6 +33,8 @@ def choose_baseline(plan: Plan, store: Store, named: str | None, before: int | N
     """What `--baseline` names; else the approved file; else an earlier run. `before` limits those to older ones."""
     if named is None:
         chosen = Chosen(_usual(plan, store, before))
+    elif not named.removeprefix("git:").strip():
+        raise InputError(f'--baseline "{named}" names nothing. Give a run, a baseline file or git:REF.')
     elif named.startswith("git:"):
         chosen = _from_git(plan, store, named, before)
     elif Path(named).exists() or not named.isalnum():

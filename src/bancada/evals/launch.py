@@ -63,7 +63,8 @@ class Launch:
         options = options or Options()
         if resumed:
             old = resumed.run
-            if options.baseline not in (None, "latest", old.baseline):
+            # A later model's run names the first model's as its baseline, whatever the command said.
+            if options.baseline not in (None, "latest", old.baseline) and not old.model:
                 raise InputError(f"Run {old.id} was not started with that --baseline. Drop it, or drop --resume.")
             options = structs.replace(
                 options,

@@ -90,6 +90,9 @@ def parse_baseline(data: bytes, source: str, name: str) -> Baseline:
                 raise msgspec.DecodeError(f"case {case.id} is repeated, or its counts are impossible")
             cases[case.id] = case
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        if first and not first.startswith(b'{"format": '):
+            # It may be the cases or a report, named by mistake: nobody should be told to delete those.
+            remedy = "If it is a baseline, restore it from git; if not, name another file. It is untouched."
         raise InputError(f"{source}, line {number}: the baseline is damaged ({error}). {remedy}") from None
     if len(cases) != header.cases:
         raise InputError(f"{source}: the baseline is damaged (it holds {len(cases)} of {header.cases} cases). {remedy}")
