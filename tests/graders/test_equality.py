@@ -140,3 +140,14 @@ def test_the_reason_shows_where_long_texts_part():
     assert "verde" in reason
     assert "azul" in reason
     assert len(reason) < 80
+
+
+@pytest.mark.parametrize("grader", [exact(), label()])
+def test_a_boolean_saved_by_excel_in_portuguese_is_that_boolean(grader):
+    assert status(grader, True, "VERDADEIRO") == status(grader, False, "FALSO") == "passed"
+    assert status(grader, False, "VERDADEIRO") == status(grader, "true", "VERDADEIRO") == "failed"
+
+
+def test_a_difference_that_no_one_can_see_is_spelt_out():
+    assert grade(label(), "segunda via", "segunda\u00a0via").reason == r"expected segunda\xa0via, got segunda via"
+    assert grade(exact(), "a\nb", "a\r\nb").reason == r"expected a\r\nb, got a\nb"

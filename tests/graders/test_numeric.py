@@ -174,3 +174,44 @@ def test_date_reads_back_any_day(day, day_first, year):
     text = day.strftime(f"%d/%m/%{year}" if day_first else f"%m/%d/%{year}")
     assert status(date(day_first), text, day) == "passed"
     assert status(date(day_first), text, day + datetime.timedelta(1)) == "failed"
+
+
+@pytest.mark.parametrize(
+    ("output", "wrong", "right"),
+    [
+        ("R$ 1,5 mi", "1,5", 1_500_000),
+        ("2 bi", 2, 2_000_000_000),
+        ("US$ 2M", 2, 2_000_000),
+        ("R$ 3 MM", 3, 3_000_000),
+        ("3 mi", 3_000_000, 3),
+        ("R$ 50 m²", 50_000_000, 50),
+        ("Saldo: - R$ 40,00", 40, -40),
+        ("-**40**", 40, -40),
+        ("‒40", 40, -40),
+        ("**Total**—40", -40, 40),
+        ("2 bi-weekly payments", 2_000_000_000, 2),
+        ("- R$ 40,00", -40, 40),
+    ],
+)
+def test_a_sign_or_a_scale_is_never_dropped(output, wrong, right):
+    assert (status(number(), output, wrong), status(number(), output, right)) == ("failed", "passed")
+
+
+@pytest.mark.parametrize("output", ["2½", "2 ½", "2³"])
+def test_a_fraction_or_a_power_is_not_its_first_digits(output):
+    assert status(number(), output, 2) == "failed"
+
+
+@pytest.mark.parametrize(
+    ("output", "result"),
+    [
+        ("24 ou 25/03/2026", "failed"),
+        ("de 20/03 a 25/03/2026", "failed"),
+        ("entre 20 de março e 25 de março de 2026", "failed"),
+        ("Parcela 2 - 25/03/2026", "passed"),
+        ("R$ 10,50 até 25/03/2026", "passed"),
+        ("25  de marc\u0327o de\n2026", "passed"),
+    ],
+)
+def test_a_choice_or_a_span_of_days_is_not_one_date(output, result):
+    assert status(date(), output, "2026-03-25") == result

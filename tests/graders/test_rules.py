@@ -1,7 +1,17 @@
 import pytest
 
 from bancada.errors import InputError
-from bancada.graders import cites, contains, excludes, matches, max_cost, max_seconds, max_words, no_invented_numbers
+from bancada.graders import (
+    cites,
+    contains,
+    excludes,
+    matches,
+    max_cost,
+    max_seconds,
+    max_words,
+    no_invented_numbers,
+    no_personal_data,
+)
 from bancada.records import Call, Usage
 from tests.graders.helpers import grade, status
 
@@ -63,7 +73,9 @@ def test_max_words_includes_its_limit():
     assert grade(max_words(2), "um dois três").reason == "3 words; the limit is 2"
 
 
-@pytest.mark.parametrize("grader", [excludes("x"), max_words(9), matches("."), no_invented_numbers(), cites()])
+@pytest.mark.parametrize(
+    "grader", [excludes("x"), max_words(9), matches("."), no_invented_numbers(), cites(), no_personal_data()]
+)
 def test_a_function_that_returns_nothing_passes_no_rule(grader):
     assert status(grader, None) == "failed"
 
@@ -147,6 +159,13 @@ def test_without_output_the_context_is_what_the_model_was_shown():
         ("Paguei 150 ontem", "Recebemos R$ 150,00.", "passed"),
         ({"valor": 149.9, "multa": 0.02}, "R$ 149,90 mais 2%.", "passed"),
         ({"valor": "149,90"}, "$149.90", "passed"),
+        ("Multa de 15%", "Descontos de 10 a 15%.", "failed"),
+        ("Multa de 15%", "Descontos de 10-15%.", "failed"),
+        ("Multa de 15%", "No pedido 88 e 15% de multa.", "passed"),
+        ("Juros de 10 a 15%", "Começam em 10%.", "passed"),
+        ("Meu pedido 50 atrasou", "Um cupom de R$ 50.", "failed"),
+        ("Atrasou", "Um cupom de **R$** 30.", "failed"),
+        ("Atrasou", "Um cupom de R$  30.", "failed"),
     ],
 )
 def test_prices_and_percentages_need_a_source(given, output, result):
@@ -173,3 +192,11 @@ def test_an_unknown_cost_is_never_taken_for_zero():
     assert status(max_cost(0.01), "", calls=[paid, unknown]) == "unscored"
     assert status(max_cost(0.01), "", calls=[paid, paid, unknown]) == "failed"
     assert status(max_cost(0.01), "") == "unscored"
+
+
+def test_bold_type_hides_no_phrase():
+    assert status(excludes("frete grátis"), "Você tem **frete** grátis.") == "failed"
+    assert status(contains("R$ 7,90"), "Custa R$ **7,90**.") == "passed"
+    assert status(contains("R$ 7,90"), "Custa R$7,90.") == "passed"
+    assert status(contains("**Total**"), "Total") == "failed"
+    assert status(contains("23"), "2*3") == "failed"

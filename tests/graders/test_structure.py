@@ -226,3 +226,15 @@ def test_no_call_can_be_expected(output):
 def test_an_expected_call_that_cannot_be_read_is_refused(expected):
     with pytest.raises(InputError, match="is not a tool call"):
         grade(tools_called(), "", expected)
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        '<tool_call>{"name": "estornar", "argum',
+        {"text": "ok", "toolCalls": [{"toolName": "estornar", "args": {}}]},
+        {"content": "ok", "function_call": {"name": "estornar", "arguments": "{}"}},
+    ],
+)
+def test_a_call_that_is_cut_off_or_spelt_another_way_is_still_a_call(output):
+    assert status(tools_called(), output, []) == "failed"

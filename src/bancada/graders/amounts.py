@@ -9,19 +9,22 @@ from typing import NamedTuple
 
 CURRENCY = r"(?:(?:R|US|U|C|A)?\$|[€£¥₹]|(?:BRL|USD|EUR|GBP)(?![a-z]))"
 _GAP = r"[ \u00a0\u202f\u2009]"
-_MINUS = r"[-−–‐‑]"
+_MINUS = r"[-−–‐‑‒－]"
+_EMPHASIS = r"[*_]{0,2}"
 _SCALES = {
     "k": 3, "mil": 3, "thousand": 3,
-    "milhão": 6, "milhao": 6, "milhões": 6, "milhoes": 6, "million": 6,
+    "milhão": 6, "milhao": 6, "milhões": 6, "milhoes": 6, "million": 6, "bi": 9,
     "bilhão": 9, "bilhao": 9, "bilhões": 9, "bilhoes": 9, "billion": 9,
     "trilhão": 12, "trilhao": 12, "trilhões": 12, "trilhoes": 12, "trillion": 12,
 }  # fmt: skip
+# Without a currency mark these may be miles, a quarter of the year or a size.
+_MONEY_SCALES = {"mi": 6, "M": 6, "MM": 6, "bn": 9, "tri": 12}
 
 _AMOUNT = re.compile(
     rf"""
     (?<![^\W_º])(?!(?<=[0-9][.,])[0-9])                         # not inside a word or another number
-    (?P<minus>{_MINUS}(?!{_GAP}))?
-    (?:(?P<currency>{CURRENCY}){_GAP}?(?:(?P<minus_after>{_MINUS}){_GAP}?)?[*_]{{0,2}})?
+    (?P<minus>(?:{_MINUS}|(?<=[:=]{_GAP}){_MINUS}{_GAP}){_EMPHASIS})?  # else "- 40" is a list's item or a dash
+    (?:(?P<currency>{CURRENCY}){_EMPHASIS}{_GAP}{{0,8}}(?:(?P<minus_after>{_MINUS}){_GAP}?)?{_EMPHASIS})?
     (?P<digits>
         [1-9][0-9]{{0,2}}(?:(?:{_GAP}|['’])[0-9]{{3}})+(?![0-9])(?:[.,][0-9]+)?
       | [0-9]+(?:[.,][0-9]+)*
@@ -29,7 +32,10 @@ _AMOUNT = re.compile(
     )
     (?:e(?P<exponent>[+-]?[0-9]{{1,3}})(?!\w))?
     (?P<minus_last>(?<=[.,][0-9][0-9])-(?!\S))?                 # as bank statements write a debit
-    (?:(?:{_GAP}(?!k\b)|(?=k\b))(?P<scale>{"|".join(_SCALES)})\b)?
+    (?:(?:{_GAP}(?!k\b)|(?=k\b))(?P<scale>{"|".join(_SCALES)})\b(?!(?<=bi)-)
+      | (?(currency){_GAP}?(?-i:(?P<money_scale>{"|".join(_MONEY_SCALES)}))\b|(?!))
+      | (?P<part>{_GAP}?[¼-¾⅐-⅞]|[¹²³⁰⁴-⁹])
+    )?
     """,
     re.X | re.I,
 )
@@ -43,7 +49,7 @@ _WELL_FORMED = {
 class Amount(NamedTuple):
     """`readings` has the value under each decimal mark. The two differ only for the likes of `1.000` and `1,000`.
 
-    It is empty for digits that are no amount in either style, such as `1.2.3`.
+    It is empty for digits that are no amount in either style, such as `1.2.3`, `1½` or `10³`.
     """
 
     text: str
@@ -61,9 +67,11 @@ def amounts(text: str) -> Iterator[Amount]:
     for match in _AMOUNT.finditer(text):
         negative = match["minus"] or match["minus_after"] or match["minus_last"]
         exponent = int(match["exponent"] or 0) + _SCALES.get((match["scale"] or "").lower(), 0)
+        exponent += _MONEY_SCALES.get(match["money_scale"], 0)
         readings = {
             mark: Decimal(f"{'-' if negative else ''}{digits}e{exponent}")
             for mark, digits in _readings(match["digits"], bool(match["exponent"])).items()
+            if not match["part"]
         }
         yield Amount(match[0], readings, match.start(), match.end(), bool(match["currency"]))
 

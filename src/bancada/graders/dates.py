@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import functools
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,6 +29,13 @@ _MONTH_NAMES = (
     "dezembro december dez dec",
 )
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+
+# The first half of "24 ou 25/03/2026" or "de 20/03 a 25/03/2026", which is no whole date by itself.
+_OTHER_DAY = re.compile(
+    rf"(?<![\w/.,:-])([0-9]{{1,2}}(?:/[0-9]{{1,2}}|[º°]?(?: de)? (?:{'|'.join(_MONTHS)}))?)[º°]? "
+    r"(?:a|e|ou|até|to|or|and) \Z",
+    re.I,
+)
 
 
 @built_in
@@ -90,4 +98,10 @@ class Date(Reading):
     remedy = "Say which comes first: date(day_first=True) or date(day_first=False)."
 
     def find(self, value: Any) -> Iterator[Found]:
-        return (Found(match[0], _readings(match)) for match in _pattern().finditer(as_text(value).strip()))
+        text = unicodedata.normalize("NFC", " ".join(as_text(value).split()))
+        end = 0
+        for match in _pattern().finditer(text):
+            if other := _OTHER_DAY.search(text, max(end, match.start() - 30), match.start()):
+                yield Found(other[1], {})
+            yield Found(match[0], _readings(match))
+            end = match.end()

@@ -18,6 +18,8 @@ NO_LABEL = "(no label)"
 
 # A number as JSON writes it, unless it could be thousands as Portuguese writes them.
 _PLAIN_NUMBER = re.compile(r"-?(?![1-9][0-9]{0,2}\.[0-9]{3}$)(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+# A spreadsheet in Portuguese saves its booleans to CSV in Portuguese.
+_BOOLEANS = {"true": True, "verdadeiro": True, "false": False, "falso": False}
 _WRAPPERS = {'"': '"', "'": "'", "`": "`", "*": "*", "“": "”", "‘": "’", "«": "»", "„": "“"}
 
 
@@ -60,7 +62,7 @@ def _spells(text: str, value: Any) -> bool:
         data = structured(text)
         return not isinstance(data, str) and same(value, plain(data))
     if isinstance(value, bool):
-        return tidy(text).lower() == as_text(value)
+        return _BOOLEANS.get(tidy(text).lower()) is value
     if isinstance(value, float) and value.is_integer() and tidy(text) == str(int(value)):
         return True
     return value is not None and tidy(text) == as_text(value)
@@ -99,6 +101,8 @@ class Label(Comparing):
     def compare(self, got: Any, answers: list[Any]) -> Grade:
         produced = NO_LABEL if got is None else as_label(got)
         accepted = [NO_LABEL if answer is None else as_label(answer) for answer in answers]
+        if isinstance(got, bool):
+            produced = next((answer for answer in accepted if _BOOLEANS.get(answer) is got), produced)
         if produced in accepted:
             return Detailed(True, labels=(produced, produced))
         return Detailed(False, reason=mismatch(answers, got), labels=(accepted[0], brief(produced or NO_LABEL, 80)))

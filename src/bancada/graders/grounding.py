@@ -20,7 +20,7 @@ from bancada.values import plain
 _URL = re.compile(r"https?://[^\s<>\"'`\]]+")
 _MARKS = re.compile(r"\[\^?([0-9]{1,6}(?:\s?[,;–-]\s?[0-9]{1,6})*)\]")
 
-_PERCENT = re.compile(r"[*_]{0,2}\s?(?:%|por ?cento\b|per ?cent\b)", re.I)
+_PERCENT = re.compile(r"[*_]{0,2}\s?(?:[%％]|por ?cento\b|per ?cent\b)", re.I)
 _MONEY = re.compile(
     rf"[*_]{{0,2}}\s?(?:de )?(?:(?:reais|real|d[óo]lar(?:es)?|dollars?|euros?)\b|{CURRENCY}(?!\s?[0-9]))",
     re.I,
@@ -31,7 +31,9 @@ _OTHER_UNIT = re.compile(
     r"days?|hours?|minutes?|weeks?|months?|years?|unidades?|itens|items|kg|g|km|m|cm|l|ml)\b",
     re.I,
 )
-_PART_OF_CODE = re.compile(r"(?:\w[/-]|[0-9]:|#)$")
+_PART_OF_CODE = re.compile(r"(?:\w[/-]|[0-9]:|#|\b(?:n[º°]|pedido|protocolo|chamado|nf-?e?|order|ticket):?\s?)\Z", re.I)
+_RANGE_START = re.compile(r"\b(?:de|entre|from|between) \Z", re.I)
+_RANGE_END = re.compile(r"(?:([-–])| (?:a|e|até|to|and) )[0-9][0-9.,]{0,20}", re.I)
 
 
 @built_in
@@ -126,9 +128,15 @@ class NoInventedNumbers(WithTexts):
 def _kind(amount: Amount, text: str) -> str | None:
     if amount.has_currency:
         return "price"
-    if _PERCENT.match(text, amount.end):
+    end = amount.end
+    # In "de 10 a 15%", the unit is the first number's too.
+    if (other := _RANGE_END.match(text, end)) and (
+        other[1] or _RANGE_START.search(text, max(0, amount.start - 9), amount.start)
+    ):
+        end = other.end()
+    if _PERCENT.match(text, end):
         return "percentage"
-    if _MONEY.match(text, amount.end) or (_CENTS.search(amount.text) and not _OTHER_UNIT.match(text, amount.end)):
+    if _MONEY.match(text, end) or (_CENTS.search(amount.text) and not _OTHER_UNIT.match(text, amount.end)):
         return "price"
     return None
 
@@ -143,10 +151,9 @@ def _stated(leaf: Any) -> Iterator[tuple[str, Decimal]]:
     if not isinstance(leaf, str):
         return
     for amount in amounts(leaf):
-        before = leaf[max(0, amount.start - 2) : amount.start]
         if kind := _kind(amount, leaf):
             kinds = [kind]
-        elif _OTHER_UNIT.match(leaf, amount.end) or _PART_OF_CODE.search(before):
+        elif _OTHER_UNIT.match(leaf, amount.end) or _PART_OF_CODE.search(leaf, max(0, amount.start - 12), amount.start):
             kinds = []
         else:
             kinds = ["price"]

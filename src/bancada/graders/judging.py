@@ -196,16 +196,14 @@ class Judge(Grader):
 
 
 def _read(path: Path) -> str:
-    from charset_normalizer import from_bytes
+    from bancada.models.attachments import text_in
 
     try:
-        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        return text_in(path)
     except OSError as error:
         raise InputError(
             f"judge: cannot read the rubric {shown(path)} ({error.strerror}). Paths start at the eval file's folder."
         ) from None
-    require(text is not None, f"judge: the rubric {shown(path)} is not a text file. Save it as UTF-8.")
-    return str(text)
 
 
 def _blocks(sample: Sample) -> str:

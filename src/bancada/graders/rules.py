@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,6 +15,10 @@ from bancada.values import as_text
 
 # A function that forgot its `return` breaks no rule, and must not pass for that.
 NO_OUTPUT = Grade(False, reason="the output is None")
+
+# Between two digits, an asterisk multiplies or hides some.
+_EMPHASIS = re.compile(r"(?<![0-9*])\*+|(?<!\*)\*+(?![0-9*])")
+_AFTER_CURRENCY = re.compile(r"(?<=[$€£]) (?=[0-9])")
 
 
 @built_in
@@ -67,14 +70,22 @@ class Phrases(WithTexts):
             require(type(text) in (str, int), f"{name}: {brief(text)} is not text. Put it between quotes.")
         super().__init__(name, [str(text) for text in texts])
         self.whole = whole
-        self.fold = functools.partial(folded, ignore_case=ignore_case, ignore_accents=ignore_accents)
+        self.ignored = (ignore_case, ignore_accents)
+
+    def _folded(self, text: str) -> str:
+        return _AFTER_CURRENCY.sub("", folded(text, *self.ignored))
 
     def grade(self, sample: Sample) -> Grade:
         if sample.output is None:
             return NO_OUTPUT
-        output = self.fold(prose(sample.output))
+        written = prose(sample.output)
+        # A reader sees "R$ 7,90" in "R$ **7,90**".
+        forms = [self._folded(form) for form in {written, _EMPHASIS.sub("", written)}]
+        wrong = []
         wanted = self.name == "contains"
-        wrong = [text for text in self.texts(sample.case) if _has(output, self.fold(text), self.whole) != wanted]
+        for text in self.texts(sample.case):
+            if any(_has(form, self._folded(text), self.whole) for form in forms) != wanted:
+                wrong.append(text)
         if not wrong:
             return Grade(True)
         listed = some([f'"{brief(text, 40)}"' for text in wrong])

@@ -14,6 +14,7 @@ from bancada.values import plain
 
 _NAME = re.compile(r"[\w.:/-]+")
 _ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "inputParameters", "input_parameters")
+_HOLDERS = ("tool_calls", "toolCalls", "function_call", "choices", "message", "content", "output")
 _CALL_KEYS = {"name", "id", "call_id", "type", *_ARGUMENT_KEYS}
 
 
@@ -84,16 +85,17 @@ def _as_call(item: Any) -> ToolCall | None:
     if not isinstance(item, dict):
         return None
     item = item["function"] if isinstance(item.get("function"), dict) else item
-    if not isinstance(item.get("name"), str):
+    name = item.get("name", item.get("toolName"))
+    if not isinstance(name, str):
         return None
     arguments = next((item[key] for key in _ARGUMENT_KEYS if key in item), None)
-    return ToolCall(item["name"], plain(structured(arguments)))
+    return ToolCall(name, plain(structured(arguments)))
 
 
 def _calls_in(data: Any) -> list[ToolCall]:
     if isinstance(data, str):
         # Open models write their calls into the text.
-        blocks = re.findall(r"<tool_call>(.*?)</tool_call>", data, re.S)
+        blocks = re.findall(r"<tool_call>(.*?)(?:</tool_call>|\Z)", data, re.S)
         return [_as_call(plain(structured(block))) or ToolCall(brief(block, 30), None) for block in blocks]
     if isinstance(data, list):
         return [call for item in data for call in _calls_in(item)]
@@ -102,7 +104,7 @@ def _calls_in(data: Any) -> list[ToolCall]:
     # An answer that merely has a "name" field is no call.
     if (call := _as_call(data)) and (call.arguments is not None or data.keys() <= _CALL_KEYS):
         return [call]
-    holder = next((key for key in ("tool_calls", "choices", "message", "content", "output") if data.get(key)), None)
+    holder = next((key for key in _HOLDERS if data.get(key)), None)
     if holder is not None:
         return _calls_in(data[holder])
     if len(data) == 1 and isinstance(arguments := next(iter(data.values())), dict):
