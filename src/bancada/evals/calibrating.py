@@ -89,7 +89,7 @@ class Calibrator:
         for position, case in enumerate(found.cases):
             where = found.where(position)
             output, said, context, name = (case.extra.get(names[role]) for role in OWN_COLUMNS)
-            human = _verdict(said, where)
+            human = human_verdict(said, where)
             if human is None:
                 self.unlabelled += 1
                 continue
@@ -100,7 +100,7 @@ class Calibrator:
             name = case.id if name in (None, "") else as_text(name)
             self.repeated += key in latest
             row = Labelled(name, where, plain(case.input), output, human, Graded(self.name, "skipped"))
-            latest[key] = (case, _texts(context), row)
+            latest[key] = (case, context_texts(context), row)
         if not latest:
             raise InputError(f'{shown(path)}: no row has a label yet. Write pass or fail under "{names["human"]}".')
         for position, (case, texts, row) in enumerate(latest.values()):
@@ -157,7 +157,7 @@ def _chosen_judge(plan: Plan, name: str | None) -> str:
     return name or next(iter(judges))
 
 
-def _verdict(cell: Any, where: str) -> bool | None:
+def human_verdict(cell: Any, where: str) -> bool | None:
     text = "" if cell is None else as_text(cell).strip()
     word = header_key(text[:40]).rstrip(".")
     if text and word not in _PASS | _FAIL:
@@ -165,7 +165,7 @@ def _verdict(cell: Any, where: str) -> bool | None:
     return word in _PASS if text else None
 
 
-def _texts(context: Any) -> list[str] | None:
+def context_texts(context: Any) -> list[str] | None:
     if context in (None, ""):
         return None
     data = structured(context)

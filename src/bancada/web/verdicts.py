@@ -17,7 +17,7 @@ from bancada.cases.labelling import append_label
 from bancada.cases.masking import PLACEHOLDER, Masker
 from bancada.cases.source import CaseFile, load_file, open_file
 from bancada.errors import InputError
-from bancada.evals.calibrating import OWN_COLUMNS, _texts, _verdict
+from bancada.evals.calibrating import OWN_COLUMNS, context_texts, human_verdict
 from bancada.files import shown
 from bancada.graders.judging import Judge
 from bancada.records import Case, CaseResult, Run
@@ -87,11 +87,11 @@ def _labels(desk: Desk) -> Labels:
     loaded = load_file(document, desk.folder, reserved=OWN_COLUMNS, variables=variables, check_files=False)
     labels: Labels = {}
     for position, case in enumerate(loaded.cases):
-        passed = _verdict(case.extra.get("human"), loaded.where(position))
+        passed = human_verdict(case.extra.get("human"), loaded.where(position))
         if passed is not None:
             extra = {name: case.extra[name] for name in variables if name in case.extra}
             output = _Output(
-                case.input, case.extra.get("output"), case.expected, _texts(case.extra.get("context")), extra
+                case.input, case.extra.get("output"), case.expected, context_texts(case.extra.get("context")), extra
             )
             labels[output.row_key] = output, "pass" if passed else "fail"
     return labels
