@@ -67,12 +67,12 @@ def test_search_and_filters_combine_and_survive_a_reload(browse):
 
 
 def test_every_case_is_reached_through_the_pages(browse):
-    support(rows=[{"id": f"c{n}", "input": f"q{n}", "expected": "x"} for n in range(120)], wrong=["c119"])
+    support(rows=[{"id": f"c{n}", "input": f"q{n}", "expected": "x"} for n in range(60)], wrong=["c59"])
     page = browse(report_of())
-    expect(page.locator(".cases a.id").first).to_have_text("c119")
+    expect(page.locator(".cases a.id").first).to_have_text("c59")
     for _ in range(2):
         page.get_by_label("Next page").click()
-    expect(page.locator(".cases a.id")).to_have_text([f"c{n}" for n in range(99, 119)])
+    expect(page.locator(".cases a.id")).to_have_text([f"c{n}" for n in range(49, 59)])
 
 
 def test_a_case_opens_by_keyboard_to_its_difference_trials_and_model_call(browse, monkeypatch):
@@ -102,6 +102,7 @@ def test_hostile_text_stays_text_and_fits_a_phone(browse):
     page = browse(report_of(), viewport={"width": 360, "height": 740}, bypass_csp=True)
     expect(page.locator(".plot a")).to_have_text(HOSTILE)
     assert not overflows(page)
+    assert min(page.locator(f"td.{name}").bounding_box()["width"] for name in ("case", "input", "expected")) > 120
     page.locator(".cases a.id").click()
     expect(page.locator("dialog pre").first).to_have_text(HOSTILE + r"\x1b[31m\u202e")
     assert page.locator("img, main script").count() == 0

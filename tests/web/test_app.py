@@ -55,7 +55,7 @@ def test_two_runs_are_compared_with_the_changed_cases_first(app, browse):
     page.get_by_role("link", name="Compare these two").click()
     expect(page).to_have_url(f"{app.origin}/compare/{before}/{after}")
     expect(page.locator(".cases a.id").nth(3)).to_have_text("f0")
-    assert page.locator(".cases a.id").all_inner_texts()[:3] == BROKEN
+    assert page.locator(".cases a.id").all_text_contents()[:3] == BROKEN
     page.get_by_role("link", name="p3").click()
     expect(page.locator(".pair > .part")).to_contain_text(["passed", "expected pedido, got outro"])
     page.keyboard.press("Escape")

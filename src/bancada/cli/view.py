@@ -19,6 +19,7 @@ def command(port: int | None, no_browser: bool) -> None:
     """
     import asyncio
     import contextlib
+    import gc
     import secrets
     import threading
     import webbrowser
@@ -29,6 +30,8 @@ def command(port: int | None, no_browser: bool) -> None:
     # A damaged or newer store is refused here, not on the first page.
     with Store() as store:
         folder = store.folder
+    # A page makes thousands of objects, and each collection that they set off would go through every module again.
+    gc.freeze()
     token = secrets.token_urlsafe(24)
     with listen(port) as listening, contextlib.suppress(KeyboardInterrupt):
         address = f"http://127.0.0.1:{listening.getsockname()[1]}/?token={token}"

@@ -40,12 +40,11 @@ def run_data(outcome: Outcome) -> Data:
     }
 
 
-def text_of(value: Any) -> str | None:
-    """Text as it is, and other data as indented JSON."""
-    data = plain(value)
-    if data is None or isinstance(data, str):
-        return data
-    return msgspec.json.format(msgspec.json.encode(data), indent=2).decode()
+def text_of(value: Any, limit: int | None = None) -> str | None:
+    """Text as it is, and other JSON data indented."""
+    if value is not None and not isinstance(value, str):
+        value = msgspec.json.format(msgspec.json.encode(plain(value)), indent=2).decode()
+    return None if value is None else value[:limit]
 
 
 def turns_of(value: Any) -> list[tuple[str, str]] | None:
@@ -56,16 +55,15 @@ def turns_of(value: Any) -> list[tuple[str, str]] | None:
 
 def brief_case(result: CaseResult) -> Data:
     """Enough for a row in a table, and for search: the worst trial alone, without its calls."""
-    trial = worst_trial(result)
-    data = _case(result)
-    data["trials"] = [] if trial is None else [_trial(trial)]
-    for holder in (data, *data["trials"]):
-        holder |= {key: holder[key][:BRIEF] for key in ("input", "expected", "output", "error") if holder.get(key)}
+    worst = worst_trial(result)
+    data = _case(result, worst, BRIEF)
+    data["trials"] = [] if worst is None else [_trial(worst, BRIEF)]
     return data
 
 
 def whole_case(result: CaseResult, share: Share = lambda part: part) -> Data:
-    data, worst = _case(result), worst_trial(result)
+    worst = worst_trial(result)
+    data = _case(result, worst)
     data["trials"] = [_whole_trial(trial, result, share) for trial in (*result.trials, *result.reruns)]
     data["worst"] = next((index for index, trial in enumerate(result.trials) if trial is worst), 0)
     extra = {name: text_of(value) for name, value in result.case.extra.items() if value not in (None, "")}
@@ -76,29 +74,30 @@ def _present(**parts: Any) -> Data:
     return {name: part for name, part in parts.items() if part}
 
 
-def _case(result: CaseResult) -> Data:
-    case, worst = result.case, worst_trial(result)
-    passed = sum(trial.status == "passed" for trial in result.trials)
-    scored = sum(trial.status != "unscored" for trial in result.trials)
+def _case(result: CaseResult, worst: Trial | None, limit: int | None = None) -> Data:
+    case, statuses = result.case, [trial.status for trial in result.trials]
+    passed, scored = statuses.count("passed"), len(statuses) - statuses.count("unscored")
     state = "pending" if worst is None else worst.status if not passed else "passed" if passed == scored else "flaky"
     return {
         "id": case.id,
-        "input": text_of(case.input),
-        "expected": text_of(case.expected),
+        "input": text_of(case.input, limit),
+        "expected": text_of(case.expected, limit),
         "state": state,
         "passed": passed,
         "scored": scored,
-        **_present(category=case.category, critical=case.critical, file=case.file and case.file.name),
+        "category": case.category,
+        "critical": case.critical,
+        "file": case.file and case.file.name,
     }
 
 
-def _trial(trial: Trial) -> Data:
-    output = text_of(trial.output)
+def _trial(trial: Trial, limit: int | None = None) -> Data:
+    output = text_of(trial.output, limit)
     return {
         "status": trial.status,
         "output": "null" if output is None and trial.answered else output,
         "grades": [[grade.grader, grade.status, grade.score, grade.reason] for grade in trial.grades],
-        **_present(error=trial.error),
+        "error": text_of(trial.error, limit),
     }
 
 

@@ -6,7 +6,6 @@ from bancada.analysis.report import Comparison
 from bancada.engine.history import compare_runs, read_outcome
 from bancada.records import CaseResult
 from bancada.reports.page_data import Data, brief_case, run_data
-from bancada.reports.phrases import worst_trial
 from bancada.store.runs import Store
 from bancada.web.asking import Ask
 from bancada.web.history import summary
@@ -51,5 +50,5 @@ def _rate(case: Data) -> float | None:
 
 
 def _said(result: CaseResult) -> int:
-    trial = worst_trial(result)
-    return hash(repr(trial and trial.output))
+    """Stands for the case's outputs, in any order and however often each came."""
+    return hash(frozenset(repr(trial.output) for trial in result.trials))

@@ -65,7 +65,8 @@ def make_app(folder: Path, token: str) -> web.Application:
     app.on_response_prepare.append(add_headers)
     app.add_routes(web.get(f"/api/{name}", _api(route, folder), allow_head=False) for name, route in reads.items())
     app.add_routes(web.post(f"/api/{name}", _api(route, folder)) for name, route in writes.items())
-    app.add_routes(web.get(page.replace("{eval}", "{eval:[^/]+}"), _own_file(STATIC / "index.html")) for page in PAGES)
+    # By default a part of a path matches no braces, which an eval's name may hold.
+    app.add_routes(web.get(page.replace("}", ":[^/]+}"), _own_file(STATIC / "index.html")) for page in PAGES)
     # One route for each file that ships, so that no request ever names a path.
     for prefix, top in (("shared", ASSETS), ("app", STATIC)):
         files = (path for path in top.rglob("*") if path.suffix in _TYPES)

@@ -8,6 +8,7 @@ import { named, t } from "./words.js";
 // A matrix with more labels than this is mostly empty, and its mix-ups read better as a list.
 const MATRIX_LABELS = 12;
 const MATRIX_STRAYS = 3;
+const STRAY_LENGTH = 20;
 const MIX_UPS_SHOWN = 15;
 
 const labelCell = (label, scope) => h("th.label", { scope, title: label }, h("span", named(label) || t("(empty)")));
@@ -19,7 +20,9 @@ function matrix(rows) {
     if (!rows.has(got)) strays.set(got, (strays.get(got) ?? 0) + n);
   }
   const commonest = [...strays.keys()].sort((a, b) => strays.get(b) - strays.get(a));
-  const columns = [...labels, ...commonest.filter((got) => got !== "(other)").slice(0, MATRIX_STRAYS)];
+  // An output that is a whole sentence makes no column of its own.
+  const labelLike = commonest.filter((got) => got !== "(other)" && got.length <= STRAY_LENGTH);
+  const columns = [...labels, ...labelLike.slice(0, MATRIX_STRAYS)];
   const others = strays.size + labels.length > columns.length;
   const lines = labels.map((expected) => {
     const row = rows.get(expected);

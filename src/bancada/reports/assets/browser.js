@@ -6,7 +6,7 @@ import { number } from "./figures.js";
 import { makeSheet } from "./sheet.js";
 import { named, t } from "./words.js";
 
-const PAGE_ROWS = 50;
+const PAGE_ROWS = 25;
 
 // Without letter case or accents: "cartao" finds "Cartão".
 const folded = (text) =>
@@ -30,7 +30,7 @@ document.addEventListener("keydown", (event) => {
 export function caseBrowser({ items, filters, headers, cells, texts, opened, spec = "" }) {
   const byId = new Map(items.map((item) => [item.id, item]));
   const haystacks = new Map();
-  const results = h("div");
+  const results = h("div.results");
   const status = h("span.muted", { role: "status" });
   const sheet = makeSheet({ step, closed });
   let matching = items;

@@ -8,15 +8,17 @@ function spelt(mark) {
   return code.length <= 2 ? `\\x${code.padStart(2, "0")}` : `\\u${code}`;
 }
 
+function add(element, child) {
+  if (Array.isArray(child)) for (const each of child) add(element, each);
+  else if (child instanceof Node) element.append(child);
+  else if (child || child === 0) element.append(String(child).replace(UNSEEN, spelt));
+  return element;
+}
+
 // Replaces an element's children. Lists are flattened; null, false and "" are left out.
 export function fill(element, ...children) {
-  const content = document.createDocumentFragment();
-  for (const child of children.flat(Infinity)) {
-    if (child instanceof Node) content.append(child);
-    else if (child || child === 0) content.append(String(child).replace(UNSEEN, spelt));
-  }
-  element.replaceChildren(content);
-  return element;
+  element.replaceChildren();
+  return add(element, children);
 }
 
 // h("a.button.small", { href, onclick }, "text", ...). The attributes may be left out.
@@ -31,7 +33,7 @@ export function h(spec, ...children) {
     else if (name.startsWith("--")) element.style.setProperty(name, value);
     else element.setAttribute(name, value === true ? "" : value);
   }
-  return fill(element, children);
+  return add(element, children);
 }
 
 const RING = "M8 1.5a6.5 6.5 0 1 0 0 13a6.5 6.5 0 0 0 0-13";

@@ -6,7 +6,9 @@ import { duration, gaps, money, outOf, percent, shortVersion, span, when } from 
 import { comparisonInPortuguese, noticeInPortuguese } from "./notices_pt.js";
 import { inPortuguese, t, tn } from "./words.js";
 
-const NOTICES_SHOWN = 5;
+// Of more notices than this, only the first few are shown at once.
+const MANY_NOTICES = 5;
+const FEW_NOTICES = 3;
 
 export const comparisonWords = (comparison) => (inPortuguese ? comparisonInPortuguese(comparison) : comparison.message);
 
@@ -41,11 +43,16 @@ export function heading(title, facts = [], actions = null) {
 export function noticeList(notices, run, shape) {
   const item = (notice) => {
     const [text, original] = inPortuguese ? noticeInPortuguese(notice, run) : [notice.message, null];
-    return h("li", shape && icon(shape), h("div", text, original && h("small", { lang: "en" }, original)));
+    // A format break quotes a line to paste.
+    const pieces = notice.line
+      ? text.split(notice.line).map((rest, at) => [at > 0 && h("code", notice.line), rest])
+      : text;
+    return h("li", shape && icon(shape), h("div", pieces, original && h("small", { lang: "en" }, original)));
   };
-  const rest = notices.slice(NOTICES_SHOWN);
+  const shown = notices.length > MANY_NOTICES ? FEW_NOTICES : notices.length;
+  const rest = notices.slice(shown);
   return [
-    h("ul.notices", notices.slice(0, NOTICES_SHOWN).map(item)),
+    h("ul.notices", notices.slice(0, shown).map(item)),
     rest.length > 0 && fold(t("{n} more", { n: rest.length }), () => h("ul.notices", rest.map(item))),
   ];
 }
