@@ -141,3 +141,18 @@ def test_a_bad_command_is_refused_before_any_call(project, argv, said):
     project.write("app.js", "")
     with pytest.raises(InputError, match=said):
         ready(Command(argv), Case("x"))
+
+
+@pytest.mark.parametrize(
+    ("argv", "stored"),
+    [
+        (["curl", "-u", "ana:s3gredo", "-d", "@-"], "curl -u [hidden] -d @-"),
+        (["curl", "-H", "X-Api-Key: s3gredo", "-s"], "curl -H 'X-Api-Key: [hidden]' -s"),
+        (["curl", "-H", "Authorization: Basic s3gredo"], "curl -H 'Authorization: [hidden]'"),
+        (["env", "CRM_TOKEN=s3gredo", "MAX_TOKENS=20", "cat"], "env CRM_TOKEN=[hidden] MAX_TOKENS=20 cat"),
+        (["curl", "-H", "Authorization: Bearer ${CRM}"], "curl -H 'Authorization: Bearer ${CRM}'"),
+        (["python", "-u", "app:main"], "python -u app:main"),
+    ],
+)
+def test_a_typed_in_secret_stays_out_of_the_baseline(argv, stored):
+    assert Command(argv).parts() == {"command": stored}

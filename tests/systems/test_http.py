@@ -181,3 +181,10 @@ def test_it_is_opaque():
 def test_a_bad_setting_is_refused_before_any_call(options, said):
     with pytest.raises(InputError, match=said):
         ready(Http(**{"url": "http://127.0.0.1/", **options}), Case("Olá", "x", id="c1", extra={"pasta": ".."}))
+
+
+@pytest.mark.parametrize("name", ["senha", "apiKey", "token", "client_secret", "accessToken"])
+def test_a_secret_typed_into_the_body_stays_out_of_the_baseline(name):
+    body = Http("http://localhost/x", body={"m": "{{ input }}", "max_tokens": 20, "login": {name: "s3gredo"}})
+    assert "s3gredo" not in body.parts()["body"]
+    assert '"max_tokens": 20' in body.parts()["body"]

@@ -23,8 +23,12 @@ _NOT_PARAMS = {
     *("user", "metadata", "safety_identifier", "prompt_cache_key", "previous_response_id", "conversation"),
     *("prediction", "container"),
 }
-# A request can carry credentials for the servers behind its tools.
-_CREDENTIALS = {"authorization", "authorization_token", "api_key", "access_token", "headers"}
+# A request can carry credentials: for the servers behind its tools, or in the body that a user's own service takes.
+_CREDENTIALS = re.compile(
+    r".*(?:api[_-]?key|secret|password|senha)|(?:(?:access|api|auth|authorization|refresh)[_-]?)?token"
+    r"|authorization|headers",
+    re.I,
+)
 _SCHEMAS = {"schema", "parameters", "input_schema"}
 _DATA_URL = re.compile(r"data:[\w.+/-]+;base64,")
 _STREAM = re.compile(rb"\s*(?:event|data|id|retry)?:")
@@ -93,7 +97,7 @@ def without_credentials(value: Any) -> Any:
         return value
     clean = {}
     for key, item in value.items():
-        if key.lower() in _CREDENTIALS:
+        if _CREDENTIALS.fullmatch(key):
             clean[key] = HIDDEN
         elif key.endswith("url") and isinstance(item, str):
             clean[key] = safe_url(item)

@@ -29,7 +29,13 @@ SCRIPT_SUFFIXES = {
 }
 _INSTALLED = re.compile(r"\.?venv.*|node_modules|site-packages")
 _FILE = re.compile(r"\{\{\s*file\s*\}\}|(?<!\$)\$\{BANCADA_FILE\}")
-_SECRET_OPTION = re.compile(r"(?i)(--[\w-]*(?:api-?key|token|secret|password|senha)[= ])(?!'?\$\{)('[^']*'|\S+)")
+_SECRET_NAME = r"(?i:api[_-]?key|token|secret|password|senha)"
+# What stands before a secret that was typed in, and the secret: in an option, a variable, a header or curl's login.
+_SECRETS = (
+    rf"(--[\w-]*{_SECRET_NAME}[= ]|{_SECRET_NAME}=)(?!'?\$\{{)(?:'[^']*'|\S+)",
+    rf"""((?:{_SECRET_NAME}|(?i:authorization|cookie)): )(?![^'"]*\$\{{)[^'"]+""",
+    r"(\bcurl\b.*? (?:-u|--user) )(?!\S*\$\{)\S+",
+)
 _SHELL_SYNTAX = {"|", "||", "&&", ">", ">>", "<", "2>", "2>&1"}
 
 
@@ -91,7 +97,10 @@ class Command(System):
     def parts(self) -> dict[str, str]:
         # Where the interpreter or the project is installed differs from machine to machine.
         words = [self._portable(word, first=index == 0) for index, word in enumerate(self.argv)]
-        return {"command": _SECRET_OPTION.sub(rf"\1{HIDDEN}", shlex.join(map(without_keys, words)))}
+        line = shlex.join(map(without_keys, words))
+        for pattern in _SECRETS:
+            line = re.sub(pattern, rf"\1{HIDDEN}", line)
+        return {"command": line}
 
     def _portable(self, word: str, *, first: bool) -> str:
         path = Path(word)
