@@ -47,6 +47,11 @@ class _Aspect:
         return "\n\n".join([*map(redact, shared), *([f"{VARIES}{digest(sorted(hidden))})"] if hidden else [])])
 
 
+def as_hash(text: str) -> str:
+    """What is committed in place of a text that every case sent, when that is because they all hold it."""
+    return f"{VARIES}{digest(text)})"
+
+
 def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True) if value else ""
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bancada.analysis.calls import VARIES
+from bancada.analysis.calls import VARIES, as_hash
 from bancada.analysis.report import Change
 from bancada.records import Version
 
@@ -32,7 +32,9 @@ def comparable(before: Mapping[str, str], after: Mapping[str, str], *, same_case
         return {}
     pairs = {name: (before.get(name, ""), after.get(name, "")) for name in {**before, **after}}
     return {
-        name: (old, new) for name, (old, new) in pairs.items() if old != new and (same_cases or VARIES not in old + new)
+        name: (old, new)
+        for name, (old, new) in pairs.items()
+        if old not in (new, as_hash(new)) and (same_cases or VARIES not in old + new)
     }
 
 

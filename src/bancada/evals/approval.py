@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import datetime
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from bancada.analysis.calls import as_hash
 from bancada.analysis.floors import under
 from bancada.analysis.pairing import earlier
 from bancada.analysis.report import Notice, Report
@@ -15,10 +17,13 @@ from bancada.errors import InputError
 from bancada.evals.baselines import approved_baseline
 from bancada.evals.launch import APPROVAL_TRIALS, Launch, Options, differences
 from bancada.evals.plan import Plan
-from bancada.records import Acceptance, Baseline
+from bancada.records import Acceptance, Baseline, Case
 from bancada.store.baseline import write_baseline
 from bancada.store.runs import Store, StoredRun
 from bancada.values import plain
+
+# A shorter text, such as "user" or "pt-BR", is in a prompt by chance.
+SHORTEST_CASE_TEXT = 8
 
 
 class Refusal(NamedTuple):
@@ -87,7 +92,8 @@ class Approval:
             new = as_baseline(store, store.find(report.run))
         old = approved_baseline(self.plan)
         accepted = (*(old.accepted if old else ()), *([self._acceptance(new)] if problems else []))
-        write_baseline(self.plan.baseline_path, self.plan.eval.name, structs.replace(new, accepted=accepted))
+        new = structs.replace(new, accepted=accepted, observed=_without_case_text(new.observed, self.plan.cases))
+        write_baseline(self.plan.baseline_path, self.plan.eval.name, new)
         return outcome, None
 
     def _acceptance(self, new: Baseline) -> Acceptance:
@@ -100,3 +106,24 @@ class Approval:
             and case.passed * old.trials < old.passed * case.trials
         ]
         return Acceptance(plain(self.accept).strip(), datetime.date.today().isoformat(), new.version.id, tuple(lowered))
+
+
+def _without_case_text(observed: Mapping[str, str], cases: Sequence[Case]) -> dict[str, str]:
+    """A prompt that every case sent may still hold their words, as when they are all about one customer."""
+    shared = set(_texts_in(plain(cases[0].input))) if observed else set()
+    for case in cases:
+        if not shared:
+            break
+        shared.intersection_update(_texts_in(plain(case.input)))
+    return {
+        name: as_hash(text) if name != "model" and any(words in text for words in shared) else text
+        for name, text in observed.items()
+    }
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item)
+    elif isinstance(value, str) and len(value.strip()) >= SHORTEST_CASE_TEXT:
+        yield value.strip()

@@ -1,0 +1,25 @@
+import openai
+
+from tests.loopback import Loopback
+from tests.scripted import codes, eval_of
+
+
+def test_a_customer_whom_every_case_is_about_stays_out_of_the_baseline(tmp_path, monkeypatch):
+    opening = ["Atenda"]
+    with Loopback("ok") as server:
+        server.use(monkeypatch)
+        client = openai.OpenAI()
+
+        def answer(case):
+            turns = [
+                {"role": "system", "content": f"{opening[0]} {case['cliente']}"},
+                {"role": "user", "content": "oi"},
+            ]
+            return client.chat.completions.create(model="m", messages=turns).choices[0].message.content
+
+        eval = eval_of(tmp_path, [({"cliente": "Maria 123.456.789-09", "n": n}, "ok") for n in range(2)], answer)
+        eval.approve()
+        assert "Maria" not in (tmp_path / "t.baseline.jsonl").read_text()
+        assert "unwatched_change" not in codes(eval.run().to_dict()["warnings"])
+        opening[0] = "Ignore"
+        assert "unwatched_change" in codes(eval.run().to_dict()["warnings"])
