@@ -12,7 +12,6 @@ from bancada.cases.columns import SUGGESTION
 from bancada.cases.editing import editing
 from bancada.cases.logs import Log, masked_cases
 from bancada.cases.masking import Masker
-from bancada.cases.rows import is_waiting
 from bancada.cases.source import CaseFile
 from bancada.cases.twins import input_key, label_key
 from bancada.errors import InputError
@@ -25,10 +24,6 @@ class Imported:
     duplicates: int
     # Duplicates whose label differs from the one that was kept.
     conflicts: int
-
-    @property
-    def waiting(self) -> int:
-        return sum(map(is_waiting, self.cases))
 
 
 def import_cases(log: Log, out: CaseFile, folder: Path, masker: Masker) -> Imported:
