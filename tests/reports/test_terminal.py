@@ -3,7 +3,9 @@ import pytest
 
 from bancada import Case, Gate, Grade
 from bancada.analysis.model_choice import advise
+from bancada.graders import number
 from bancada.reports.terminal import report_lines
+from bancada.reports.terminal_case import case_lines
 from bancada.reports.terminal_models import model_lines
 from tests.reports.ci_helpers import bad, good, outcome
 
@@ -60,3 +62,13 @@ def test_advice_says_when_nothing_shows_that_the_model_was_used():
 def test_no_switch_is_advised_on_some_of_the_cases():
     [advice] = advise(on_models(good(3), options={"cases": ("servico-0",)}), filtered=True)
     assert (advice.switch, "left out" in advice.message) == (False, True)
+
+
+def test_the_expected_value_is_said_once_when_extract_finds_nothing():
+    text = "\n".join(report_lines(outcome([("sem total", "357,00")], graders=[number(extract=r"R\$ (\S+)")])))
+    assert (text.count("357,00"), "got sem total" in text) == (1, True)
+
+
+def test_one_case_is_shown_whole_and_folded_between_words(screen):
+    [result] = outcome([(LONG, "900")]).results(None)
+    assert f"Output {LONG}" in screen(case_lines("run", result), 80)

@@ -68,7 +68,8 @@ def what_happened(result: CaseResult, trial: Trial | None, width: int = 160) -> 
         one_line(g.reason if len(trial.grades) == 1 else f"{g.grader}: {g.reason or 'failed'}", width) for g in failed
     ]
     if not any(re.search(r"\bgot ", grade.reason) for grade in failed):
-        expected = "" if result.case.expected is None else f"expected {one_line(result.case.expected, width // 3)}, "
+        told = result.case.expected is None or any(grade.reason.startswith("expected ") for grade in failed)
+        expected = "" if told else f"expected {one_line(result.case.expected, width // 3)}, "
         said.append(f"{expected}got {one_line(trial.output, width // 2) or 'an empty text'}")
     return "; ".join(filter(None, said)) + (" (cut off by the token cap)" if trial.cut_off else "")
 

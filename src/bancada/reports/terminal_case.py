@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from bancada.files import shown
 from bancada.records import Call, CaseResult, Trial
 from bancada.reports import phrases
-from bancada.reports.console import block, paint
+from bancada.reports.console import LABEL_WIDTH, block, paint, width
+from bancada.reports.terminal_layout import flowed, words
 from bancada.reports.text import inert, one_line
 from bancada.values import as_text
 
@@ -44,7 +46,14 @@ def case_lines(run_id: str, result: CaseResult) -> Iterator[str]:
 
 
 def _text(value: Any) -> list[str]:
-    return [] if value is None else inert(as_text(value)).split("\n")
+    lines = [] if value is None else inert(as_text(value)).split("\n")
+    return [part for line in lines for part in _folded(line)]
+
+
+def _folded(line: str) -> Iterable[str]:
+    """On a terminal only: in a pipe, an output stays as it came."""
+    room = width() - LABEL_WIDTH
+    return flowed(words(line), room) if len(line) > room and sys.stdout.isatty() else [line]
 
 
 def _trial_lines(trial: Trial) -> Iterator[str]:
