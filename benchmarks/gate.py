@@ -107,7 +107,8 @@ def one_run(scenario: Scenario, seed: str, folder: Path) -> dict:
         baseline=folder / "simulated.baseline.jsonl",
         concurrency=1,
     )
-    simulated.approve()
+    # A critical case that is flaky in this world needs a reason.
+    simulated.approve(accept="The simulated system is what it is")
     for case in scenario.cases:
         world.chances[case] = scenario.after(world.chances[case])
     return simulated.run().to_dict()
@@ -154,13 +155,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=500, help="runs of each scenario")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rows", type=int, nargs="+", help="only these scenarios, counted from 1")
     given = parser.parse_args()
     started, met = time.process_time(), []
     print(
         "| Scenario | Blocked as a regression (95% interval) | Not a pass | Other reasons | Trials per case | Target |"
     )
     print("|---|--:|--:|---|--:|---|")
-    for scenario in SCENARIOS:
+    for scenario in [SCENARIOS[number - 1] for number in given.rows] if given.rows else SCENARIOS:
         score = measure(scenario, given.runs, given.seed)
         met += targets(scenario, score).values()
         print(row(scenario, score), flush=True)

@@ -86,6 +86,7 @@ def test_a_dry_run_counts_the_calls_and_leaves_no_trace(shop):
         ((*FLAGS, "--timeout", "nan"), "not a number"),
         (("--cases", "c.csv"), "both --cases FILE and --system"),
         (("--cases", "d.csv", "--system", "app:classify"), "d.csv"),
+        ((*FLAGS, "--model", "openai/cart\udce3o"), "not valid UTF-8"),
         (("c.csv",), "not an eval file"),
         ((), "bancada init"),
     ],

@@ -11,7 +11,8 @@ from typing import Any
 import click
 
 from bancada.errors import BancadaError
-from bancada.reports.text import inert
+from bancada.reports.text import inert, one_line
+from bancada.values import plain
 
 _COMMANDS = {
     "init": "init",
@@ -38,6 +39,12 @@ class _Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"bancada.cli.{_COMMANDS[cmd_name]}").command
         return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        for argument in args:
+            if plain(argument) != argument:
+                raise click.UsageError(f'"{one_line(argument)}" is not valid UTF-8. Set the terminal to UTF-8.')
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

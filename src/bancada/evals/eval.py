@@ -122,7 +122,11 @@ class Eval:
             "watch", all(isinstance(path, str | os.PathLike) and path != "" for path in self.watch), "a list of paths"
         )
         require("version", isinstance(self.version, str | None), "text")
-        require("baseline", isinstance(self.baseline, str | os.PathLike | None), "the path of a file")
+        require(
+            "baseline",
+            isinstance(self.baseline, str | os.PathLike | None) and "\0" not in str(self.baseline),
+            "the path of a file",
+        )
         require("confirm", isinstance(self.confirm, bool), "True or False")
         require("benchmark", isinstance(self.benchmark, bool), "True or False")
 

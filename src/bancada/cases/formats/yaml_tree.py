@@ -153,7 +153,7 @@ def _close(node: Node, end: int) -> None:
             for parent in parents:
                 merged = parent | merged
         elif key.key in node.value:
-            raise InputError(f'"{key.key}" is given again on line {key.line}. Start each case with "- ".')
+            raise InputError(f'"{key.key}" is given again on line {key.line}. Keep one, or start a new case with "- ".')
         else:
             node.value[key.key] = child.value
     node.value = merged | node.value
