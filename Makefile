@@ -17,7 +17,8 @@ demo: .venv/installed-$(EXTRA)
 	BANCADA_MODEL='$(MODEL)' PROMPT='$(PROMPT)' $(BIN)/bancada run examples/support
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	@$(BIN)/python -m compileall -q src
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -16,6 +16,22 @@ settings.load_profile("seeded")
 
 REPOSITORY = Path(__file__).parent.parent
 OUTSIDE = ("BANCADA_", "ANTHROPIC_", "OPENAI_", "OLLAMA_", "GITHUB_", "FORCE_COLOR", "COLUMNS")
+# These go first, so that no worker is left with a long one at the end.
+SLOW = (
+    "test_local",
+    "test_cluster",
+    "test_support_example",
+    "test_packaging",
+    "test_faults_seeded",
+    "test_file_masking",
+)
+
+# PyTorch's idle threads would spin on the core that the other worker needs.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem not in SLOW)
 
 
 @pytest.fixture(autouse=True)
@@ -57,7 +73,7 @@ class Ran:
 class Project:
     def __init__(self, root):
         self.root = root
-        # An edit within the same second, at the same size, would otherwise run stale bytecode.
+        # Keeps __pycache__ out of the folders that tests list or commit.
         self.env = {"PYTHONDONTWRITEBYTECODE": "1"}
 
     def write(self, name, text):

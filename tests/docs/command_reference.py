@@ -6,7 +6,7 @@ from bancada.cli import cli
 
 
 def _sections(command, name, parent=None):
-    context = click.Context(command, info_name=name, parent=parent, terminal_width=100, max_content_width=100)
+    context = click.Context(command, info_name=name, parent=parent, terminal_width=100, **command.context_settings)
     yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
     for child in command.list_commands(context) if isinstance(command, click.Group) else ():
         yield from _sections(command.get_command(context, child), child, context)

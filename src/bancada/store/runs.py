@@ -135,6 +135,16 @@ class Store:
     def is_live(self, stored: StoredRun) -> bool:
         return not stored.finished and is_live(self.folder, stored.run.id)
 
+    def under_way(self) -> dict[str, int]:
+        """By id, the trials so far of each run that is still going."""
+        live = filter(self.is_live, self._runs("NOT finished"))
+        return {s.run.id: self._rows("SELECT count(*) FROM trials WHERE run = ?", s.seq)[0][0] for s in live}
+
+    def totals(self) -> tuple[int, ...]:
+        """Figures that change whenever a run starts, ends, is resumed or is deleted."""
+        sql = "SELECT count(*), coalesce(max(seq), 0), coalesce(sum(finished * seq), 0) FROM runs"
+        return tuple(self._rows(sql)[0])
+
     def report(self, stored: StoredRun, shape: type[Any]) -> Any:
         """A finished run's report, decoded as `shape`, which may hold only some of its fields."""
         with explained(self._path):

@@ -11,7 +11,6 @@ from bancada.engine.history import read_outcome
 from bancada.errors import InputError
 from bancada.records import CaseResult
 from bancada.reports.page_data import Data, brief_case, run_data, whole_case
-from bancada.store.progress import live_runs, run_totals, trials_so_far
 from bancada.store.runs import Store, StoredRun
 from bancada.web.asking import Ask, runs_of
 
@@ -37,7 +36,7 @@ class _Observed(Struct):
 
 def pulse(store: Store, _: Ask) -> Data:
     """What the page polls. It differs whenever there is something new to show."""
-    return {"runs": run_totals(store), "live": {s.run.id: trials_so_far(store, s) for s in live_runs(store)}}
+    return {"runs": store.totals(), "live": store.under_way()}
 
 
 def state_of(store: Store, stored: StoredRun) -> str:
