@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from bancada.cases.labelling import waiting_cases
 from bancada.cases.source import CaseFile
+from tests.cases.waiting import waiting_cases
 
 QUESTION = "Sou ana@exemplo.com, cadê o boleto?"
 USER = {"role": "user", "content": QUESTION}

@@ -2,9 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from bancada.cases.labelling import append_label, dismiss_case, set_expected, waiting_cases
+from bancada.cases.labelling import append_label, dismiss_case, set_expected
 from bancada.cases.source import CaseFile
 from bancada.errors import InputError
+from tests.cases.waiting import waiting_cases
 
 
 def test_waiting_cases_are_labelled_dismissed_and_corrected_in_any_format(bancada, project, load, any_format):

@@ -16,16 +16,10 @@ from bancada.cases.columns import NEEDS_LABEL
 from bancada.cases.editing import editing
 from bancada.cases.masking import Masker
 from bancada.cases.rows import is_waiting, kept_fields
-from bancada.cases.source import CaseFile, Loaded, load_file, open_file
+from bancada.cases.source import CaseFile, Loaded
 from bancada.errors import InputError
 from bancada.records import Case
 from bancada.values import plain
-
-
-def waiting_cases(file: CaseFile, folder: Path, *, reserved: Sequence[str] = ()) -> list[Case]:
-    """The cases that wait for a label. Production's answer, if known, is `extra["suggestion"]`."""
-    loaded = load_file(open_file(file, folder), folder, reserved=reserved, check_files=False)
-    return [case for case in loaded.cases if is_waiting(case)]
 
 
 def set_expected(
