@@ -68,3 +68,10 @@ def test_a_function_takes_the_model_from_the_environment_or_is_found_out(project
     assert [report["overall"]["rate"] for report in reports] == rates
     assert ([reason["code"] for reason in reports[1]["reasons"]], ran.code) == (reasons, 3 if reasons else 0)
     assert reports[1]["advice"]["switch"] is False
+
+
+def test_a_filtered_run_advises_no_switch_in_the_report_files_either(project, misses):
+    project.jsonl("own.jsonl", [{"id": f"q{n}", "input": f"own {n}", "expected": "ok"} for n in range(100)])
+    ran = project.bancada("run", "own_eval.yaml", *MODELS, "--case", "q50", "--json", "--report", "run.json")
+    printed, written = (json.loads(text.splitlines()[1])["advice"] for text in (ran.out, project.read("run.json")))
+    assert (written, written["switch"]) == (printed, False)

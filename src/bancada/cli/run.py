@@ -93,12 +93,12 @@ def _launches(given: dict[str, Any], bar: ProgressBar) -> list[Launch]:
 
 
 def _print_models(outcomes: Sequence[Outcome], write: Write | None) -> None:
-    from bancada.analysis.model_choice import advise
     from bancada.reports.json_report import json_pieces
+    from bancada.reports.overview import advice_for
     from bancada.reports.terminal_models import model_lines
 
     reports = [outcome.report for outcome in outcomes]
-    advice = advise(reports, filtered=outcomes[0].run.filtered)
+    advice = advice_for(outcomes)
     if write is None:
         return print_lines(model_lines(reports, advice))
     for outcome in outcomes:

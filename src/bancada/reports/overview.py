@@ -27,7 +27,7 @@ def title_of(outcome: Outcome, outcomes: Sequence[Outcome]) -> str:
 
 def advice_for(outcomes: Sequence[Outcome]) -> list[Advice]:
     """Empty unless several models were tried."""
-    return advise([outcome.report for outcome in outcomes]) if outcomes else []
+    return advise([outcome.report for outcome in outcomes], filtered=outcomes[0].run.filtered) if outcomes else []
 
 
 def case_status(result: CaseResult) -> str:
