@@ -9,10 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.register_profile("deep", settings.get_profile("seeded"), derandomize=False, max_examples=10_000)
 settings.load_profile("seeded")
+# Hypothesis also draws from the literals of whichever of our modules are loaded, and has no setting against it. With a
+# fixed seed, a test's examples would still depend on the tests that its worker ran before.
+providers._get_local_constants = providers.Constants
 
 REPOSITORY = Path(__file__).parent.parent
 OUTSIDE = ("BANCADA_", "ANTHROPIC_", "OPENAI_", "OLLAMA_", "GITHUB_", "FORCE_COLOR", "COLUMNS")

@@ -50,14 +50,14 @@ class EvalFile(pytest.File):
         from bancada.errors import BancadaError
         from bancada.evals.imports import Imports
         from bancada.evals.loading import load_file
-        from bancada.reports.text import inert
+        from bancada.reports.text import for_log, inert
 
         shared: _Evals = self.config.pluginmanager.get_plugin("bancada-evals")  # type: ignore[assignment]
         file = self.path.resolve()
         try:
             evals = load_file(file, shared.imports.setdefault(file.parent, Imports(file.parent)))
         except BancadaError as error:
-            raise self.CollectError(inert(str(error))) from None
+            raise self.CollectError(for_log(inert(str(error)))) from None
         named = self.session.isinitpath(self.path)
         if not evals and not _holds_tests(self.path, self.config):
             problem = f"{self.path.name} has no Eval at its top level."
@@ -92,17 +92,17 @@ class EvalItem(pytest.Item):
         from bancada.evals.plan import prepare
         from bancada.reports.files import publish
         from bancada.reports.terminal import report_lines
-        from bancada.reports.text import inert
+        from bancada.reports.text import for_log, inert
 
         try:
             outcome = Launch(prepare(self.eval)).go()
             publish([outcome], [], unmasked=False)
         except BancadaError as error:
-            raise pytest.fail.Exception(inert(str(error)), pytrace=False) from None
-        report, text = outcome.report, click.unstyle("\n".join(report_lines(outcome)))
+            raise pytest.fail.Exception(for_log(inert(str(error))), pytrace=False) from None
+        report, text = outcome.report, for_log(click.unstyle("\n".join(report_lines(outcome))))
         if report.verdict != "pass" and not report.benchmark:
             # pytest's short summary shows the first line alone.
-            first = f"{report.verdict.upper()}: {inert(report.reasons[0].message)}"
+            first = for_log(f"{report.verdict.upper()}: {inert(report.reasons[0].message)}")
             pytest.fail(f"{first}\n\n{text}", pytrace=False)
         self.add_report_section("call", "report", text)
 

@@ -60,7 +60,7 @@ def content(case):
     return typed([case.input, case.expected, case.category, case.critical, case.extra])
 
 
-@settings(max_examples=30, suppress_health_check=list(HealthCheck))
+@settings(max_examples=settings().max_examples // 3, suppress_health_check=list(HealthCheck))
 @given(st.lists(cases, min_size=1, max_size=3), cases, values)
 def test_any_case_written_in_any_format_reads_back_equal(any_format, first, later, corrected):
     with tempfile.TemporaryDirectory() as name:

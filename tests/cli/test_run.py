@@ -1,10 +1,14 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 
 import pytest
+
+from bancada.cli.output import print_lines
+from bancada.reports.console import block, paint
 
 APP = """
 import pathlib, subprocess
@@ -163,6 +167,22 @@ def test_case_text_and_outputs_stay_text_in_the_terminal(project):
     assert "[/fim] [bold]x \\x1b[2J" in printed
     assert [mark for mark in ("\x1b", "\x07", "\x9b", "\u202e", "##[error]") if mark in printed] == []
     assert not any(line.lstrip().startswith("::") for line in printed.splitlines())
+
+
+def test_json_keeps_the_text_and_gives_a_ci_runner_no_command(project):
+    text = "##[error]x ###vso[task.complete] \\##["
+    project.jsonl("c.jsonl", [{"id": text + end, "input": text, "expected": end} for end in "ab"])
+    ran = project.bancada("run", "--cases", "c.jsonl", "--system", "builtins:str", "--json")
+    audited = project.bancada("cases", "audit", "c.jsonl", "--json")
+    assert ran.json["cases"][0]["input"] == text
+    assert json.dumps(text + "a") in json.dumps(audited.json)
+    assert not re.search(r"##(vso)?\[", ran.out + audited.out)
+
+
+def test_a_line_that_is_folded_or_padded_before_a_command_is_not_one(capsys):
+    lines = ["\u00a0 ::error::x", *block("Failed", ["a", "::error::x"]), paint(":", bold=True) + ":error::x", "a ::1"]
+    print_lines(lines)
+    assert capsys.readouterr().out.split() == [r":\:error::x", "Failed", "a", *[r":\:error::x"] * 2, "a", "::1"]
 
 
 def test_a_terminal_gets_a_progress_bar_with_an_estimate(project):

@@ -104,6 +104,14 @@ def test_hostile_text_stays_text_in_markdown():
     assert not re.search(r"[\x00\x1b@]|://|www\.", text)
 
 
+@pytest.mark.parametrize("text", ["::", "::1 is loopback", "##[error]x", "##vso[task.complete]"])
+def test_what_a_ci_log_would_obey_is_kept_as_typed_in_report_files(text):
+    result = outcome([Case(text, "x", id=text)])
+    assert Page(written("md", result)).codes.count(text) == 2
+    assert [(row["id"], row["input"], row["output"]) for row in rows(result)] == [(text,) * 3]
+    assert text in problems(junit(result))
+
+
 @given(st.text(st.sampled_from("ab1 &<>|`*~\\@_[]()!:/#$^;-=."), min_size=1, max_size=30))
 def test_any_text_reads_back_from_a_markdown_table(text):
     page = Page(f"| a | b |\n|---|---|\n| {markdown._code(text)} | x {markdown._prose(text)} |\n")

@@ -10,8 +10,9 @@ from typing import Any
 
 import click
 
+from bancada.cli.output import note
 from bancada.errors import BancadaError
-from bancada.reports.text import inert, one_line
+from bancada.reports.text import one_line
 from bancada.values import plain
 
 _COMMANDS = {
@@ -50,10 +51,10 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BancadaError as error:
-            click.echo(f"Error: {inert(str(error))}", err=True)
+            note(f"Error: {error}")
             ctx.exit(error.exit_code)
         except (KeyboardInterrupt, click.Abort) as stop:
-            click.echo(f"\nInterrupted. {' '.join(getattr(stop, '__notes__', []))}".rstrip(), err=True)
+            note(f"\nInterrupted. {' '.join(getattr(stop, '__notes__', []))}".rstrip())
             ctx.exit(143 if isinstance(stop, _Terminated) else 130)
 
 

@@ -30,7 +30,7 @@ from bancada.cli.cases_options import (
     say_unchecked,
 )
 from bancada.errors import InputError
-from bancada.reports.text import count, one_line
+from bancada.reports.text import count, json_for_log, one_line
 
 if TYPE_CHECKING:
     from bancada.evals.plan import Plan
@@ -91,7 +91,7 @@ def command(
         log = Log(CaseFile(against, columns=columns), here, by=by, check_files=False, like=loaded.document.columns)
     found = audit(loaded, masking.masker(folder), context, log)
     if as_json:
-        click.echo(msgspec.json.encode(found))
+        click.echo(json_for_log(msgspec.json.encode(found)))
     else:
         _say_audit(found, None if show_all else _SHOWN)
     raise SystemExit(0 if found.passed else 1)

@@ -9,20 +9,21 @@ from collections.abc import Callable, Iterable, Iterator
 
 import click
 
-from bancada.reports.text import inert
+from bancada.reports.text import for_log, inert, json_for_log
 
 Write = Callable[[Iterable[bytes]], None]
 
 
 def note(message: str) -> None:
     """A remark beside the result, which stays out of a pipe."""
-    click.echo(inert(message), err=True)
+    click.echo(for_log(inert(message)), err=True)
 
 
 def print_lines(lines: Iterable[str]) -> None:
+    coloured = sys.stdout.isatty()
     with _reader_may_leave(1):
         for line in lines:
-            click.echo(line)
+            click.echo(for_log(line if coloured else click.unstyle(line)))
 
 
 @contextlib.contextmanager
@@ -49,7 +50,7 @@ def json_channel(wanted: bool) -> Iterator[Write | None]:
 
         def write(pieces: Iterable[bytes]) -> None:
             with _reader_may_leave(stream.fileno()):
-                stream.writelines(pieces)
+                stream.writelines(map(json_for_log, pieces))
                 stream.flush()
 
         yield write
