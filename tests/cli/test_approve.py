@@ -106,6 +106,62 @@ def test_a_base_branch_without_the_file_is_said_and_an_unknown_one_is_an_error(s
     assert [shop.bancada("run", "--baseline", ref).code for ref in ("git:mian", "git:--help", "git:")] == [2, 2, 2]
 
 
+@pytest.mark.parametrize("new", ["suporte_eval.yaml", "evals/t_eval.yaml", "evals/suporte_eval.yaml"])
+def test_renaming_or_moving_an_eval_hides_nothing_from_the_base_branch(shop, new):
+    shop.bancada("approve")
+    shop.write("old/log.jsonl", "{}")
+    commit()
+    for name in ("t_eval.yaml", "t.baseline.jsonl", "old/log.jsonl"):
+        (shop.root / name).unlink()
+    shop.write(new, f"cases: {'../' * new.count('/')}c.jsonl\nsystem: app:f\ngate: {{overall: 0.5}}\n")
+    shop.breaks("q1")
+    ran = shop.bancada("run", "--baseline", "git:main", "--json")
+    assert (ran.code, ran.reasons, "its t.baseline.jsonl" in ran.err) == (1, ["regression"], True)
+
+
+def test_a_new_eval_does_not_inherit_the_baseline_of_an_unrelated_one_that_was_removed(shop):
+    shop.bancada("approve")
+    commit()
+    (shop.root / "t_eval.yaml").rename("u_eval.yaml")
+    (shop.root / "t.baseline.jsonl").unlink()
+    shop.jsonl("c.jsonl", [{"input": f"new {n}", "expected": "ok"} for n in range(8)])
+    ran = shop.bancada("run", "--baseline", "git:main", "--json")
+    assert (ran.code, ran.json["comparison"]) == (0, None)
+
+
+def test_a_baseline_left_behind_by_a_rename_is_pointed_out_and_the_advice_works(shop):
+    shop.bancada("approve")
+    (shop.root / "t_eval.yaml").rename("u_eval.yaml")
+    shop.breaks("q1")
+    assert "rename that file to u.baseline.jsonl" in shop.bancada("run").err
+    shop.write("u.baseline.jsonl", shop.read("t.baseline.jsonl").replace('"eval": "t"', '"eval": "u"'))
+    ran = shop.bancada("run", "--json")
+    assert (ran.reasons, "rename" in ran.err) == (["regression"], False)
+
+
+def test_compare_does_not_call_noise_what_the_runs_own_reruns_confirmed(shop):
+    good = shop.bancada("run", "--json").json["run"]
+    shop.breaks("q3", "q4")
+    other = shop.bancada("run", "--json", "--no-confirm").json["run"]
+    shop.breaks("q1", "q2", "q3")
+    confirmed = shop.bancada("run", "--json", "--baseline", good).json["run"]
+    ran = shop.bancada("compare", good, confirmed, "--json")
+    assert (ran.code, ran.json["comparison"]["status"]) == (1, "regression")
+    assert shop.bancada("compare", good, other, "--json").json["comparison"]["status"] == "noise"
+
+
+def test_check_warns_when_the_latest_run_of_an_evaluated_version_failed(shop):
+    shop.bancada("run")
+    assert shop.bancada("check", "--json").warnings == []
+    shop.write("t_eval.yaml", "cases: c.jsonl\nsystem: app:f\ngate: {min_cases: 9}\n")
+    failed = shop.bancada("run", "--json", "--report", "run.json").json["run"]
+    ran = shop.bancada("check")
+    assert (ran.code, f'run {failed}, ended as "fail"' in ran.out) == (0, True)
+    shop.bancada("approve", env={"BANCADA_HOME": "laptop"})
+    ran = shop.bancada("check", "--from", "run.json", "--json", env={"BANCADA_HOME": "deploy"})
+    assert (ran.code, ran.warnings) == (0, ["last_run_failed"])
+
+
 def test_check_passes_only_a_version_that_was_evaluated(shop):
     assert shop.bancada("check").code == 1
     assert not (shop.root / "calls.log").exists()

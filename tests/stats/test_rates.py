@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bancada.stats.rates import cases_needed, chance_missing, paired_difference, pass_all, pass_any, wilson
+from bancada.cases.sampling import miss_chance
+from bancada.stats.rates import cases_needed, paired_difference, pass_all, pass_any, wilson
 
 
 def close(value):
@@ -36,7 +37,7 @@ def test_cases_needed_for_a_floor(floor, cases):
 
 
 def test_a_rare_category_is_often_missing_from_twenty_draws():
-    assert chance_missing(0.05, 20) == close(0.358486)
+    assert miss_chance(500_000, 10_000_000, 20) == close(0.358486)
 
 
 @pytest.mark.parametrize(

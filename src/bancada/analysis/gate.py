@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from msgspec import Struct, structs
 
@@ -29,7 +30,7 @@ class Evidence(Struct, kw_only=True):
     stopped: Notice | None = None
     judges: list[JudgeSummary] = []
     in_ci: bool = False
-    # False where no re-run can be made, and the stored regression re-runs were chosen against another baseline.
+    # False where no re-run can be made, and the stored ones may have been chosen against another baseline.
     confirm: bool = True
     # For a regrade: the run that it grades lacked trials, which may have been re-runs that it still owed.
     owes_reruns: bool = False
@@ -69,9 +70,12 @@ class Ruling:
         evidence, run = self.evidence, self.evidence.run
         # A regrade makes no re-runs, but keeps those of the run that it grades: it must not wash a regression away.
         confirm = evidence.confirm and run.gate.regressions and run.confirm and (run.fresh or bool(run.regraded))
-        found = look_for_regression(
-            evidence.cases, self.pairing.counts, evidence.tally, confirm=confirm, final=not run.fresh
-        )
+        look = partial(look_for_regression, evidence.cases, self.pairing.counts, evidence.tally)
+        found = look(confirm=confirm, final=not run.fresh)
+        if not evidence.confirm and not found.findings and evidence.tally.rerun_cases:
+            # Stored re-runs count where they are all that this baseline would have asked for.
+            confirmed = look(confirm=True)
+            found = found if confirmed.wanted or confirmed.unsettled else confirmed
         if run.fresh:
             self.wanted = found.wanted
         if found.unsettled and (run.fresh or evidence.owes_reruns):

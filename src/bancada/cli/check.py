@@ -51,5 +51,6 @@ def _lines(found: Check) -> Iterator[str]:
     yield f"{paint(one_line(found.eval), bold=True)}   version {found.version[:6]}"
     yield from block("Covers", wrapped(inert(", ".join(found.covers))))
     yield from block("Changed", change_lines(found.changes))
+    yield from block("Warning", notice_lines(found.warnings), fg="yellow")
     said = list(notice_lines(found.reasons)) or [inert(f"This version was evaluated: {found.proof}.")]
     yield from block(found.verdict.upper(), said, fg=VERDICT_COLOURS[found.verdict])

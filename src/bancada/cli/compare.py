@@ -19,7 +19,7 @@ from bancada.cli.output import json_channel, note
 def command(ctx: click.Context, /, before: str, after: str, **given: Any) -> None:
     """Report on run AFTER with run BEFORE as its baseline, and exit with that verdict.
 
-    Nothing is called, so cases that flipped are not re-run.
+    Nothing is called, so cases that flipped have only the re-runs that AFTER made.
     """
     from bancada.analysis.report import EXIT_CODES
     from bancada.cli.running import print_outcome

@@ -47,7 +47,7 @@ def read_outcome(store: Store, stored: StoredRun) -> Outcome:
 
 
 def compare_runs(store: Store, before: StoredRun, after: StoredRun) -> Outcome:
-    """The report of `after` with `before` as its baseline. Nothing is called, so flipped cases are not re-run."""
+    """The report of `after` with `before` as its baseline. Nothing is called, so there are no new re-runs."""
     report = _report_again(store, after, as_baseline(store, before))
     if before.run.eval != after.run.eval and not (report.comparison and report.comparison.paired):
         raise InputError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -12,9 +13,8 @@ from bancada.errors import InputError
 from bancada.evals.plan import Plan
 from bancada.files import shown
 from bancada.records import Baseline
-from bancada.store.baseline import parse_baseline, read_baseline
+from bancada.store.baseline import owner_of, parse_baseline, read_baseline
 from bancada.store.runs import Store
-from bancada.systems.version import fingerprint
 
 
 class Chosen(Struct):
@@ -32,7 +32,7 @@ def approved_baseline(plan: Plan) -> Baseline | None:
 def choose_baseline(plan: Plan, store: Store, named: str | None, before: int | None = None) -> Chosen:
     """What `--baseline` names; else the approved file; else an earlier run. `before` limits those to older ones."""
     if named is None:
-        chosen = Chosen(_usual(plan, store, before))
+        chosen = Chosen(_usual(plan, store, before), note=_left_behind(plan))
     elif not named.removeprefix("git:").strip():
         raise InputError(f'--baseline "{named}" names nothing. Give a run, a baseline file or git:REF.')
     elif named.startswith("git:"):
@@ -61,32 +61,38 @@ def _usual(plan: Plan, store: Store, before: int | None) -> Baseline | None:
     return as_baseline(store, earlier) if earlier else None
 
 
+def _left_behind(plan: Plan) -> str | None:
+    """A renamed eval would otherwise go on with no baseline, and nobody would know."""
+    if plan.baseline_path.exists():
+        return None
+    for path in sorted(plan.folder.glob("*.baseline.jsonl")):
+        # Another eval's damaged file is that eval's error.
+        with contextlib.suppress(InputError, OSError):
+            data = path.read_bytes()
+            if (owner := owner_of(data)) and not is_stale(parse_baseline(data, path.name, owner), plan.keys):
+                return (
+                    f"{plan.eval.name} has no approved baseline, and {path.name} holds its cases. If it was renamed "
+                    f"from {owner}, rename that file to {plan.baseline_path.name} and edit the name in its first line."
+                )
+    return None
+
+
 def _from_git(plan: Plan, store: Store, named: str, before: int | None) -> Chosen:
-    from bancada.store.git import commit_of, file_at
+    from bancada.evals.base_branch import baseline_at, texts_at
+    from bancada.store.git import commit_of
 
     ref = named.removeprefix("git:")
     commit = commit_of(plan.folder, ref)
-    data = file_at(plan.folder, commit, plan.baseline_path)
-    if data is None:
+    found = baseline_at(plan, commit, ref)
+    lacks = f"{ref} has no {shown(plan.baseline_path)}, so {plan.eval.name} is compared with"
+    if found is None:
         usual = _usual(plan, store, before)
         instead = "nothing" if usual is None else "this branch's" if usual.approved else f"run {usual.name}"
-        return Chosen(
-            usual, note=f"{ref} has no {plan.baseline_path.name}, so {plan.eval.name} is compared with {instead}."
-        )
-    base = structs.replace(parse_baseline(data, f"{ref}:{shown(plan.baseline_path)}", plan.eval.name), name=named)
-    own = approved_baseline(plan)
-    texts = {}
-    for name, old_hash in base.version.files.items():
-        inside = (plan.folder / name).resolve().is_relative_to(_repository(plan.folder))
-        if (
-            inside
-            and old_hash != plan.version.files.get(name)
-            and (old := file_at(plan.folder, commit, plan.folder / name))
-        ):
-            found_hash, text = fingerprint(Path(name).name, old)
-            texts[found_hash] = text or ""
-    return Chosen(with_acceptances(base, own) if own else structs.replace(base, accepted=()), texts)
-
-
-def _repository(folder: Path) -> Path:
-    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+        return Chosen(usual, note=f"{lacks} {instead}. {_left_behind(plan) or ''}".strip())
+    path, base = found
+    base, own = structs.replace(base, name=named), approved_baseline(plan)
+    return Chosen(
+        with_acceptances(base, own) if own else structs.replace(base, accepted=()),
+        texts_at(plan, commit, base),
+        None if path == plan.baseline_path else f"{lacks} its {shown(path)}, which this branch moved or removed.",
+    )

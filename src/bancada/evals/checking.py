@@ -37,6 +37,7 @@ class Check(Struct, kw_only=True):
     version: str
     verdict: Verdict
     reasons: list[Notice]
+    warnings: list[Notice]
     # What shows that this version was evaluated.
     proof: str | None
     covers: list[str]
@@ -93,6 +94,11 @@ def check(plan: Plan, proofs: Sequence[Proof]) -> Check:
         reasons.append(
             Notice("not_evaluated", f"Version {version.id[:6]} {history}. Use bancada run or bancada approve.")
         )
+    # A new case that fails must be free to be committed, so this blocks nothing.
+    warnings = []
+    if proof and seen and seen[0][1] != "pass":
+        message = f'The latest complete evaluation of this version, {seen[0][0]}, ended as "{seen[0][1]}".'
+        warnings.append(Notice("last_run_failed", message))
     inbox = plan.beside("inbox.jsonl")
     if questions := waiting(inbox, plan.cases):
         message = (
@@ -111,6 +117,7 @@ def check(plan: Plan, proofs: Sequence[Proof]) -> Check:
         version=version.id,
         verdict=verdict,
         reasons=reasons,
+        warnings=warnings,
         proof=proof,
         covers=[*version.parts, *version.files],
         version_diff=diff.unified,

@@ -34,11 +34,6 @@ def cases_needed(floor: float | None) -> int:
     return math.ceil(Z * Z * floor / (1 - floor))
 
 
-def chance_missing(share: float, draws: int) -> float:
-    """The chance that a category with this share of the traffic is absent from a plain random sample."""
-    return (1 - share) ** draws
-
-
 def paired_difference(differences: Sequence[float]) -> tuple[float, tuple[float, float]]:
     """The mean of the cases' changes and its interval, which two imaginary cases keep honest when few differ."""
     total, padded = math.fsum(differences), len(differences) + 2

@@ -63,6 +63,14 @@ def read_baseline(path: Path, name: str) -> Baseline:
         raise InputError(f"{shown(path)}: cannot read the baseline ({error.strerror}).") from None
 
 
+def owner_of(data: bytes) -> str | None:
+    """The name of the eval whose baseline this is; None for any other file."""
+    try:
+        return msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")[0], type=_Header).eval
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+
+
 def parse_baseline(data: bytes, source: str, name: str) -> Baseline:
     """`source` names the file in messages, and `name` is the eval that it must belong to."""
     lines = [(n, line) for n, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1) if line.strip()]
@@ -97,7 +105,10 @@ def parse_baseline(data: bytes, source: str, name: str) -> Baseline:
     if len(cases) != header.cases:
         raise InputError(f"{source}: the baseline is damaged (it holds {len(cases)} of {header.cases} cases). {remedy}")
     if header.eval != name:
-        raise InputError(f'{source} is the baseline of "{header.eval}", not of "{name}". Give each eval its own.')
+        raise InputError(
+            f'{source} is the baseline of "{header.eval}", not of "{name}". Give each eval its own or, '
+            "if this one was renamed, change the name in the file's first line."
+        )
     return Baseline(
         name="approved",
         approved=True,

@@ -34,3 +34,11 @@ def file_at(folder: Path, commit: str, path: Path) -> bytes | None:
     if found.returncode:
         raise InputError(f"git could not read {name} at {commit[:10]}: {found.stderr.decode(errors='replace').strip()}")
     return found.stdout
+
+
+def gone_since(folder: Path, commit: str, ending: str) -> list[Path]:
+    """The files of that commit, anywhere in the repository, that have this ending and are no longer there."""
+    listed = _git(folder, "ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
+    top = folder / os.fsdecode(_git(folder, "rev-parse", "--show-cdup").stdout).strip()
+    paths = ((top / name).resolve() for name in os.fsdecode(listed.stdout).split("\0") if name.endswith(ending))
+    return [path for path in paths if not path.exists()]
