@@ -4,7 +4,8 @@ PYTHON ?= python3
 MODEL ?= local/ibm-granite/granite-4.0-350m
 
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/python -m pip
+INSTALL := $(PIP) install --quiet --constraint constraints.txt
 PROVIDER := $(firstword $(subst /, ,$(MODEL)))
 EXTRA := $(if $(filter local anthropic,$(PROVIDER)),$(PROVIDER),openai)
 # The last releases before the SDKs moved to httpx2. Users still run them, so the tests do too.
@@ -38,7 +39,7 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml requirements-dev.txt constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[anthropic,openai,local,ray]' --requirement requirements-dev.txt
-	$(BIN)/python -m pip install --quiet --upgrade --target .venv/older-sdks $(OLDER_SDKS)
+	$(PIP) install --quiet --upgrade --target .venv/older-sdks $(OLDER_SDKS)
 	@touch $@ .venv/installed-local .venv/installed-anthropic .venv/installed-openai
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python

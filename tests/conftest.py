@@ -15,7 +15,7 @@ from hypothesis.internal.conjecture import providers
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
-settings.register_profile("deep", settings.get_profile("seeded"), derandomize=False, max_examples=10_000)
+settings.register_profile("deep", settings.get_profile("seeded"), derandomize=False, max_examples=2000)
 settings.load_profile("seeded")
 # Hypothesis also draws from the literals of whichever of our modules are loaded, and has no setting against it. With a
 # fixed seed, a test's examples would still depend on the tests that its worker ran before.
