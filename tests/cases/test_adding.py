@@ -1,7 +1,9 @@
 import datetime
 from pathlib import Path
 
+import openpyxl
 import pytest
+from openpyxl.worksheet.table import Table
 
 CPF, OTHER_CPF = "529.982.247-25", "111.444.777-35"
 
@@ -130,3 +132,33 @@ def test_an_extra_column_cannot_take_the_place_of_the_input(bancada, project):
     refused = bancada("cases", "add", "c.csv", "--input", "a", "--expected", "b", "--extra", "input=c")
     assert refused.code == 2
     assert '"input" names a role' in refused.err
+
+
+def test_stdin_in_another_encoding_is_refused_rather_than_stored_with_question_marks(bancada, load):
+    arguments = ("cases", "add", "c.jsonl", "--input", "-", "--expected", "x")
+    assert "not UTF-8" in bancada(*arguments, stdin="ação".encode("cp1252")).err
+    bancada(*arguments, stdin="ação\r\n".encode("utf-8-sig"))
+    assert [case.input for case in load("c.jsonl")] == ["ação"]
+
+
+def test_the_name_of_the_label_column_tells_what_a_bare_number_is(bancada, project):
+    project.write("c.csv", "input,cep\noi,[CEP_1]\n")
+    bancada("cases", "add", "c.csv", "--column", "expected=cep", "--input", "onde moro", "--expected", "01310100")
+    assert project.read("c.csv").endswith("onde moro,[CEP_2]\n")
+
+
+def test_unticked_checkboxes_below_the_cases_are_no_cases(bancada, workbook, load):
+    assert [case.input for case in load("c.csv", "input,critico\nFALSE,FALSE\n,FALSE\n,FALSO\n")] == ["FALSE"]
+    workbook("c.xlsx", casos=[["input", "critico"], ["oi", True], [None, False], [None, False]])
+    assert "row 3" in bancada("cases", "add", "c.xlsx", "--input", "tchau").out
+    assert [(case.input, case.critical) for case in load("c.xlsx")] == [("oi", True), ("tchau", False)]
+
+
+def test_a_table_and_a_filter_take_in_the_new_row(bancada, workbook):
+    book = workbook("c.xlsx", casos=[["input"], ["oi"]])
+    book["casos"].add_table(Table(displayName="Casos", ref="A1:A2"))
+    book["casos"].auto_filter.ref = "A1:A2"
+    book.save("c.xlsx")
+    bancada("cases", "add", "c.xlsx", "--input", "tchau")
+    sheet = openpyxl.load_workbook("c.xlsx")["casos"]
+    assert (sheet.tables["Casos"].ref, sheet.auto_filter.ref) == ("A1:A3", "A1:A3")

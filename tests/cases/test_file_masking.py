@@ -1,8 +1,10 @@
+import re
 import zipfile
 from pathlib import Path
 
 import openpyxl
 import pytest
+from openpyxl.worksheet.datavalidation import DataValidation
 
 CPF = "529.982.247-25"
 
@@ -37,6 +39,59 @@ def test_nothing_personal_stays_anywhere_in_a_workbook(bancada, workbook, load):
     assert not any(secret in everything for secret in (b"529.982", b"52998224725", b"ana@"))
     assert openpyxl.load_workbook("c.xlsx")["x"]["A1"].value == "[CPF_1]"
     assert (load("c.xlsx")[0].input, load("c.xlsx")[0].extra) == ("sou [CPF_1]", {"cpf": "[CPF_1]"})
+
+
+def unzipped(name):
+    with zipfile.ZipFile(name) as archive:
+        return {part: archive.read(part).decode() for part in archive.namelist()}
+
+
+def zipped(name, parts):
+    with zipfile.ZipFile(name, "w") as archive:
+        for part, text in parts.items():
+            archive.writestr(part, text)
+
+
+def test_what_a_workbook_keeps_outside_its_cells_is_found_and_masked(bancada, workbook):
+    book = workbook("c.xlsx", casos=[["input"], ["oi"]], clientes=[["nome", "cep"], ["Caio Prado", 1310100]])
+    sheet = book["casos"]
+    sheet["A2"].hyperlink = "tel:+5511912345678"
+    sheet["A2"].hyperlink.display = "a@leak.com"
+    sheet.auto_filter.ref = "A1:A2"
+    sheet.auto_filter.add_filter_column(0, ["b@leak.com"])
+    sheet.add_data_validation(DataValidation(type="list", formula1='"c@leak.com,outro"', sqref="B1:B9"))
+    sheet.oddFooter.center.text = "de d@leak.com"
+    book["clientes"]["C2"] = '=IF(A2="e@leak.com",11987654321,0)'
+    book.save("c.xlsx")
+    assert "CEP, EMAIL, PHONE" in bancada("cases", "audit", "c.xlsx").out
+    Path("pyproject.toml").write_text('[tool.bancada.mask]\ncolumns = ["nome"]\n', encoding="utf-8")
+    assert bancada("cases", "mask", "c.xlsx").err == ""
+    everything = "".join(unzipped("c.xlsx").values())
+    assert [secret for secret in ("@leak", "91234", "Caio", "1310100") if secret in everything] == []
+    assert openpyxl.load_workbook("c.xlsx")["clientes"]["C2"].value == '=IF(A2="[EMAIL_5]",11987654321,0)'
+    assert bancada("cases", "audit", "c.xlsx").code == 0
+
+
+def test_a_copy_that_masking_cannot_reach_is_named(bancada, workbook):
+    workbook("c.xlsx", casos=[["input"], ["oi"]])
+    zipped("c.xlsx", unzipped("c.xlsx") | {"xl/pivotCache/pivotCacheRecords1.xml": "<pivotCacheRecords/>"})
+    for command in ("mask", "audit"):
+        assert "pivot tables may still hold" in bancada("cases", command, "c.xlsx").err
+    assert bancada("cases", "mask", "c.xlsx", "--out", "c.csv").err == ""
+
+
+def test_masking_the_first_cell_of_a_dragged_formula_leaves_the_others_theirs(bancada, workbook):
+    workbook("c.xlsx", casos=[["input", "copy"], [CPF, "=A2"], ["oi", "=A3"]])
+    parts, sheet = unzipped("c.xlsx"), "xl/worksheets/sheet1.xml"
+    for row, formula, value in (
+        (2, '<f t="shared" ref="B2:B3" si="0">A2</f>', CPF),
+        (3, '<f t="shared" si="0"/>', "oi"),
+    ):
+        cell = f'<c r="B{row}" t="str">{formula}<v>{value}</v></c>'
+        parts[sheet] = re.sub(f'<c r="B{row}".*?</c>', cell, parts[sheet])
+    zipped("c.xlsx", parts)
+    bancada("cases", "mask", "c.xlsx")
+    assert [cell.value for cell in openpyxl.load_workbook("c.xlsx")["casos"]["B"]] == ["copy", "[CPF_1]", "=A3"]
 
 
 def test_named_columns_and_own_patterns_apply_to_a_log_with_no_roles(bancada, project):

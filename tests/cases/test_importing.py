@@ -121,3 +121,29 @@ def test_a_log_without_content_or_that_is_its_own_target_is_refused(bancada, pro
     project.jsonl("log.jsonl", [{"input": "a"}])
     assert "capture message content" in bancada("cases", "import", "spans.jsonl", "--out", "c.jsonl").err
     assert bancada("cases", "import", "log.jsonl", "--out", "log.jsonl").code == 2
+
+
+@pytest.mark.parametrize("command", [("import",), ("sample", "--size", 1)])
+def test_a_column_is_masked_by_its_own_name_whatever_role_it_takes(bancada, project, load, command):
+    project.write("log.csv", "cliente;chamado;cep;resposta\nAna Souza;52998224725;01310100;Olá Ana\n")
+    roles = ("--column", "id=cliente", "--column", "input=chamado", "--column", "expected=cep")
+    named = ("--mask-column", "cliente", "--mask-column", "resposta")
+    assert bancada("cases", *command, "log.csv", "--out", "c.jsonl", *roles, *named).code == 0
+    (case,) = load("c.jsonl")
+    assert (case.id, case.input, case.expected) == ("[CLIENTE_1]", "[CPF_1]", "[CEP_1]")
+    assert case.extra == {"suggestion": "[RESPOSTA_1]"}
+
+
+def test_importing_again_does_not_bring_back_a_name_that_another_row_gave_away(bancada, project):
+    project.write("log.csv", "nome,mensagem\nAna Souza,oi\nBia Lima,sou a mãe de Ana Souza\n")
+    for _ in range(2):
+        ran = bancada("cases", "import", "log.csv", "--out", "c.csv", "--mask-column", "nome")
+    assert "Imported 0 cases" in ran.out
+    assert "Ana" not in project.read("c.csv")
+
+
+def test_a_log_may_hold_what_python_and_javascript_write_though_json_forbids_it(bancada, project, load):
+    Path("log.jsonl").write_text('{"input": "fim \\ud83d", "expected": "x", "nota": NaN}\n', encoding="utf-8")
+    assert bancada("cases", "import", "log.jsonl", "--out", "c.jsonl").code == 0
+    assert [(case.input, case.extra) for case in load("c.jsonl")] == [("fim \ufffd", {})]
+    assert bancada("cases", "audit", "log.jsonl").code == 2

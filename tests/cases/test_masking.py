@@ -139,6 +139,7 @@ def test_a_mistake_in_the_rules_is_an_error_rather_than_a_leak(project, line):
 
 
 PIECES = [value for _, value in PERSONAL] + ["tel", "cep ", "pedido ", "[CPF_1]", "34567890", " ", ", ", "-", "1", "\n"]
+PIECES += ["cpf", "ok", "obrigado", "\u200b", "%20"]
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=8).map("".join), st.booleans())
@@ -186,6 +187,44 @@ def test_customers_own_wording_hides_no_personal_value_and_loses_no_order_number
 
 
 @pytest.mark.parametrize(
+    ("sentence", "kind", "value"),
+    [
+        *[(s, "CPF", "52998224725") for s in ("cpf{}ok", "é{}", "{}obrigado", "Souza{}", "CPFn{}", "CPF/MF{}NOME")],
+        *[(s, "CPF", "52998224725") for s in ("cpf%20{}", "\\u00e9{}", "Cadê meu pedido. {}", "pix{}")],
+        *[("cpf {}", "CPF", v) for v in ("529,982,247-25", "529. 982. 247- 25", "5299 8224 725")],
+        ("é {}", "CPF", "529.982.247\u200b-25"),
+        *[("cnpj{}ok", "CNPJ", v) for v in ("11222333000181", "12.ABC.345/01DE-35", "11.222.333 / 0001-81")],
+        ("cnpj{}", "CNPJ", "12ABC34501DE35"),
+        *[(s, "PHONE", "11987654321") for s in ("CELULAR{}", "zap{}obrigada", "{}whatsapp")],
+        *[("whats{}ok", "PHONE", v) for v in ("(11)98765-4321", "+55 11 98765-4321", "11 987 654 321")],
+        *[("é {}", "PHONE", v) for v in ("(11) 9-8765-4321", "11 - 98765 - 4321", "(0xx11) 3456-7890", "551187654321")],
+        *[("CEP{}SP", "CEP", v) for v in ("01310100", "01310-100", "01.310.100")],
+        ("Paulista{}", "CEP", "01310-100"),
+        ("cartao{}cvv123", "CARD", "4111111111111111"),
+        ("pix{}", "PIX", UUID),
+        ("ip{}", "IP", "189.45.12.7"),
+        *[("é {} ok", "EMAIL", v) for v in ("ana@gmail,com", "ana@ gmail.com", "ana.lima @hotmail.com", "ana@gmail")],
+        ("{}", "EMAIL", "maria11987654321@exemplo.com"),
+        ("senha: {}", "API_KEY", "maria11987654321"),
+    ],
+)
+def test_a_value_typed_without_spaces_or_with_stray_ones_is_masked(sentence, kind, value):
+    assert Masker().text(sentence.format(value)) == sentence.format(f"[{kind}_1]")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        *("PED{}", "pedido{}ok", "MLB{}", "BR{}BR", "ord{}", "pedido loja{}", "R${}reais", "id: conv{}", "{}ms"),
+        *("a{}f0e1d2c3", "3e{}e1", "face{}", "{}e", "msg_01AB{}xyz", "req_wxyza{}", "ORD-2024-{}X"),
+    ],
+)
+@pytest.mark.parametrize("number", ["52998224725", "11987654321", "11222333000181", "01310-100"])
+def test_codes_hashes_and_ids_keep_their_digits(code, number):
+    assert Masker().text(code.format(number)) == code.format(number)
+
+
+@pytest.mark.parametrize(
     ("column", "cell", "masked"),
     [
         ("cpf_nota", "52998224725", "[CPF_1]"),
@@ -199,6 +238,10 @@ def test_customers_own_wording_hides_no_personal_value_and_loses_no_order_number
         ("Senha", "ana1985", "[API_KEY_1]"),
         ("receita", "52.998.224.725,00", "52.998.224.725,00"),
         ("quantidade", 1310100, 1310100),
+        ("cartão", "4111111111111110", "[CARD_1]"),
+        ("texto do chamado", "52998224725", "[CPF_1]"),
+        ("Ticket", "52998224725 é o meu documento", "[CPF_1] é o meu documento"),
+        ("Ticket", "52998224725", "52998224725"),
     ],
 )
 def test_a_column_that_a_spreadsheet_took_for_numbers_is_still_masked(column, cell, masked):

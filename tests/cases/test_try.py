@@ -85,3 +85,14 @@ def test_the_first_inbox_format_opens_and_a_newer_one_is_refused():
     INBOX.write_text('{"format": 2, "input": "a"}\n')
     with pytest.raises(InputError, match="newer Bancada"):
         waiting(INBOX)
+
+
+def test_one_question_with_other_variables_is_another_question(bancada, project, load):
+    project.write("c.csv", "input,expected,loja\noi,x,sul\n")
+    assert "Already covered" in bancada("try", ".", "oi", "--extra", "loja=sul").out
+    for store in ("norte", "leste"):
+        bancada("try", ".", "oi", "--extra", f"loja={store}")
+    assert [question.extra["loja"] for question in waiting(INBOX, load("c.csv"))] == ["norte", "leste"]
+    bancada("try", ".", "oi", "--extra", "loja=norte", "--dismiss")
+    bancada("try", ".", "oi", "--extra", "loja=leste", "--expected", "y")
+    assert not INBOX.exists()

@@ -57,6 +57,7 @@ def add_case(
     with editing(file, folder, create=True, reserved=reserved) as edit:
         loaded = edit.loaded
         masker.reserve(loaded.rows)
+        masker.name_sources(loaded.roles.sources())
         if already_masked:
             moved = masker.clear_of_reserved()
             case = replace(case, input=moved(case.input), expected=moved(case.expected), extra=moved(case.extra))

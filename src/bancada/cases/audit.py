@@ -193,13 +193,13 @@ def _personal(loaded: Loaded, masker: Masker) -> list[Personal]:
         personal += [Personal(id, place, column, sorted(kinds[column])) for column in kinds]
     elsewhere: set[str] = set()
 
-    def look(text: str) -> str:
-        elsewhere.update(found.kind for found in masker.find(text))
+    def look(text: str, path: str = "") -> str:
+        elsewhere.update(found.kind for found in masker.find(text, path))
         return text
 
     loaded.document.with_notes_changed(look)
     if elsewhere:
-        place = f"{loaded.document.name}, in a title, a comment or another sheet"
+        place = f"{loaded.document.name}, outside the cases (a title, comment, link, filter or another sheet)"
         personal.append(Personal(None, place, None, sorted(elsewhere)))
     return personal
 

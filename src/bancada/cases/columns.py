@@ -108,6 +108,11 @@ class Roles:
                 found[use.role].setdefault(header_key(name), name)
         return {role: ", ".join(names.values()) for role, names in found.items() if names}
 
+    def sources(self) -> dict[str, str]:
+        """For each role that one column fills whole, that column."""
+        uses = ((header, use) for header, uses in self.uses.items() for use in uses if not use.field)
+        return {use.role: ".".join((header.strip(), *use.inside)) for header, use in uses}
+
     def require_input(self) -> None:
         if not {"input", "file"} & self.shown().keys():
             seen = ", ".join(f'"{header[:40]}"' for header in self.headers[:20])

@@ -8,7 +8,21 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from bancada.cases.columns import LOOSE, PLAIN, header_key
+from bancada.cases.clues import (
+    MONEY,
+    OF_CARD,
+    OF_CEP,
+    OF_PHONE,
+    OF_TAX_ID,
+    SAYS_CARD,
+    SAYS_CEP,
+    SAYS_CNPJ,
+    SAYS_CPF,
+    SAYS_PHONE,
+    SOME_ID,
+    Text,
+)
+from bancada.cases.spacing import INVISIBLE, spaced_out
 
 
 class Found(NamedTuple):
@@ -27,81 +41,22 @@ _ASCII = str.maketrans(
     | {chr(0xFF01 + offset): chr(0x21 + offset) for offset in range(94)}
 )
 _ODD = re.compile("[\u00a0\u2007-\u2014\u202f\u2212\uff01-\uff5e]")
-# Everything below has one of these, and most sentences have none.
-_MAYBE = re.compile(r"[0-9@_:\uff10-\uff20-]|A[KS]IA|AIza|eyJ|SG\.")
+# Everything below has one of these, and most sentences have none. A set in front is the quickest to search for.
+_MAYBE = re.compile(r"[0-9@_:\uff10-\uff20AJS-](?:(?<![AJS])|(?<=A)(?:[KS]IA|Iza)|(?<=eyJ)|(?<=S)G\.)")
 
 
-def _right_before(words: str) -> re.Pattern[str]:
-    filler = r"""(?:[\s:=#º°ª."'_-]|(?<![a-z])(?:n|no|nr|nro|num|n[uú]mero|number|id|de|do|da|[eé]|is|o)(?![a-z]))"""
-    return re.compile(rf"(?<![^\W_])(?:{words})s?{filler}{{0,12}}\Z", re.I)
-
-
-def _near(words: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![^\W_])(?:{words})s?(?![^\W\d_])[^\d\n]{{0,24}}\Z", re.I)
-
-
-def _of(words: str) -> re.Pattern[str]:
-    """What makes the word after it an owner and not a number's name: "CPF na nota", "cep_pedido"."""
-    link = r"(?: \w{1,12})?[ _-](?:d[aeo]|n[ao]|of|on|in|for)(?: (?:meu|minha|the|my))?"
-    return re.compile(rf"(?<![^\W_])(?:{words})(?:{link})?[ _-]\Z", re.I)
-
-
-_OTHER_NUMBER = _right_before(
-    r"pedido|ped|order|protocolo|protocol|nota|nota fiscal|nf|nf-?e|nfs-?e|invoice|fatura|boleto|rastreio|rastreamento"
-    r"|tracking|ticket|chamado|sku|ean|gtin|ncm|lote|imei|transa[cç][aã]o|transaction|total|valor|amount|saldo"
-    r"|vers[aã]o|version|v|build|se[cç][aã]o|section|item|inc|incidente?|r\$|us\$|brl|usd|eur|timestamp"
-    r"|compra|purchase|venda|or[cç]amento|contrato|cl[aá]usula|(?-i:OS)"
-)
-_ORDER_LIST = re.compile(r"\b(?:pedidos|orders|protocolos|notas):? (?:#?\d{4,}(?:, ?| e | and ))+#?\Z", re.I)
-_MONEY = re.compile(r"[$€£]\s*[-+]?\s*\Z")
-_SOME_ID = re.compile(
-    r"(?:(?<![a-z])(?:id|uuid|guid|request|trace|session|sess[aã]o|ref)|(?-i:Id))[\W_]{0,5}\Z|/\Z", re.I
-)
-_SAYS_CPF = _near("cpf")
-_SAYS_CNPJ = _near("cnpj")
-_SAYS_CEP = _near("cep|zip|postal|postcode")
-_SAYS_PHONE = _near(
-    "tel|telefone|fone|cel|celular|whats|whatsapp|wpp|zap|fixo|contato|ligue|ligar|liga|liguem|phone|telephone|mobile"
-    r"|cell|call|fax|wa\.me|meu n[uú]mero|my number"
-)
-_OF_TAX_ID = _of("cpf|cnpj")
-_OF_CEP = _of("cep")
-_OF_CARD = _of("cart[aã]o|card")
-_OF_PHONE = _of("tel|telefone|fone|cel|celular|whatsapp|phone|mobile")
 # A whole number: not inside a longer word or number, and neither side of a decimal mark.
-_START = r"(?=\d)(?:(?<![^\W_])|(?i:(?<=cpf|npj|cep|tel|cel|one))|(?<=[º°]))(?<!\d\.)(?<!\b0,)"
+_START = r"(?=\d)(?:(?<![^\W_])|(?<=[º°]))(?<!\d\.)(?<!\b0,)"
 # A lone ".0" is no decimal part: pandas puts it on every number of a column that has a gap.
 _END = r"(?![^\W_])(?!(?!\.0(?!\d))[.,]\d{1,2}(?![\d.]))"
 _AREA = r"(?:[14689][1-9]|2[12478]|3[1-578]|5[1345]|7[134579])"
 
 
-class _Text(NamedTuple):
-    text: str
-    # The name of the column or field that holds it, which says as much as a word in front of it.
-    label: str
-    # Where its runs of digits and what may belong to them start and end.
-    runs: list[tuple[int, int]]
-
-    def numbers(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
-        """The pattern's matches, looked for only around digits. What lies before a run still counts as before it."""
-        for start, stop in self.runs:
-            yield from pattern.finditer(self.text, start, stop)
-
-    def before(self, start: int) -> str:
-        return f"{self.label} {self.text[:start]}" if start <= 48 else self.text[start - 48 : start]
-
-    def after(self, words: re.Pattern[str], start: int) -> bool:
-        return bool(words.search(self.before(start)))
-
-    def is_other_number(self, start: int, unless: re.Pattern[str] | None = None) -> bool:
-        before = self.before(start)
-        if named := _OTHER_NUMBER.search(before):
-            return not (unless and unless.search(before, 0, named.start()))
-        return bool(_MONEY.search(before) or _ORDER_LIST.search(before))
+_DIGITS = re.compile(r"\d+")
 
 
 def digits(text: str) -> str:
-    return re.sub(r"\D", "", text)
+    return "".join(_DIGITS.findall(text))
 
 
 def _found(kind: str, match: re.Match[str], value: str, group: int = 0) -> Found:
@@ -113,11 +68,22 @@ _EMAIL = re.compile(
 )
 
 
-def _emails(text: _Text) -> Iterator[Found]:
+# With a slip of the finger, an address has no shape of its own, but the big providers' names give it away.
+_PROVIDER = r"(?:gmail|hotmail|outlook|yahoo|icloud|uol|bol)"
+_MISTYPED_EMAIL = re.compile(
+    rf"(?<![\w.%+-])(?:[\w.+-]{{1,64}}(?:@ ?| @ )|[\w+-]{{1,32}}[._\d][\w.+-]{{1,32}} @){_PROVIDER}"
+    r"(?:(?: ?[.,] ?)?com(?:[.,]br)?)?(?!\w|[.-]\w)",
+    re.I,
+)
+
+
+def _emails(text: Text) -> Iterator[Found]:
     first = min(at for at in (text.text.find("@"), text.text.find("%40")) if at >= 0)
     for match in _EMAIL.finditer(text.text, max(0, first - 110)):
         if not re.search(r"@\dx\.(?:png|jpe?g|webp|gif|svg)\Z", match[0]):
             yield _found("EMAIL", match, match[0].casefold().replace("%40", "@"))
+    for match in _MISTYPED_EMAIL.finditer(text.text, max(0, first - 110)):
+        yield _found("EMAIL", match, match[0].casefold().replace(" ", "").replace(",", "."))
 
 
 _KEY = re.compile(
@@ -145,7 +111,7 @@ _URL_LOGIN = re.compile(r"://([^\s/:@\0]{1,100}:[^\s/@\0]{1,200})@")
 _KEY_LABEL = re.compile(r"(?:api[ _-]?key|secret|token|password|senha)\Z", re.I)
 
 
-def _keys(text: _Text) -> Iterator[Found]:
+def _keys(text: Text) -> Iterator[Found]:
     for match in _KEY.finditer(text.text) if _KEY_CLUE.search(text.text) else ():
         yield _found("API_KEY", match, match[0])
     named = ":" in text.text or "=" in text.text or "earer " in text.text.lower()
@@ -156,26 +122,24 @@ def _keys(text: _Text) -> Iterator[Found]:
         yield Found("API_KEY", 0, len(text.text), text.text)
 
 
-def _passwords(text: _Text) -> Iterator[Found]:
+def _passwords(text: Text) -> Iterator[Found]:
     for match in _PASSWORD.finditer(text.text):
         yield _found("API_KEY", match, match[1], 1)
     if _PASSWORD.fullmatch(f"{re.split('[ _]', text.label)[-1]}={text.text}"):
         yield Found("API_KEY", 0, len(text.text), text.text)
 
 
-_UUID = re.compile(r"(?<![\w-])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![\w-])", re.I)
-# Fields that hold what someone said, even if that was only the key.
-_SAID = {*PLAIN["input"], *LOOSE["input"], "content", "output"}
+_UUID = re.compile(r"(?:(?<![\w-])|(?<=pix)|(?<=pix-))[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![\w-])", re.I)
 _SAYS_PIX = re.compile(r"(?<![a-z])(?:pix|chave)", re.I)
 
 
-def _pix_keys(text: _Text) -> Iterator[Found]:
+def _pix_keys(text: Text) -> Iterator[Found]:
     """A random Pix key is a UUID, and so is many an id. In a sentence it is a key unless it is called an id."""
     for match in _UUID.finditer(text.text):
         start = match.start()
         says_pix = _SAYS_PIX.search(text.label + " " + text.text[max(0, start - 200) : match.end() + 200])
-        called_id = text.is_other_number(start) or text.after(_SOME_ID, start)
-        in_sentence = (len(text.text.strip()) > 36 or header_key(text.label) in _SAID) and match[0][14] == "4"
+        called_id = text.is_other_number(start) or text.after(SOME_ID, start)
+        in_sentence = (len(text.text.strip()) > 36 or text.is_said) and match[0][14] == "4"
         # With no kind it is masked only where the same value was found elsewhere, and no part of it is a number.
         yield _found("PIX" if (says_pix or in_sentence) and not called_id else "", match, match[0].lower())
 
@@ -183,7 +147,7 @@ def _pix_keys(text: _Text) -> Iterator[Found]:
 _IBAN = re.compile(r"(?<![^\W_])(?=([A-Z]{2}\d\d(?:[ -]?[A-Z0-9]){11,30}))", re.I | re.A)
 
 
-def _ibans(text: _Text) -> Iterator[Found]:
+def _ibans(text: Text) -> Iterator[Found]:
     for match in text.numbers(_IBAN):
         from stdnum import iban
 
@@ -200,9 +164,9 @@ _CPF = re.compile(
 )
 _SHORT_CPF = re.compile(rf"{_START}\d{{9,10}}{_END}")
 _CNPJ = re.compile(
-    rf"(?<!\d)\d\d\.\d{{3}}\.\d{{3}}/\d{{4}}-\d\d(?!\d)"
+    rf"(?<!\d)[A-Z\d]{{2}}\.[A-Z\d]{{3}}\.[A-Z\d]{{3}}/[A-Z\d]{{4}}-\d\d(?!\d)"
     rf"|{_START}\d\d[. ]?\d{{3}}[. ]?\d{{3}}[/. -]?\d{{4}}[-. ]?\d\d{_END}"
-    rf"|(?<![^\W_])(?<!\d[.,])(?=[A-Za-z\d./-]{{14}})"
+    rf"|(?:(?<![^\W_])|(?i:(?<=cnpj)))(?<!\d[.,])(?=[A-Za-z\d./-]{{14}})"
     rf"[A-Za-z\d]{{2}}\.?[A-Za-z\d]{{3}}\.?[A-Za-z\d]{{3}}/?[A-Za-z\d]{{4}}-?\d\d{_END}"
 )
 _SHORT_CNPJ = re.compile(rf"{_START}\d{{12,13}}{_END}")
@@ -210,26 +174,26 @@ _TIMESTAMP = re.compile(r"20[0-4]\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[0
 _BOLETO_START = re.compile(r"\d{5}\.?\d{6} \d \Z")
 
 
-def _tax_ids(text: _Text) -> Iterator[Found]:
+def _tax_ids(text: Text) -> Iterator[Found]:
     for match in text.numbers(_CNPJ):
         from stdnum.br import cnpj
 
         written, start = match[0], match.start()
         if not cnpj.is_valid(written):
             continue
-        likely = text.after(_SAYS_CNPJ, start) or (
+        likely = text.after(SAYS_CNPJ, start) or (
             written == written.upper() and not _TIMESTAMP.fullmatch(written) and not text.after(_BOLETO_START, start)
         )
-        if "/" in written or (likely and not text.is_other_number(start, _OF_TAX_ID)):
+        if "/" in written or (likely and not text.is_other_number(start, OF_TAX_ID)):
             yield _found("CNPJ", match, cnpj.compact(written))
     for match in text.numbers(_CPF):
         from stdnum.br import cpf
 
         punctuated = match[0][-3] == "-" and match[0][3] == "."
-        if cpf.is_valid(digits(match[0])) and (punctuated or not text.is_other_number(match.start(), _OF_TAX_ID)):
+        if cpf.is_valid(digits(match[0])) and (punctuated or not text.is_other_number(match.start(), OF_TAX_ID)):
             yield _found("CPF", match, digits(match[0]))
     # A spreadsheet drops the zeros in front.
-    for kind, size, pattern, words in (("CPF", 11, _SHORT_CPF, _SAYS_CPF), ("CNPJ", 14, _SHORT_CNPJ, _SAYS_CNPJ)):
+    for kind, size, pattern, words in (("CPF", 11, _SHORT_CPF, SAYS_CPF), ("CNPJ", 14, _SHORT_CNPJ, SAYS_CNPJ)):
         for match in text.numbers(pattern):
             if text.after(words, match.start()):
                 from stdnum.br import cnpj, cpf
@@ -250,9 +214,9 @@ def _is_card(number: str) -> bool:
     return bool(_ISSUED.fullmatch(number) and luhn.is_valid(number))
 
 
-def _cards(text: _Text) -> Iterator[Found]:
+def _cards(text: Text) -> Iterator[Found]:
     for match in text.numbers(_CARD):
-        if _is_card(digits(match[0])) and not text.is_other_number(match.start(), _OF_CARD):
+        if _is_card(digits(match[0])) and not text.is_other_number(match.start(), OF_CARD):
             yield _found("CARD", match, digits(match[0]))
     for match in text.numbers(_FOURS):
         groups = list(re.finditer(r"\d+", match[0]))
@@ -267,8 +231,8 @@ def _cards(text: _Text) -> Iterator[Found]:
 
 _INTERNATIONAL = re.compile(r"(?<![\w+])\+ ?\(?[1-9][\d ().-]{6,22}\d")
 _BRAZILIAN = re.compile(
-    rf"(?:{_START}|(?=\())(?<!\d[-/])(?:55[ -]?)?(?:\(0?{_AREA}\)[ -]?|0?{_AREA}[ .-]?)"
-    rf"(9[ .]?\d{{4}}|[2-5]\d{{3}})[ .-]?\d{{4}}{_END}(?![-/]\d\d?\b)"
+    rf"(?:{_START}|(?=\())(?<!\d[-/])(?:55[ -]?)?(?:\( ?(?:0(?:xx)?)?{_AREA} ?\)[ -]{{0,3}}|0?{_AREA}(?: - |[ .-])?)"
+    rf"(9[ .-]?\d{{4}}|[2-9]\d{{3}})(?: - |[ .-])?\d{{4}}{_END}(?![-/]\d\d?\b)"
 )
 _PUNCTUATED = re.compile(
     rf"(?:{_START}|(?=\())(?<!\d[-/])(?:9 ?\d{{4}}-\d{{4}}|\(\d\d\) ?\d{{4,5}}[ -]?\d{{4}}"
@@ -285,28 +249,33 @@ def _phone_value(written: str) -> str:
     return number[2:] if number.startswith("55") and len(number) >= 12 else number
 
 
-def _marked_phones(text: _Text) -> Iterator[Found]:
+def _marked_phones(text: Text) -> Iterator[Found]:
     for match in text.numbers(_INTERNATIONAL):
-        if not text.after(_MONEY, match.start()) and (written := _international(match[0])):
+        if not text.after(MONEY, match.start()) and (written := _international(match[0])):
             end = match.start() + len(written)
             if not re.match(r",\d\d\b", text.text[end : end + 4]):
                 yield Found("PHONE", match.start(), end, _phone_value(written))
 
 
-def _phones(text: _Text) -> Iterator[Found]:
+def _phones(text: Text) -> Iterator[Found]:
     for match in text.numbers(_BRAZILIAN):
-        written, start, mobile = match[0], match.start(), match[1].startswith("9")
+        written, start = match[0], match.start()
+        # WhatsApp still names many accounts by 55, the area and the old eight digits.
+        mobile = len(match[1]) > 4 or (len(written) == 12 and written.isdigit() and written.startswith("55"))
         shaped = mobile or (written[-5] == "-" and not _NOT_A_PHONE.search(written))
-        called_id = text.after(_SOME_ID, start) and not text.after(_SAYS_PHONE, start)
-        if "(" in written or (shaped and not called_id and not text.is_other_number(start, _OF_PHONE)):
+        called_id = text.after(SOME_ID, start) and not text.after(SAYS_PHONE, start)
+        if "(" in written or (shaped and not called_id and not text.is_other_number(start, OF_PHONE)):
             yield _found("PHONE", match, _phone_value(written))
     for match in text.numbers(_PUNCTUATED):
-        if "(" in match[0] or not text.is_other_number(match.start(), _OF_PHONE):
+        if "(" in match[0] or not text.is_other_number(match.start(), OF_PHONE):
             yield _found("PHONE", match, _phone_value(match[0]))
+
+
+def _named_phones(text: Text) -> Iterator[Found]:
     for match in text.numbers(_ANY_NUMBER):
         start = match.start()
-        if 8 <= len(digits(match[0])) <= 15 and text.after(_SAYS_PHONE, start):  # noqa: SIM102
-            if not text.is_other_number(start, _OF_PHONE) and not _NOT_A_PHONE.search(match[0]):
+        if 8 <= len(digits(match[0])) <= 15 and text.after(SAYS_PHONE, start):  # noqa: SIM102
+            if not text.is_other_number(start, OF_PHONE) and not _NOT_A_PHONE.search(match[0]):
                 yield _found("PHONE", match, _phone_value(match[0]))
 
 
@@ -333,30 +302,64 @@ def _international(candidate: str) -> str | None:
 _CEP = re.compile(rf"{_START}(?<!\d[-/])(?:\d\d\.?\d{{3}}([- ]?)\d{{3}}|\d{{7}}){_END}(?![-/]\d)")
 
 
-def _ceps(text: _Text) -> Iterator[Found]:
+def _ceps(text: Text) -> Iterator[Found]:
     for match in text.numbers(_CEP):
         start = match.start()
-        if (match[1] == "-" or text.after(_SAYS_CEP, start)) and not text.is_other_number(start, _OF_CEP):
+        if (match[1] == "-" or text.after(SAYS_CEP, start)) and not text.is_other_number(start, OF_CEP):
             # In the city of São Paulo they start with a zero, which a spreadsheet drops.
             yield _found("CEP", match, digits(match[0]).zfill(8))
+
+
+_GROUPS = re.compile(r"(?<![^\W_])(?<!\d[.,:/-])(?:\((?=\d\d\)))?\d{1,12}(?:[ ().,_/\\-]{1,3}\d{1,12}){1,13}(?![^\W_])")
+_MOBILE = re.compile(rf"{_AREA}9\d{{8}}")
+
+
+def _odd_groups(text: Text) -> Iterator[Found]:
+    """Once a word has said what a number is, its digits may be grouped in any way: "cpf 529,982,247 25"."""
+    for match in text.numbers(_GROUPS):
+        start, number = match.start(), ""
+        for group in _DIGITS.finditer(match[0]):
+            number += group[0]
+            written = match[0][: group.end()]
+            if (kind := _named_kind(text, start, number, written)) and not text.is_other_number(start):
+                yield Found(kind, start, start + len(written), number)
+                break
+
+
+def _named_kind(text: Text, start: int, number: str, written: str) -> str | None:
+    if len(number) == 8:
+        return "CEP" if re.fullmatch(r"\d\d\D?\d{3}\D{1,3}\d{3}", written) and text.after(SAYS_CEP, start) else None
+    if len(number) not in (11, 14):
+        return None
+    from stdnum.br import cnpj, cpf
+
+    if len(number) == 14:
+        return "CNPJ" if text.after(SAYS_CNPJ, start) and cnpj.is_valid(number) else None
+    if text.after(SAYS_CPF, start) and cpf.is_valid(number):
+        return "CPF"
+    called = re.match(r"\(\d\d\)", written) or text.after(SAYS_PHONE, start)
+    return "PHONE" if called and _MOBILE.fullmatch(number) else None
 
 
 _FORMATTED = re.compile(r"(\d{1,3}(?:[.,]\d{3}){2,4}|\d{7,14}(?=[.,]))(?:[.,]00?)?")
 
 
-def _formatted_cells(text: _Text) -> Iterator[Found]:
+def _formatted_cells(text: Text) -> Iterator[Found]:
     """A spreadsheet may have given a column of CPFs or phones the look of amounts."""
     match = _FORMATTED.fullmatch(text.text)
-    if match and any(text.after(words, 0) for words in (_SAYS_CPF, _SAYS_CNPJ, _SAYS_CEP, _SAYS_PHONE)):
+    if match and any(text.after(words, 0) for words in (SAYS_CPF, SAYS_CNPJ, SAYS_CEP, SAYS_PHONE)):
         for found in detect(digits(match[1]), text.label):
             yield found._replace(start=0, end=len(text.text))
+    # It keeps 15 digits, so a card's check digit becomes a zero.
+    if text.text.endswith("0") and len(text.text) == 16 and _ISSUED.fullmatch(text.text) and text.after(SAYS_CARD, 0):
+        yield Found("CARD", 0, 16, text.text)
 
 
-_IPV4 = re.compile(r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\w|\.\d|,\d\d(?![\d.])| reais)")
+_IPV4 = re.compile(r"(?:(?<![\w.])|(?<=\b[iI][pP]))(?:\d{1,3}\.){3}\d{1,3}(?!\w|\.\d|,\d\d(?![\d.])| reais)")
 _IPV6 = re.compile(r"(?<![\w.])(?<![0-9a-f]:)[0-9a-f]{4}(?::[0-9a-f]{0,4}){2,7}(?<=\w)(?![\w:])", re.I)
 
 
-def _addresses(text: _Text) -> Iterator[Found]:
+def _addresses(text: Text) -> Iterator[Found]:
     for pattern in (_IPV4, _IPV6):
         for match in pattern.finditer(text.text):
             try:
@@ -367,7 +370,6 @@ def _addresses(text: _Text) -> Iterator[Found]:
                 yield _found("IP", match, str(address))
 
 
-_SEVEN_DIGITS = re.compile(r"\d(?:[ ().\-/]{0,3}\d){6}")
 _RUN = re.compile(r"(?<![^\W_])\d(?:[ ().\-/]{0,2}\d){7,18}(?![^\W_])|(?<![^\W_])[A-Z\d]{12}\d\d(?![^\W_])")
 _MIXED_CNPJ = re.compile(r"\d\d(?<=[A-Za-z\d./-]{14})")
 
@@ -375,11 +377,11 @@ _MIXED_CNPJ = re.compile(r"\d\d(?<=[A-Za-z\d./-]{14})")
 _UTILITY_BILL = re.compile(r"8(?<!\d8)\d{10}[- ]?\d(?:[ .]{1,2}\d{11}[- ]?\d){3}(?!\d)")
 _BETWEEN_PHONES = re.compile(r"/(?<=\d{4}-\d{4}/)(?=(?:\d\d )?\d{4,5}-\d{4})")
 _ADDRESS_CLUE = re.compile(r"\.\d{1,3}\.\d{1,3}\.\d|:[0-9a-fA-F]{0,4}:")
-_DIGITS_TOGETHER = re.compile(r"\d(?:\D{0,3}\d)+")
-# The most that stands before a value's digits is an alphanumeric CNPJ, and after them the end of an IBAN.
-_BEFORE_DIGITS, _AFTER_DIGITS = 16, 40
+_SEVEN_DIGITS = re.compile(rf"\d(?:[ ().,_\\/{INVISIBLE}-]{{0,3}}\d){{6}}")
 
-Detector = Callable[[_Text], Iterator[Found]]
+Detector = Callable[[Text], Iterator[Found]]
+# A number behind a plus sign is a phone even if its digits would pass for a CPF.
+_NUMERIC: tuple[Detector, ...] = (_ibans, _marked_phones, _tax_ids, _cards, _phones, _odd_groups, _named_phones, _ceps)
 
 
 def detect(text: str, label: str = "") -> Sequence[Found]:
@@ -387,7 +389,7 @@ def detect(text: str, label: str = "") -> Sequence[Found]:
     return _detect(text, label) if _MAYBE.search(text) else ()
 
 
-# Masking reads a text ahead and then again, and the outputs of a run repeat.
+# The outputs of a run repeat.
 @functools.lru_cache(maxsize=64)
 def _detect(text: str, label: str) -> Sequence[Found]:
     if not text.isascii() and _ODD.search(text):
@@ -397,7 +399,6 @@ def _detect(text: str, label: str) -> Sequence[Found]:
         text = re.sub(r"\\[nrt]", " \n", text)
     # Each pattern is slow to rule out, and each of these tests is quick.
     long_word = max(map(len, text.split()), default=0) >= 12
-    numeric = _SEVEN_DIGITS.search(text)
     detectors: list[Detector] = [_keys] if long_word else []
     if "senha" in (lowered := f"{label} {text}".lower()) or "password" in lowered:
         detectors.insert(0, _passwords)
@@ -407,30 +408,24 @@ def _detect(text: str, label: str) -> Sequence[Found]:
         detectors.append(_pix_keys)
     if _ADDRESS_CLUE.search(text):
         detectors.append(_addresses)
+    numeric = _SEVEN_DIGITS.search(text)
     if numeric:
-        text = _BETWEEN_PHONES.sub("|", _UTILITY_BILL.sub(lambda line: "\0" * len(line[0]), text))
         detectors.insert(0, _formatted_cells)
-        # A number behind a plus sign is a phone even if its digits would pass for a CPF.
-        detectors += [_ibans, _marked_phones, _tax_ids, _cards, _phones, _ceps]
     elif long_word and _MIXED_CNPJ.search(text):
         detectors += [_ibans, _tax_ids]
-    if not detectors:
-        return []
-    labelled = _Text(text, _spaced(label), _runs(text))
+    elif not detectors:
+        return ()
+    labelled = Text(text, label)
     found = [item for detector in detectors for item in detector(labelled)]
-    if numeric:
-        found += [_found("", match, re.sub(r"\W", "", match[0])) for match in labelled.numbers(_RUN)]
-    return found
+    return found + _numbers(text, label) if numeric else found
 
 
-def _runs(text: str) -> list[tuple[int, int]]:
-    runs: list[tuple[int, int]] = []
-    for match in _DIGITS_TOGETHER.finditer(text):
-        start, stop = max(0, match.start() - _BEFORE_DIGITS), match.end() + _AFTER_DIGITS
-        runs.append((runs.pop()[0] if runs and start <= runs[-1][1] else start, stop))
-    return runs
-
-
-@functools.lru_cache(maxsize=1024)
-def _spaced(label: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label)
+def _numbers(text: str, label: str) -> list[Found]:
+    text = _BETWEEN_PHONES.sub("|", _UTILITY_BILL.sub(lambda line: "\0" * len(line[0]), text))
+    text, places = spaced_out(text, label)
+    labelled = Text(text, label)
+    found = [item for detector in _NUMERIC for item in detector(labelled)]
+    found += [_found("", match, re.sub(r"\W", "", match[0])) for match in labelled.numbers(_RUN)]
+    if places is None:
+        return found
+    return [item._replace(start=places[item.start], end=places[item.end - 1] + 1) for item in found]

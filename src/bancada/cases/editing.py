@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,37 +14,14 @@ from bancada.cases import limits
 from bancada.cases.columns import NEEDS_LABEL, PLAIN, Roles, header_key
 from bancada.cases.formats import Document, format_of
 from bancada.cases.formats.base import Changes
+from bancada.cases.locking import locked
 from bancada.cases.rows import Row
 from bancada.cases.source import CaseFile, Loaded, load_file, open_file, placed
 from bancada.errors import InputError
-from bancada.files import shown, write_atomically
+from bancada.files import write_atomically
 from bancada.records import Case
-from bancada.values import digest, plain
 
-_LOCK_SECONDS = 120
 _encode = Encoder(order="sorted").encode
-
-
-@contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep other writers of this file waiting. The system frees the lock of a process that dies."""
-    from filelock import FileLock, Timeout
-
-    # Not beside the file: a lock file cannot be removed safely, and would litter the project. One name for each
-    # user, who may not open another's; `save` still notices what another user wrote meanwhile.
-    user = os.getuid() if hasattr(os, "getuid") else 0
-    name = digest(plain([os.path.normcase(path.resolve()), user]), 24)
-    lock = FileLock(Path(tempfile.gettempdir(), f"bancada-{name}.lock"), timeout=_LOCK_SECONDS)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"{shown(path)}: another command is still writing it. Try again when that ends.") from None
-    except OSError as error:
-        raise InputError(f"{shown(path)}: cannot lock it ({error}). The file is unchanged.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def rewrite(document: Document, before: Mapping[int, Row], changes: Changes, added: Sequence[Row]) -> Document:

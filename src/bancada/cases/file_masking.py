@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bancada.cases.columns import PLAIN, Roles, header_key
-from bancada.cases.editing import blank, confirmed, content, locked, rewrite, save, write_new
+from bancada.cases.columns import PLAIN, UNMASKED, Roles, header_key
+from bancada.cases.editing import blank, confirmed, content, rewrite, save, write_new
 from bancada.cases.formats import Document
+from bancada.cases.locking import locked
 from bancada.cases.masking import Masker
 from bancada.cases.rows import Row, kept_fields
-from bancada.cases.source import CaseFile, open_file, placed
+from bancada.cases.source import CaseFile, collector_paused, open_file, placed
 from bancada.errors import InputError, did_you_mean
 
 
@@ -24,6 +25,8 @@ class Masked:
     attachments: int
     # Rows with an attachment whose expected value was masked, so that it no longer matches the document.
     unmatched: int
+    # The parts of a workbook that masking cannot reach, if the result has any.
+    hidden_copies: str | None = None
 
 
 class Exempt:
@@ -37,7 +40,7 @@ class Exempt:
 
     def split(self, row: Row) -> tuple[Row, Row]:
         """The part of the row to mask, and the part to leave."""
-        keep = self._keep | {header_key(name) for name in kept_fields(row)}
+        keep = self._keep | {header_key(name) for name in kept_fields(row)} if UNMASKED in row else self._keep
         if not keep and not self.files:
             return row, {}
         masked: Row = {}
@@ -111,6 +114,7 @@ def mask_file(
     return result
 
 
+@collector_paused()
 def _masked(
     document: Document, masker: Masker, keep: Sequence[str], required: Sequence[str], out: Path | None
 ) -> tuple[Document, Masked]:
@@ -143,6 +147,7 @@ def _masked(
     final = list((rows | changes).values())
     if out is not None and out.suffix.lower() != document.path.suffix.lower():
         return rewrite(blank(CaseFile(out, columns=document.columns), out.parent), {}, {}, final), result
+    result.hidden_copies = document.hidden_copies()
     edited = rewrite(document, rows, changes, []) if changes else document
     noted = edited.with_notes_changed(masker.text)
     edited = edited if noted == content(edited) else confirmed(edited.holding(noted), final)

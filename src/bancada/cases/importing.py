@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from bancada.cases.columns import SUGGESTION
 from bancada.cases.editing import editing
-from bancada.cases.logs import Log, masked_cases
+from bancada.cases.logs import Log, masked_cases, parts_of
 from bancada.cases.masking import Masker
 from bancada.cases.source import CaseFile
 from bancada.cases.twins import input_key, label_key
@@ -33,12 +33,17 @@ def import_cases(log: Log, out: CaseFile, folder: Path, masker: Masker) -> Impor
 
     def comparable(case: Case) -> Case:
         # A masker for each: one for the whole log would remember every personal value in it.
-        parts = {"input": case.input, "expected": case.expected} | ({"extra": case.extra} if rules.columns else {})
+        parts = parts_of(case) if rules.columns else {"input": case.input, "expected": case.expected}
         return replace(case, **Masker(rules).value(parts))
 
     fresh: dict[str, tuple[Case, Case]] = {}
     duplicates = conflicts = 0
+    roles = None
     for _, entry, _ in log.entries():
+        if roles is not log.roles:
+            roles = log.roles
+            masker.name_sources(log.sources())
+            rules = dataclasses.replace(rules, sources=masker.rules.sources)
         case = log.for_keeping(entry)
         twin = comparable(case)
         first, first_twin = fresh.setdefault(key := input_key(twin), (case, twin))
@@ -52,10 +57,13 @@ def import_cases(log: Log, out: CaseFile, folder: Path, masker: Masker) -> Impor
         conflicts += sum(_conflict(known[key], twin) for key, (_, twin) in fresh.items() if key in known)
         masker.reserve(edit.loaded.rows)
         new = [case for key, (case, _) in fresh.items() if key not in known]
+        # A row that was imported before may be the only one to show that a value in a new row is personal.
+        for key, (case, _) in fresh.items():
+            if new and key in known:
+                masker.learn(parts_of(case))
         cases = masked_cases(new, masker, {case.id for case in edit.loaded.cases})
-        if masker.checks_names:
-            # Without their names, more questions are the same.
-            cases = [case for case in cases if known.setdefault(input_key(case), case) is case]
+        # Without the names that other rows or the model gave away, more questions are the same.
+        cases = [case for case in cases if known.setdefault(input_key(case), case) is case]
         for case in cases:
             edit.append(case)
     return Imported(cases, duplicates + len(fresh) - len(cases), conflicts)

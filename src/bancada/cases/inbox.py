@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import datetime
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from bancada.cases.adding import Added, add_case
-from bancada.cases.editing import locked
 from bancada.cases.formats import open_document
 from bancada.cases.formats.json_lines import dump
 from bancada.cases.ids import derived_id
+from bancada.cases.locking import locked
 from bancada.cases.masking import Masker, with_placeholders
 from bancada.cases.source import CaseFile
 from bancada.cases.twins import nearest, same_key, wording
@@ -44,14 +44,20 @@ class Coverage:
 
     def __init__(self, cases: Sequence[Case], masker: Masker) -> None:
         self._masker = Masker(dataclasses.replace(masker.rules, names_model=None))
+        self._cases = cases
         self._texts = ["" if case.file else self._wording(case.input) for case in cases]
 
     def _wording(self, value: Any) -> str:
         return wording(self._masker.value(plain(value)))
 
-    def covering(self, question: Any) -> int | None:
-        text = self._wording(question)
-        return self._texts.index(text) if text and text in self._texts else None
+    def covering(self, question: Any, extra: Mapping[str, Any] | None = None) -> int | None:
+        """With `extra`, such as a template's variables, the case must have the same."""
+        text, extra = self._wording(question), extra or {}
+        for position, other in enumerate(self._texts if text else ()):
+            theirs = self._cases[position].extra
+            if other == text and all(self._wording({k: theirs.get(k)}) == self._wording({k: extra[k]}) for k in extra):
+                return position
+        return None
 
     def similar(self, question: Any) -> tuple[int, float] | None:
         """A near case covers nothing: "não quero cancelar" is near "quero cancelar"."""
@@ -70,20 +76,24 @@ def waiting(path: Path, cases: Sequence[Case] = ()) -> list[Question]:
     if not questions or not cases:
         return questions
     coverage = Coverage(cases, Masker.for_project(path.parent))
-    return [question for question in questions if coverage.covering(question.input) is None]
+    return [question for question in questions if coverage.covering(question.input, question.extra) is None]
 
 
 def put(path: Path, case: Case, masker: Masker, *, output: Any = None, version: str | None = None) -> Question:
     """Mask the question and keep it waiting. Asked again, it replaces its earlier self."""
     masked = Masker(masker.rules).value(plain({"input": case.input, "extra": case.extra, "output": output}))
-    question = Question(id=id_of(masked["input"]), version=version, asked=datetime.date.today().isoformat(), **masked)
+    id = id_of(masked["input"], masked["extra"])
+    question = Question(id=id, version=version, asked=datetime.date.today().isoformat(), **masked)
     with locked(path):
         _write(path, list(({other.id: other for other in _read(path)} | {question.id: question}).values()))
     return question
 
 
-def id_of(masked_input: Any) -> str:
-    return derived_id(wording(masked_input) or with_placeholders(masked_input, lambda match: match[1]))
+def id_of(masked_input: Any, masked_extra: Mapping[str, Any] | None = None) -> str:
+    words = wording(masked_input) or with_placeholders(masked_input, lambda match: match[1])
+    return derived_id(
+        [words, {name: wording(value) for name, value in masked_extra.items()}] if masked_extra else words
+    )
 
 
 def find(path: Path, id: str) -> Question:
@@ -131,7 +141,9 @@ def _read(path: Path) -> list[Question]:
             question = msgspec.convert(row, Question)
         except msgspec.ValidationError as error:
             raise InputError(f"{document.where(place)}: not a question ({error}). Delete the line.") from None
-        questions.append(question if question.id else msgspec.structs.replace(question, id=id_of(question.input)))
+        questions.append(
+            question if question.id else msgspec.structs.replace(question, id=id_of(question.input, question.extra))
+        )
     return questions
 
 

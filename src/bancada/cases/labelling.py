@@ -36,6 +36,7 @@ def set_expected(
         position = _position(edit.loaded, id)
         case = edit.loaded.cases[position]
         masker.reserve(edit.loaded.rows)
+        masker.name_sources(edit.loaded.roles.sources())
         masker.learn({"input": case.input, "extra": case.extra})
         fields = expected if isinstance(expected, dict) else ["expected"]
         keep = [name for name in kept_fields(case.extra) if name in fields]

@@ -49,6 +49,7 @@ class Log:
         self._must_have = must_have
         self._like = like or {}
         self.document = open_file(file, folder)
+        self.document.is_log = True
         self.skipped = 0
         # The column that was taken for production's answer.
         self.answer_column: str | None = None
@@ -117,6 +118,12 @@ class Log:
         if only is None:
             self.skipped = skipped
 
+    def sources(self) -> dict[str, str]:
+        """The log's column for each part of a kept case that goes by another name."""
+        sources = ({"category": self._by} if self._by else {}) | self.roles.sources()
+        sources |= {f"extra.source_{name}": name for name in self._headers if _takes_role(name)}
+        return sources | ({f"extra.{SUGGESTION}": self.answer_column} if self.answer_column else {})
+
     def for_keeping(self, case: Case) -> Case:
         """The entry as it goes into a case file, apart from masking."""
         answer = header_key(self.answer_column or SUGGESTION)
@@ -124,23 +131,30 @@ class Log:
         for name, value in case.extra.items():
             key = header_key(name)
             if value is not None and key != NEEDS_LABEL:
-                # Under its own name, such a column would take a role in the case file.
-                takes_role = key.partition(".")[0] in _ROLE_NAMES
-                extra[SUGGESTION if key == answer else f"source_{name}" if takes_role else name] = value
+                extra[SUGGESTION if key == answer else f"source_{name}" if _takes_role(name) else name] = value
         if case.expected in (None, ""):
             return replace(case, expected=None, extra={NEEDS_LABEL: True} | extra)
         return replace(case, extra=extra)
 
 
+def _takes_role(name: str) -> bool:
+    """Whether a column would take a role in a case file, under its own name."""
+    return header_key(name).partition(".")[0] in _ROLE_NAMES
+
+
+def parts_of(case: Case) -> Row:
+    return {name: getattr(case, name) for name in ("id", "input", "expected", "category", "extra")}
+
+
 def masked_cases(cases: list[Case], masker: Masker, taken_ids: Collection[str] = ()) -> list[Case]:
     """The cases masked together. An id that is not unique, such as a conversation's, becomes an extra column."""
     moved = masker.clear_of_reserved()
-    parts = [
-        moved({"id": c.id, "input": c.input, "expected": c.expected, "category": c.category, "extra": c.extra})
-        for c in cases
+    parts = [moved(parts_of(case)) for case in cases]
+    suspects = [masker.learn(part) for part in parts]
+    masked = [
+        replace(case, **(masker.learnt(part) if suspect else part))
+        for case, part, suspect in zip(cases, parts, suspects, strict=True)
     ]
-    masker.learn(parts)
-    masked = [replace(case, **masker.learnt(part)) for case, part in zip(cases, parts, strict=True)]
     uses = Counter(case.id for case in masked)
     return [
         replace(case, id="", extra=case.extra | {"source_id": case.id})

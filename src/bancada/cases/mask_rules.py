@@ -30,6 +30,8 @@ class MaskRules:
     columns: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()
     names_model: str | None = None
+    # For a part of a case, such as "id" or "extra.suggestion", the column that it was read from.
+    sources: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of_project(cls, folder: Path) -> MaskRules:

@@ -6,10 +6,11 @@ value keeps its placeholder only within one `Masker`; `renumbered` makes cases c
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,8 @@ class Masker:
         # A value that was personal in one place is personal in all, also where no word or column name says so.
         self._kinds: dict[str, str] = {}
         self._phrase_lengths: dict[str, set[int]] = {}
+        # What `learn` detected, since masking asks again about each of those texts.
+        self._read_ahead: dict[tuple[str, str], Sequence[Found]] = {}
 
     @classmethod
     def for_project(cls, folder: Path) -> Masker:
@@ -50,6 +53,10 @@ class Masker:
     @property
     def checks_names(self) -> bool:
         return self.rules.names_model is not None
+
+    def name_sources(self, sources: Mapping[str, str]) -> None:
+        """Say which columns the parts of a case come from. As the id or the label, a column `cep` is still one."""
+        self.rules = dataclasses.replace(self.rules, sources=sources)
 
     def reserve(self, data: Any) -> None:
         """Keep clear of the placeholders that this JSON data already holds."""
@@ -70,17 +77,21 @@ class Masker:
 
         It returns False if masking cannot change the data, whatever is learnt later.
         """
-        suspect = bool(self._columns or self._patterns or self.checks_names)
+        suspect = own_rules = bool(self._columns or self._patterns or self.checks_names)
         for path, text in _texts(data):
             self._reserve(text)
-            if suspect or detect(text, path.rpartition(".")[2]):
+            label = self._sourced(path).rpartition(".")[2]
+            if candidates := detect(text, label):
+                self._read_ahead[text, label] = candidates
                 suspect = True
+            if candidates or own_rules:
                 for found in self.find(text, path):
                     self._remember(found)
         return suspect
 
     def find(self, text: str, path: str = "") -> list[Found]:
         """The personal values in a text, in order. `path` is the column or dotted field that holds it."""
+        path = self._sourced(path)
         if self._columns and path and (kind := self._column_kind(path)):
             value = " ".join(text.split()).casefold()
             if not value or value in self._allowed or PLACEHOLDER.fullmatch(text.strip()):
@@ -90,7 +101,8 @@ class Masker:
         if "[" in text:
             # No pattern may match a placeholder, or take the PHONE in one for a hint.
             text = PLACEHOLDER.sub(lambda match: "\0" * len(match[0]), text)
-        candidates = detect(text, path.rpartition(".")[2])
+        label = path.rpartition(".")[2]
+        candidates = self._read_ahead.get((text, label)) or detect(text, label)
         if self._patterns or self._phrase_lengths or self.checks_names:
             # The longest first, or a known first name would cut a full name in two.
             names = sorted(self._phrases(text), key=lambda found: found.start - found.end)
@@ -161,6 +173,16 @@ class Masker:
         masked = self.value(plain(parts | {"id": case.id}))
         file = case.file and case.file.with_name(self.text(case.file.name))
         return replace(case, **masked, file=file)
+
+    def _sourced(self, path: str) -> str:
+        """A path that holds the column's name too, for the rules that name it. Its last part is the value's label."""
+        for part, column in self.rules.sources.items():
+            # An input is what someone said, even under a header such as "pedido".
+            if path == part != "input":
+                return f"{path}.{column}"
+            if path == part or path.startswith(f"{part}."):
+                return f"{column}{path[len(part) :]}.{path}"
+        return path
 
     def _key(self, key: Any) -> Any:
         return self.text(key) if isinstance(key, str) and _may_be_data(key) else key

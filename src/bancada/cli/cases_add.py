@@ -78,7 +78,7 @@ def command(
     A duplicate is not added again. The same input with another label exits 2.
     """
     if text == "-":
-        text = sys.stdin.read(limits.CELL_CHARACTERS + 1).rstrip("\r\n")
+        text = _from_stdin()
     input = one_of("input", text, input_field)
     if input is None and document is None:
         raise InputError("Give the case an --input, a --file, or both.")
@@ -105,6 +105,13 @@ def command(
     say_added(add_case(file, folder, case, masker, incident=incident, keep=keep, reserved=reserved), masker)
     if keep:
         say(f"Kept unmasked: {', '.join(keep)}.")
+
+
+def _from_stdin() -> str:
+    try:
+        return sys.stdin.buffer.read(4 * limits.CELL_CHARACTERS + 4).decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise InputError("--input -: stdin is not UTF-8 text. Convert it, or set the terminal to UTF-8.") from None
 
 
 def _check(case: Case, eval: Eval) -> None:

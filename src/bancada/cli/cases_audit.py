@@ -28,6 +28,7 @@ from bancada.cli.cases_options import (
     reading_options,
     say,
     say_unchecked,
+    warn_of_copies,
 )
 from bancada.errors import InputError
 from bancada.reports.text import count, json_for_log, one_line
@@ -94,6 +95,7 @@ def command(
         click.echo(json_for_log(msgspec.json.encode(found)))
     else:
         _say_audit(found, None if show_all else _SHOWN)
+    warn_of_copies(loaded.document.hidden_copies())
     raise SystemExit(0 if found.passed else 1)
 
 

@@ -7,7 +7,17 @@ from pathlib import Path
 import click
 
 from bancada.cases.file_masking import mask_file
-from bancada.cli.cases_options import PATH, Masking, Reading, masking_options, reading_options, say, say_masked, warn
+from bancada.cli.cases_options import (
+    PATH,
+    Masking,
+    Reading,
+    masking_options,
+    reading_options,
+    say,
+    say_masked,
+    warn,
+    warn_of_copies,
+)
 from bancada.reports.text import count
 
 
@@ -28,6 +38,7 @@ def command(
     )
     say(f"{out or path}: {result.changed:,} of {count(result.rows, 'row')} changed.")
     say_masked(masker, result.attachments)
+    warn_of_copies(result.hidden_copies)
     if result.unmatched:
         warn(
             f"In {count(result.unmatched, 'row')}, the expected value is now masked and the attached document is not, "

@@ -128,6 +128,14 @@ def say_unchecked(names_checked: bool, attachments: int) -> None:
         say(f"{count(attachments, 'attached file')} {'was' if attachments == 1 else 'were'} not checked or masked.")
 
 
+def warn_of_copies(hidden_copies: str | None) -> None:
+    if hidden_copies:
+        warn(
+            f"The workbook's {hidden_copies} may still hold personal data, which masking cannot reach. "
+            "Delete them, or write only the cases with `bancada cases mask FILE --out NAME.csv`."
+        )
+
+
 def is_eval(path: Path) -> bool:
     return path.is_dir() or path.suffix == ".py" or path.name.endswith(("_eval.yaml", "_eval.yml"))
 

@@ -53,6 +53,7 @@ def command(
     refuse_same_file(log, out)
     masker = masking.masker(out.parent)
     drawn = draw(log, size, minimum=min_each, seed=seed)
+    masker.name_sources(log.sources())
     cases = masked_cases(drawn.cases, masker)
     write_new(written(CaseFile(out), here, cases).result(), replace_existing=force)
     total = sum(stratum.rows for stratum in drawn.strata)

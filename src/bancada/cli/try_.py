@@ -74,7 +74,7 @@ def command(
     plan = prepare(choose_eval(path, eval_name), calls=question is not None and not dismiss)
     desk = _Desk(plan, masking.masker(plan.folder), path, eval_name)
     if dismiss:
-        desk.dismiss(waiting_id or desk.id_of(question))
+        desk.dismiss(waiting_id or desk.id_of(Case(question, extra=pairs(extra, "--extra"))))
     elif question is not None:
         desk.ask(Case(plain(question), answer, category=category, extra=pairs(extra, "--extra")), keep)
     elif waiting_id is not None and keep:
@@ -91,11 +91,13 @@ class _Desk:
     def __init__(self, plan: Plan, masker: Masker, path: Path, eval_name: str | None) -> None:
         self.plan = plan
         self.masker = masker
+        self.rules = masker.rules
         self.inbox = plan.beside("inbox.jsonl")
         self.again = shlex.join(["bancada", "try", str(path), *(["--eval", eval_name] if eval_name else [])])
 
-    def id_of(self, question: Any) -> str:
-        return inbox.id_of(Masker(self.masker.rules).value(question))
+    def id_of(self, case: Case) -> str:
+        masked = Masker(self.rules).value({"input": case.input, "extra": case.extra})
+        return inbox.id_of(masked["input"], masked["extra"])
 
     def ask(self, case: Case, keep: bool) -> None:
         plan = self.plan
@@ -108,7 +110,7 @@ class _Desk:
         say(as_text(trial.output) if answered else f"No answer: {trial.error}")
         say("")
         coverage = inbox.Coverage(plan.cases, self.masker)
-        if (position := coverage.covering(case.input)) is not None and not case.extra:
+        if (position := coverage.covering(case.input, case.extra)) is not None:
             self.say_covered(position, case)
         elif keep:
             self.keep(case)
@@ -137,7 +139,7 @@ class _Desk:
                 f"{self.plan.case_set.where(position)}: that case's label is not what --expected says. "
                 "If it is wrong, correct it there. Nothing was added."
             )
-        self.drop(self.id_of(case.input))
+        self.drop(self.id_of(case))
 
     def check(self, case: Case) -> None:
         """A case that the graders refuse would stop every run."""
@@ -146,7 +148,7 @@ class _Desk:
 
     def keep(self, case: Case) -> None:
         say_added(add_case(file_of(self.plan.eval), self.plan.folder, case, self.masker), self.masker)
-        self.drop(self.id_of(case.input))
+        self.drop(self.id_of(case))
 
     def keep_waiting(self, id: str, expected: Any, category: str | None) -> None:
         question = inbox.find(self.inbox, id)

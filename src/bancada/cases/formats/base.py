@@ -7,9 +7,9 @@ import contextlib
 import functools
 import io
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, ClassVar
+from typing import IO, Any, ClassVar, Protocol
 
 from bancada.cases import limits
 from bancada.cases.columns import Overrides, roles_named
@@ -24,6 +24,12 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 16 * limits.MB
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LIST_NAMES = ("cases", "casos", "goldens", "samples", "examples", "data", "rows")
+
+
+class Change(Protocol):
+    """A new text for an old one. `path` names its column, if it stands in one."""
+
+    def __call__(self, text: str, path: str = "") -> str: ...
 
 
 class Document:
@@ -42,6 +48,8 @@ class Document:
         self.sheet = sheet
         # A table's columns, filled or not, once `rows` has started.
         self.headers: list[str] = []
+        # A program wrote it, and nobody can be asked to correct what that program does on every line.
+        self.is_log = False
         self._encoding = encoding
         self._data = data
 
@@ -57,10 +65,14 @@ class Document:
         """The whole file with these rows changed and those at the end."""
         raise NotImplementedError
 
-    def with_notes_changed(self, change: Callable[[str], str]) -> bytes:
+    def with_notes_changed(self, change: Change) -> bytes:
         """The whole file with `change` applied to the text that is in no row: titles, comments, other sheets."""
         with self.binary() as stream:
             return stream.read()
+
+    def hidden_copies(self) -> str | None:
+        """What in the file holds a copy of its data that `with_notes_changed` cannot reach."""
+        return None
 
     def where(self, place: int) -> str:
         return f"{self.name}, line {place}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import msgspec
 
@@ -24,9 +25,11 @@ class JsonLines(Document):
             except msgspec.DecodeError as error:
                 if line.isspace():
                     continue
-                raise InputError(
-                    f"{self.where(number)}: {json_fault(line, error)[1]}. Each line must hold one whole JSON object."
-                ) from None
+                if not self.is_log or (row := _as_logged(line)) is None:
+                    fault = json_fault(line, error)[1]
+                    raise InputError(
+                        f"{self.where(number)}: {fault}. Each line must hold one whole JSON object."
+                    ) from None
             except RecursionError:
                 raise InputError(f"{self.where(number)}: {limits.TOO_DEEP}") from None
             if type(row) is not dict:
@@ -52,6 +55,15 @@ class JsonLines(Document):
         if added and lines and lines[-1] and not lines[-1].endswith(("\n", "\r")):
             lines[-1] += end
         return self.encoded("".join([*lines, *map(dumped, added)]))
+
+
+def _as_logged(line: str) -> Any:
+    """Python logs a missing number as NaN, and JavaScript cuts a text in the middle of an emoji."""
+    try:
+        text = json.dumps(json.loads(line, parse_constant=lambda _: None), ensure_ascii=False)
+        return _decode(re.sub("[\ud800-\udfff]", "\ufffd", text))
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return None
 
 
 def dump(value: object, *, indent: str | None = None, separators: tuple[str, str] | None = None) -> str:

@@ -21,6 +21,7 @@ HEAD_ROWS = 60
 _RULE = re.compile(r"\s*[-=_]{3,}\s*")
 # It closes a table that was pasted from a chat.
 _FENCE = "```"
+_UNTICKED = ("false", "FALSE", "FALSO")
 
 Numbered = tuple[int, list[Any]]
 
@@ -91,12 +92,14 @@ class Table(Document):
         return index
 
     def row(self, place: int, cells: list[Any]) -> Row:
-        """The filled cells by header. It is empty for a blank row, a rule, a code fence, or the header repeated."""
+        """The filled cells by header. It is empty for a blank row, a rule, a fence, or the header repeated."""
         names = self._names
         if self._simple and len(cells) <= len(names):
             row = {name: cell for name, cell in zip(names, cells, strict=False) if cell and not cell.isspace()}
         else:
             row = self._mixed_row(place, cells)
+        if self._only_unticked(row):
+            return {}
         if len(row) > 1:
             name, cell = next(iter(row.items()))
             if cell == name and all(key == str(value).strip() for key, value in row.items()):
@@ -106,6 +109,13 @@ class Table(Document):
         elif row and cells[0] == _FENCE:
             return {}
         return row
+
+    def _only_unticked(self, row: Row) -> bool:
+        """A column of checkboxes runs on below the last case, and each one is saved as FALSE."""
+        for cell in row.values():
+            if cell not in _UNTICKED:
+                return False
+        return not roles_named(row, self.columns) & {"input", "file", "expected"}
 
     def _mixed_row(self, place: int, cells: list[Any]) -> Row:
         row: Row = {}

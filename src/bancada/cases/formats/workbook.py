@@ -6,7 +6,7 @@ import datetime
 import functools
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from bancada.cases import limits
 from bancada.cases.columns import header_key
-from bancada.cases.formats.base import Changes
+from bancada.cases.formats.base import Change, Changes
 from bancada.cases.formats.table import HEAD_ROWS, Numbered, Table, find_header, letters
 from bancada.cases.formats.xlsx_parts import Parts
 from bancada.cases.rows import Row
@@ -121,9 +121,11 @@ class Workbook(Table):
         index = self.take_header(grid[:HEAD_ROWS])
         width = len(self._names)
         cells = {number: self.cell_changes(old[number], row or {}) for number, row in changes.items()}
-        last = max((number for number, row in grid if any(str(cell).strip() for cell in row)), default=1)
+        filled = (number for number, row in grid if any(str(cell).strip() not in ("", "false") for cell in row))
+        last = max([1, *old, *filled])
         for number, row in enumerate(added, last + 1):
-            cells[number] = self.cell_changes({}, row)
+            unticked = grid[number - 1][1] if number <= len(grid) else []
+            cells[number] = {column: "" for column, cell in enumerate(unticked) if cell} | self.cell_changes({}, row)
         if len(self._names) > width:
             cells[(index or 0) + 1] = dict(list(enumerate(self._names))[width:])
         if any(len(text) > _EXCEL_CELL_CHARACTERS for row in cells.values() for text in row.values()):
@@ -131,23 +133,30 @@ class Workbook(Table):
                 f"{self.name}: a cell in Excel holds at most {_EXCEL_CELL_CHARACTERS:,} characters. Attach the text "
                 "as a file, or keep these cases in JSON Lines. The file is unchanged."
             )
-        return self._parts.with_cells(self._title, cells)
+        return self._parts.with_cells(self._title, cells, grown=(last, last + len(added)))
 
-    def with_notes_changed(self, change: Callable[[str], str]) -> bytes:
+    def with_notes_changed(self, change: Change) -> bytes:
         index, _ = find_header(self._grid[:HEAD_ROWS], self.columns)
         book = CalamineWorkbook.from_filelike(io.BytesIO(self._parts.data))
         parts = self._parts
         for sheet in book.sheets_metadata:
             if sheet.typ == SheetTypeEnum.WorkSheet:
                 rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                own = sheet.name == self._title
+                grid = [[str(_text(cell)) for cell in row] for row in (rows[: index or 0] if own else rows)]
+                top = None if own else find_header(list(enumerate(grid[:HEAD_ROWS])), {})[0]
                 cells: dict[int, dict[int, str]] = {}
-                for number, row in enumerate(rows[: index or 0] if sheet.name == self._title else rows, 1):
-                    for column, text in enumerate(str(_text(cell)) for cell in row):
-                        if text and (new := change(text)) != text:
-                            cells.setdefault(number, {})[column] = new
+                for at, row in enumerate(grid):
+                    for column, text in enumerate(row):
+                        header = grid[top][column] if top is not None and at > top else ""
+                        if text and (new := change(text, header)) != text:
+                            cells.setdefault(at + 1, {})[column] = new
                 if cells:
                     parts = Parts(parts.with_cells(sheet.name, cells), self.name)
-        return parts.with_comments_changed(change)
+        return parts.with_notes_changed(change)
+
+    def hidden_copies(self) -> str | None:
+        return self._parts.hidden_copies()
 
 
 def _text(cell: Any) -> Any:

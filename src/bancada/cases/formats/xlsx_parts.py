@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 
 from bancada.cases import limits
+from bancada.cases.formats import xlsx_notes
 from bancada.cases.formats.table import letters
 from bancada.errors import InputError
 
@@ -26,6 +27,15 @@ _SHARED = re.compile(r"<si>.*?</si>|<si/>", re.S)
 _SHARED_USE = re.compile(r'\bt="s"[^<>]*>\s*<v>([0-9]{1,9})</v>')
 _MERGED = re.compile(r'mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):[A-Z]{1,3}([0-9]{1,7})"')
 _STRINGS = "xl/sharedStrings.xml"
+_FIRST_OF_SHARED = re.compile(r'<f\b(?=[^<>]*\bt="shared")(?=[^<>]*\bref=)[^<>]*\bsi="([0-9]+)"[^<>]*>([^<]+)</f>')
+_REST_OF_SHARED = re.compile(r'<f\b(?=[^<>]*\bt="shared")[^<>]*\bsi="([0-9]+)"[^<>]*?(?:/>|></f>)')
+_HIDDEN_COPIES = {
+    "pivotCache": "pivot tables",
+    "externalLinks": "links to other workbooks",
+    "model": "data model",
+    "media": "pictures",
+    "embeddings": "embedded documents",
+}
 _MAX_ROWS = 1_048_576
 
 
@@ -120,12 +130,16 @@ class Parts:
             raise self._too_large(f'merges more than the limit of {limits.SHEET_CELLS:,} cells in "{title}"')
         return merged
 
-    def with_cells(self, title: str, cells: Mapping[int, Mapping[int, str]]) -> bytes:
-        """The workbook with these texts, by row number and column index. A text is never a formula."""
+    def with_cells(self, title: str, cells: Mapping[int, Mapping[int, str]], grown: tuple[int, int] = (0, 0)) -> bytes:
+        """The workbook with these texts, by row number and column index. A text is never a formula.
+
+        `grown` holds the last row before and after, so that a table or filter that ended there takes in the new rows.
+        """
         if max(cells, default=0) > _MAX_ROWS:
             raise InputError(f"{self._name}: a sheet holds at most {_MAX_ROWS:,} rows. Use JSON Lines or CSV.")
         part = self._sheets[title]
         xml = re.sub(r"<sheetData\s*/>", "<sheetData></sheetData>", self._read(part))
+        xml = _unshared(xml, cells)
         before, opening, rest = xml.partition("<sheetData>")
         body, closing, after = rest.partition("</sheetData>")
         rows = {int(match[2]): match for match in _ROW.finditer(body)}
@@ -138,8 +152,20 @@ class Parts:
         width = max((_column(name) for name in {match[1] for match in _REFERENCE.finditer(sheet)}), default=0)
         extent = f'<dimension ref="A1:{letters(width)}{max(written, default=1)}"'
         parts = {part: re.sub(r'<dimension ref="[^"]*"', extent, sheet, count=1)}
+        if grown[1] > grown[0]:
+            ends = re.compile(rf'(<(?:table|autoFilter)\s(?:[^<>]*\s)?ref="[A-Z]+[0-9]+:[A-Z]+){grown[0]}"')
+            for name, text in (parts | self._tables(part)).items():
+                parts[name] = ends.sub(rf'\g<1>{grown[1]}"', text)
         self._drop_leftovers(parts, formulas_went=sheet.count("<f") < xml.count("<f"))
         return self._zipped(parts)
+
+    def _tables(self, sheet: str) -> dict[str, str]:
+        """The sheet's tables, but for those that end in a row of totals."""
+        folder, name = posixpath.split(sheet)
+        names, links = self._archive.namelist(), f"{folder}/_rels/{name}.rels"
+        targets = re.findall(r'Target="([^"]*tables/[^"]*)"', self._read(links)) if links in names else []
+        parts = (posixpath.normpath(posixpath.join("/", folder, target))[1:] for target in targets)
+        return {part: xml for part in parts if part in names and 'totalsRowCount="1"' not in (xml := self._read(part))}
 
     def _drop_leftovers(self, parts: dict[str, str], *, formulas_went: bool) -> None:
         """A replaced text would stay in the table of shared texts, where masking must not leave it."""
@@ -157,22 +183,19 @@ class Parts:
             for part in ("[Content_Types].xml", "xl/_rels/workbook.xml.rels"):
                 parts[part] = re.sub(r"<[^<>]*calcChain[^<>]*/>", "", self._read(part))
 
-    def with_comments_changed(self, change: Callable[[str], str]) -> bytes:
-        """The workbook with `change` applied to its comments and to its links, which keep a typed e-mail address."""
-
-        def changed(match: re.Match[str]) -> str:
-            old = html.unescape(match[0])
-            new = change(old)
-            return match[0] if new == old else html.escape(new)
-
+    def with_notes_changed(self, change: Callable[[str], str]) -> bytes:
+        """The workbook with `change` applied to the text that is in no cell."""
         parts = {}
         for part in self._archive.namelist():
-            if re.search(r"comments?[^/]*\.xml$|worksheets/_rels/", part, re.I):
+            if xlsx_notes.may_hold_notes(part):
                 xml = self._read(part)
-                new = re.sub(r'(?<=>)[^<>]+(?=</(?:t|text)>)|(?<=Target=")(?:mailto|https?):[^"]*', changed, xml)
-                if new != xml:
+                if (new := xlsx_notes.changed(part, xml, change)) != xml:
                     parts[part] = new
         return self._zipped(parts) if parts else self.data
+
+    def hidden_copies(self) -> str | None:
+        folders = {part.split("/")[1] for part in self._archive.namelist() if part.startswith("xl/")}
+        return ", ".join(name for folder, name in _HIDDEN_COPIES.items() if folder in folders) or None
 
     def _zipped(self, parts: Mapping[str, str]) -> bytes:
         """The archive with these parts replaced. An empty one is left out."""
@@ -183,6 +206,26 @@ class Parts:
                     content = parts.get(entry.filename) or self._archive.read(entry)
                     archive.writestr(zipfile.ZipInfo(entry.filename, entry.date_time), content, zipfile.ZIP_DEFLATED)
         return stream.getvalue()
+
+
+def _unshared(xml: str, replaced: Mapping[int, Mapping[int, str]]) -> str:
+    """Excel stores a dragged formula in its first cell only. If that one goes, the others each need their own."""
+    firsts = {}
+    for column, row, _, content in _CELL.findall(xml) if 't="shared"' in xml else ():
+        if _column(column) in replaced.get(int(row), ()) and (first := _FIRST_OF_SHARED.search(content)):
+            firsts[first[1]] = ("=" + html.unescape(first[2]), column + row)
+    if not firsts:
+        return xml
+    from openpyxl.formula.translate import Translator
+
+    def spelt_out(cell: re.Match[str]) -> str:
+        shared = _REST_OF_SHARED.search(cell[0])
+        if not shared or shared[1] not in firsts:
+            return cell[0]
+        formula = Translator(*firsts[shared[1]]).translate_formula(cell[1] + cell[2])
+        return cell[0].replace(shared[0], f"<f>{html.escape(formula[1:], quote=False)}</f>")
+
+    return _CELL.sub(spelt_out, xml)
 
 
 def _row_with(content: str, number: int, texts: Mapping[int, str]) -> str:
