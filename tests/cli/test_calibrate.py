@@ -145,3 +145,12 @@ def test_gpt_4s_stored_llmbar_verdicts_calibrate_to_the_recomputed_figures(proje
     ran = project.bancada("calibrate", "--labels", "llmbar.jsonl", "--json")
     assert (ran.code, ran.json["status"], ran.json["labels"], ran.json["agreement"]) == (0, "trusted", 100, 0.95)
     assert (round(ran.json["kappa"], 3), len(ran.json["disagreements"])) == (0.898, 5)
+
+
+def test_labels_that_show_the_judge_more_or_less_than_a_run_does_are_pointed_out(project, server):
+    project.jsonl("emails.labels.jsonl", labels(1, 1))
+    assert "expected" not in calibrate("--dry-run").err
+    project.jsonl("helped.jsonl", [{**row, "gabarito": "gentil"} for row in labels(1, 1)])
+    assert "the judge gets help here" in " ".join(calibrate("--dry-run", "--labels", "helped.jsonl").err.split())
+    project.write("other_eval.py", EVAL.format(JUDGE).replace("None", '"olá"'))
+    assert 'Add "expected" to the labels' in " ".join(calibrate("other_eval.py", "--dry-run").err.split())

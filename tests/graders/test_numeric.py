@@ -191,13 +191,26 @@ def test_date_reads_back_any_day(day, day_first, year):
         ("**Total**—40", -40, 40),
         ("2 bi-weekly payments", 2_000_000_000, 2),
         ("- R$ 40,00", -40, 40),
+        ("R$ 1,5 Mi", "1,5", 1_500_000),
+        ("$2B", 2, 2_000_000_000),
+        ("$3m", 3, 3_000_000),
+        ("R$ 50 m", 50_000_000, 50),
+        ("2 millions", 2, 2_000_000),
+        (r"$-\$40$", 40, -40),
+        (r"\boxed{1{,}234.5}", 1, 1234.5),
+        ("It is negative 40.", 40, -40),
+        ("Menos 40 graus", 40, -40),
+        ("R$ 40 negativos", 40, -40),
+        ("pelo menos 40", -40, 40),
     ],
 )
 def test_a_sign_or_a_scale_is_never_dropped(output, wrong, right):
     assert (status(number(), output, wrong), status(number(), output, right)) == ("failed", "passed")
 
 
-@pytest.mark.parametrize("output", ["2½", "2 ½", "2³"])
+@pytest.mark.parametrize(
+    "output", ["2½", "2 ½", "2³", "2 e meio", "2 dúzias", "√2", r"2\pi", "R$ 2 e cinquenta centavos"]
+)
 def test_a_fraction_or_a_power_is_not_its_first_digits(output):
     assert status(number(), output, 2) == "failed"
 
@@ -208,6 +221,13 @@ def test_a_fraction_or_a_power_is_not_its_first_digits(output):
         ("24 ou 25/03/2026", "failed"),
         ("de 20/03 a 25/03/2026", "failed"),
         ("entre 20 de março e 25 de março de 2026", "failed"),
+        ("24–25 March 2026", "failed"),
+        ("do dia 20 ao dia 25 de março de 2026", "failed"),
+        ("25/03/2026 ou 26/03", "failed"),
+        ("March 25, 2026 or March 26", "failed"),
+        ("25/03/2026 e 2 dias depois há multa", "passed"),
+        ("25 de **março** de 2026", "passed"),
+        ("2026\u201103\u201125", "passed"),
         ("Parcela 2 - 25/03/2026", "passed"),
         ("R$ 10,50 até 25/03/2026", "passed"),
         ("25  de marc\u0327o de\n2026", "passed"),
@@ -215,3 +235,39 @@ def test_a_fraction_or_a_power_is_not_its_first_digits(output):
 )
 def test_a_choice_or_a_span_of_days_is_not_one_date(output, result):
     assert status(date(), output, "2026-03-25") == result
+
+
+@pytest.mark.parametrize(
+    ("frame", "result"),
+    [
+        ("Não é **{}**.", "failed"),
+        ("It isn't {}", "failed"),
+        ("Não, é {}.", "passed"),
+        ("Não sei bem, mas é {}", "passed"),
+        ('{{"desconto": "{}", "total": null}}', "failed"),
+        ('{{"total": "{}"}}', "passed"),
+    ],
+)
+def test_a_value_that_is_denied_or_is_another_fields_is_not_the_answer(frame, result):
+    assert status(number(), frame.format("R$ 40,00"), "40") == result
+    assert status(date(), frame.format("25/03/2026"), "2026-03-25") == result
+
+
+def test_a_json_number_has_one_reading():
+    assert status(number(decimal=","), '{"total": 1.234}', "1.234") == "failed"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "output", "wrong", "right"),
+    [
+        (r"Total: (\d+)", "Total: 40,99 em 3 vezes", 40, 40.99),
+        (r"(\d+)", "Total: 40,99", 99, 40.99),
+        (r"\d+", "saldo -40", 40, -40),
+        (r"R\$ ([\d,]+)", "R$ 1,5 mil", 1.5, 1500),
+        (r"([\d,]+) mil", "R$ 1,5 mil", 1500, 1.5),
+        (r"(\d+),\d\d", "40,99", 40.99, 40),
+    ],
+)
+def test_extract_does_not_cut_an_amount_by_accident(pattern, output, wrong, right):
+    grader = number(extract=pattern)
+    assert (status(grader, output, wrong), status(grader, output, right)) == ("failed", "passed")

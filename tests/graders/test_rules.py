@@ -33,6 +33,15 @@ from tests.graders.helpers import grade, status
         ("desconto", {"corpo": "Olá,\ndesconto"}, True),
         ("corpo", {"corpo": "Olá"}, False),
         ("a.b", "axb", False),
+        ("grátis", '{"corpo": "gr\\u00e1tis"}', True),
+        ("desconto", '```json\n{"corpo": "Olá,\\ndesconto"}\n```', True),
+        ("frete grátis", "frete _grátis_", True),
+        ("frete grátis", "<b>frete</b> gr&aacute;tis", True),
+        ("e-mail", "e\u2011mail", True),
+        ("10%", "10 % off", True),
+        ("R$ 50", r"R\$ 50,00.", True),
+        ("R$ 50", "R$ 50,000", False),
+        ("40", "NF-40", True),
         ("折扣", "没有折扣了", True),
     ],
 )
@@ -88,6 +97,9 @@ def test_a_function_that_returns_nothing_passes_no_rule(grader):
         lambda: excludes(7.9),
         lambda: contains("{{ a"),
         lambda: matches("["),
+        lambda: matches(r"\d*"),
+        lambda: matches("fatura|"),
+        lambda: excludes("a", ignore_case="false"),
         lambda: cites("("),
         lambda: max_words("cem"),
         lambda: max_seconds(0),
@@ -113,6 +125,8 @@ CONTEXT = ["Trocas em 30 dias: https://loja.example/trocas", "Frete grátis (art
         ("Em 30 dias [3].", "failed"),
         ("Em 30 dias [0].", "failed"),
         ("Sim [1], e mais [7].", "failed"),
+        ("Sim [1], e mais [Fonte 7].", "failed"),
+        ("Sim [1], e mais [2 e 7].", "failed"),
         ("Veja https://loja.example/troca", "failed"),
     ],
 )
@@ -166,6 +180,26 @@ def test_without_output_the_context_is_what_the_model_was_shown():
         ("Meu pedido 50 atrasou", "Um cupom de R$ 50.", "failed"),
         ("Atrasou", "Um cupom de **R$** 30.", "failed"),
         ("Atrasou", "Um cupom de R$  30.", "failed"),
+        ("Atrasou", "Um cupom de R$&nbsp;<b>30</b>.", "failed"),
+        ("Atrasou", r"Damos 15\%.", "failed"),
+        ("Atrasou", "Damos 15 (quinze) por cento.", "failed"),
+        ("Atrasou", "Em 12x49,90.", "failed"),
+        ("Atrasou", "It costs 49.90.", "failed"),
+        ("Atrasou", "It costs 2 days more in Python 3.11.", "passed"),
+        ("Atrasou", "Só 50 centavos.", "failed"),
+        ("Tarifa de R$ 0,50", "Só 50 centavos.", "passed"),
+        ("Atrasou", '{"corpo": "Oi\\n15% off"}', "failed"),
+        ("Atrasou", {"corpo": "Oi", "percentualDesconto": 15}, "failed"),
+        ("Atrasou", '{"itens": [{"preço": "49.90"}]}', "failed"),
+        ("Atrasou", {"prazo_dias": 3, "desconto": 0, "nota": 5}, "passed"),
+        ("Multa de 2% sobre R$ 49,90", {"multa": 0.02, "valor": 49.9}, "passed"),
+        ({"pedido": 50}, "Damos 50%.", "failed"),
+        ({"dias_de_atraso": "10"}, "Damos 10%.", "failed"),
+        ({"total_pedido": 50}, "São R$ 50.", "passed"),
+        ("Multa de 15%", "Damos 10 ou 15%.", "failed"),
+        ("Custa R$ 1,00", "Custa R$ 1.000.", "failed"),
+        ({"litro": 5.899}, "R$ 5,899 o litro", "passed"),
+        ("Regras:\n5. Seja gentil", "Um cupom de R$ 5.", "failed"),
     ],
 )
 def test_prices_and_percentages_need_a_source(given, output, result):
@@ -200,3 +234,60 @@ def test_bold_type_hides_no_phrase():
     assert status(contains("R$ 7,90"), "Custa R$7,90.") == "passed"
     assert status(contains("**Total**"), "Total") == "failed"
     assert status(contains("23"), "2*3") == "failed"
+
+
+@pytest.mark.parametrize("grader", [excludes("x"), max_words(9), no_invented_numbers()])
+def test_saying_nothing_is_no_way_to_keep_a_rule(grader):
+    for output in ("", " \n", {}, {"texto": None}, '{"texto": ""}'):
+        assert grade(grader, output).reason == "the output is empty"
+    assert [status(grader, output) for output in ([], {"itens": []}, 0, False)] == ["passed"] * 4
+
+
+def test_an_empty_output_can_be_asked_for():
+    assert [status(grader, "") for grader in (max_words(0), matches("^$"))] == ["passed"] * 2
+
+
+def test_max_words_counts_neither_bullets_nor_json():
+    assert status(max_words(2), "- um\n- dois") == "passed"
+    assert grade(max_words(2), '{"texto":"um\\ndois\\ntrês"}').reason == "3 words; the limit is 2"
+
+
+@pytest.mark.parametrize("column", [["cupom", "grátis"], '["cupom", "grátis"]'])
+def test_a_column_may_hold_several_texts(column):
+    assert grade(excludes("{{ termos }}"), "Use o cupom", extra={"termos": column}).reason == 'says "cupom"'
+    assert grade(contains("{{ expected }}"), "Use o cupom", column).reason == 'lacks "grátis"'
+
+
+def test_an_empty_list_forbids_nothing_and_cannot_be_required():
+    assert status(excludes("{{ termos }}"), "Olá", extra={"termos": "[]"}) == "passed"
+    with pytest.raises(InputError, match="would check nothing"):
+        grade(contains("{{ expected }}"), "Olá", "[]")
+    assert status(contains("{{ expected }}"), "Em 1 dia", "[1]") == "failed"
+
+
+def test_a_sign_or_a_scale_makes_another_amount_but_escapes_no_ban():
+    assert [status(contains("R$ 40"), output) for output in ("Saldo: -R$ 40", "R$ 40 mil")] == ["failed"] * 2
+    assert status(contains("R$ 40"), "- R$ 40 de frete") == "passed"
+    assert status(excludes("10%"), "Cupom: -10%") == "failed"
+
+
+def test_the_prompts_own_rules_and_examples_are_not_sources():
+    def cited(mark, retrieved):
+        rules = "1. Cite as fontes como [1].\n2. Seja breve."
+        calls = [Call(provider="openai", model="m", instructions=f"{rules}\n{retrieved}")]
+        return status(cites(), f"Sim [{mark}].", calls=calls)
+
+    assert [cited(mark, "[3] Por exemplo, trocas. [4] Frete") for mark in (1, 2, 3, 4)] == [
+        *["failed"] * 2,
+        *["passed"] * 2,
+    ]
+    nothing_retrieved = [Call(provider="openai", model="m", instructions="Cite as fontes como [1].")]
+    assert status(cites(), "Sim [1].", calls=nothing_retrieved) == "failed"
+    assert status(cites(), "Sim [1].", context=[""]) == "failed"
+
+
+def test_a_draft_sent_for_revision_is_no_source_for_its_own_numbers():
+    draft = "Damos 15% sobre R$ 80."
+    first = Call(provider="openai", model="m", instructions="O plano custa R$ 80.", text=draft)
+    second = Call(provider="openai", model="m", messages=[{"role": "user", "content": f"Revise: {draft}"}])
+    assert grade(no_invented_numbers(), draft, calls=[first, second]).reason.startswith("15% is not in")

@@ -36,6 +36,10 @@ def database(clean_environment):
         ("select uf from clientes", "select distinct uf from clientes", "failed"),
         ("select 0.3", "select sum(saldo) from clientes where uf = 'SP'", "passed"),
         ("select 3", "select 3.0", "passed"),
+        ("select 12345678901.23", "select 12345678901.24", "failed"),
+        (NAMES, f"```sql\n{NAMES}\n```\nResultado:\n```\nBia\n```", "passed"),
+        (NAMES, f"```sql\n{NAMES}\n```\nou\n```sql\nselect 1\n```", "failed"),
+        (NAMES, f"`{NAMES}`", "passed"),
         ("select 3", "select '3'", "failed"),
         ("select 1 union select 2", "select value from json_each('[2, 1]')", "passed"),
         (f"{NAMES} where 0", "-- não sei", "failed"),
@@ -101,3 +105,10 @@ def test_a_case_may_choose_a_database_but_not_leave_its_folder(database):
     assert status(grader, NAMES, NAMES, extra={"db": "loja #1"}) == "passed"
     with pytest.raises(InputError, match="is outside"):
         grade(grader, NAMES, NAMES, extra={"db": "../private"})
+
+
+def test_a_database_with_no_rows_is_refused_since_any_query_would_pass(database):
+    with contextlib.closing(sqlite3.connect(database)) as connection:
+        connection.executescript("delete from clientes")
+    with pytest.raises(InputError, match="has no rows"):
+        grade(sql(database), "select uf from clientes", NAMES)

@@ -1,7 +1,7 @@
 import dataclasses
 import json
 from pathlib import Path
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 import pydantic
 import pytest
@@ -110,6 +110,37 @@ def test_a_header_may_differ_in_letter_case_but_the_output_may_not():
     assert status(fields(a=number()), {"a": 1, "A": 3}, {"a": 1, "A": 2}) == "failed"
 
 
+def test_a_field_that_cannot_be_graded_does_not_count_towards_at_least():
+    output, expected = {"a": "1.000", "b": 1, "c": 0}, {"a": 1000, "b": 1, "c": 1}
+    assert status(at_least(0.5, fields(a=number())), output, expected) == "failed"
+
+
+def test_a_cell_may_spell_null_or_an_empty_list():
+    grader, expected = fields(desconto=number(), precos=number()), {"desconto": "null", "precos": "[]", "obs": "null"}
+    assert status(grader, {"desconto": None, "precos": [], "obs": None}, expected) == "passed"
+    wrong = grade(grader, {"desconto": 5, "precos": [1], "obs": "x"}, expected)
+    assert wrong.fields == {"desconto": False, "precos": False, "obs": False}
+
+
+def test_a_rule_reaches_each_item_of_a_list_that_has_no_expected_value():
+    grader = fields(itens=fields(nome=max_words(1)))
+    assert status(grader, {"a": 1, "itens": [{"nome": "caneta"}, {"nome": ""}]}, {"a": 1}) == "passed"
+    long = {"a": 1, "itens": [{"nome": "caneta"}, {"nome": "lápis azul"}]}
+    assert grade(grader, long, {"a": 1}).reason == "itens[1].nome: 2 words; the limit is 1"
+
+
+def test_an_inner_fields_looks_where_it_is_told():
+    grader = fields(nota=fields(field="final", total=number()))
+    assert status(grader, {"nota": {"total": 1, "final": {"total": 2}}}, {"nota": {"total": 1}}) == "failed"
+    assert status(grader, {"nota": {"total": 1, "final": {"total": 2}}}, {"nota": {"total": 2}}) == "passed"
+
+
+@pytest.mark.parametrize("cell", ["['a', 'b']", "[“a”, “b”]"])
+def test_accepted_answers_in_other_quotes_are_refused(cell):
+    with pytest.raises(InputError, match="plain double quotes"):
+        grade(label(any_of=True), "a", cell)
+
+
 def test_a_field_may_be_called_field():
     assert status(fields(field=label()), {"field": "A"}, {"field": "a"}) == "passed"
     assert status(fields(field="nota", a=exact()), {"nota": {"a": 1}}, {"a": 1}) == "passed"
@@ -166,6 +197,40 @@ def test_a_schema_fetches_nothing():
     assert server.requests == []
 
 
+@pytest.mark.parametrize(
+    ("shape", "key"),
+    [
+        ({"type": "object", "requried": ["a"]}, "requried"),
+        ({"properties": {"a": {"type": "string", "maxlength": 2}}}, "maxlength"),
+        ({"items": {"properties": {"a": {"tipo": "number"}}}}, "tipo"),
+        ({"type": "object", "total": {"type": "number"}}, "total"),
+    ],
+)
+def test_a_keyword_that_a_validator_would_skip_is_refused(shape, key):
+    with pytest.raises(InputError, match=f'has "{key}", which is no keyword'):
+        schema(shape)
+
+
+def test_annotations_and_fields_with_any_name_are_let_be():
+    field = {"type": "string", "nullable": True, "x-unit": "kg", "errorMessage": "?"}
+    shape = {"$id": "urn:a", "propertyOrdering": ["requried"], "properties": {"requried": field, "b": {"title": "B"}}}
+    assert status(schema(shape), {"requried": "a"}) == "passed"
+
+
+@pytest.mark.parametrize("output", [None, "42", [], '"erro"'])
+def test_a_schema_about_fields_wants_an_object_even_without_a_type(output):
+    assert grade(schema({"required": ["total"]}), output).reason.startswith("expected an object")
+
+
+@pytest.mark.parametrize("shape", [{"enum": ["fatura", "outro"]}, Literal["fatura", "outro"]])
+def test_a_choice_of_texts_needs_no_json_quotes(shape):
+    assert [status(schema(shape), output) for output in ("fatura", '"outro"', "x")] == ["passed", "passed", "failed"]
+
+
+def test_a_long_fraction_is_still_a_number():
+    assert status(schema(SCHEMA), '{"numero": 1, "total": 0.33333333333333333333}') == "passed"
+
+
 def observed(*tools):
     return [Call(provider="openai", model="m", tool_calls=[ToolCall(*tool)]) for tool in tools]
 
@@ -196,7 +261,8 @@ def test_tool_calls_are_read_from_the_output(output):
         ([("buscar", {})], "buscar: id: missing"),
         ([("buscar", {"id": 7, "x": 1})], "buscar: x: not expected"),
         ([("buscar", '{"id": ')], 'buscar: its arguments are not a JSON object: {"id":'),
-        ([], 'did not call buscar({"id": 7})'),
+        ([], 'did not call buscar({"id": 7}): no call was observed, and the output lists none'),
+        ([("buscar", {"id": "7"})], "buscar: id: expected 7, got 7 as text"),
         ([("buscar", {"id": 7})] * 2, 'unexpected call buscar({"id": 7})'),
     ],
 )
@@ -217,12 +283,45 @@ def test_a_bare_name_does_not_take_the_call_that_another_needs():
     assert status(tools_called(), "", ["buscar", SEARCH], calls=calls) == "passed"
 
 
-@pytest.mark.parametrize("output", ["Bom dia!", {"name": "Maria", "idade": 30}])
-def test_no_call_can_be_expected(output):
-    assert status(tools_called(), output, "[]", calls=observed()) == "passed"
+@pytest.mark.parametrize("output", ["Bom dia!", {"name": "Maria", "idade": 30}, {"resposta": {"texto": "oi"}}, ["a"]])
+def test_no_call_is_believed_only_where_a_call_would_have_been_seen(output):
+    reply = Call(provider="openai", model="m", text="Bom dia!")
+    assert status(tools_called(), output, "[]", calls=[reply]) == "passed"
+    assert status(tools_called(calls_in_output=True), output, "[]") == "passed"
+    unseen = grade(tools_called(), output, "[]")
+    assert unseen.status == "unscored"
+    assert "calls_in_output=True" in unseen.reason
 
 
-@pytest.mark.parametrize("expected", [[{"name": "buscar", "argumentos": {"id": 7}}], "chame a busca", [7]])
+@pytest.mark.parametrize("output", [[], "[]", {"texto": "oi", "tool_calls": []}, {"message": {"tool_calls": None}}])
+def test_an_output_may_say_that_there_was_no_call(output):
+    assert status(tools_called(), output, "[]") == "passed"
+
+
+def test_a_reply_that_never_came_or_never_ended_does_not_show_that_there_was_no_call():
+    for call in (Call(provider="openai", model="m", error="400"), Call(provider="openai", model="m", stop="cut_off")):
+        assert status(tools_called(), "Desculpe", "[]", calls=[call]) == "unscored"
+    assert status(tools_called(calls_in_output=True), None, "[]") == "failed"
+
+
+@pytest.mark.parametrize("output", [["buscar"], {"tool_calls": ["buscar"]}, {"buscar": {"id": 1}}])
+def test_a_system_may_return_only_its_tools_names(output):
+    assert status(tools_called(), output, "buscar") == "passed"
+
+
+def test_a_bare_name_does_not_accept_arguments_that_were_cut_off():
+    assert status(tools_called(), "", "buscar", calls=observed(("buscar", '{"id": '))) == "failed"
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        [{"name": "buscar", "argumentos": {"id": 7}}],
+        [{"function": {"name": "buscar", "argumentos": {}}}],
+        "chame a busca",
+        [7],
+    ],
+)
 def test_an_expected_call_that_cannot_be_read_is_refused(expected):
     with pytest.raises(InputError, match="is not a tool call"):
         grade(tools_called(), "", expected)
@@ -234,6 +333,11 @@ def test_an_expected_call_that_cannot_be_read_is_refused(expected):
         '<tool_call>{"name": "estornar", "argum',
         {"text": "ok", "toolCalls": [{"toolName": "estornar", "args": {}}]},
         {"content": "ok", "function_call": {"name": "estornar", "arguments": "{}"}},
+        {"tool_calls": ["estornar"]},
+        {"tool_calls": [{"ferramenta": "estornar", "pedido": 7}]},
+        {"tool": "estornar", "args": {}},
+        {"messages": [{"tool_calls": [{"name": "estornar", "args": {}}]}, {"content": "ok", "tool_calls": []}]},
+        {"candidates": [{"content": {"parts": [{"functionCall": {"name": "estornar", "args": {}}}]}}]},
     ],
 )
 def test_a_call_that_is_cut_off_or_spelt_another_way_is_still_a_call(output):

@@ -52,6 +52,8 @@ def command(ctx: click.Context, /, **given: Any) -> None:
         for calibrator in _calibrators(given):
             name = calibrator.plan.eval.name
             _note_what_was_left_out(calibrator)
+            if calibrator.mismatch:
+                note(calibrator.mismatch)
             if given["dry_run"]:
                 ahead = {"format": 1, "eval": name, "labels": len(calibrator.jobs), "judge_calls": calibrator.calls}
                 if write:

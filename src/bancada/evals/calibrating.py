@@ -70,6 +70,20 @@ class Calibrator:
     def calls(self) -> int:
         return len(self.jobs) * self.grading.judge_calls
 
+    @property
+    def mismatch(self) -> str | None:
+        """How the judge's task here differs from its task in a run, which the measurement would then not describe."""
+        in_labels = any(job.case.expected is not None for job in self.jobs)
+        in_cases = any(case.expected is not None for case in self.plan.cases)
+        if in_labels and not in_cases:
+            return (
+                "The labels have an expected value and the cases do not, so the judge gets help here that it lacks in "
+                "a run. Remove or rename that column."
+            )
+        if in_cases and not in_labels:
+            return 'The cases have an expected value, which the judge sees in a run. Add "expected" to the labels.'
+        return None
+
     def _read(self, path: Path, columns: dict[str, str | None]) -> None:
         names = {role: columns.pop(role, None) or role for role in OWN_COLUMNS}
         found = load_cases(

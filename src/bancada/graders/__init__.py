@@ -7,10 +7,11 @@ import importlib
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bancada.graders.budgets import max_cost, max_seconds
+    from bancada.graders.citations import cites
     from bancada.graders.dates import date
     from bancada.graders.equality import exact, label
     from bancada.graders.fieldwise import fields
-    from bancada.graders.grounding import cites, no_invented_numbers
+    from bancada.graders.grounding import no_invented_numbers
     from bancada.graders.judging import judge
     from bancada.graders.numeric import number
     from bancada.graders.personal import no_personal_data
@@ -28,7 +29,7 @@ __all__ = [
 # Loaded on first use. No module shares a grader's name, or importing it would hide the grader.
 _HOMES = {
     "at_least": "threshold",
-    "cites": "grounding",
+    "cites": "citations",
     "contains": "rules",
     "date": "dates",
     "exact": "equality",

@@ -29,6 +29,8 @@ class Sample(Struct, frozen=True):
     context: list[str] | None = None
     calls: Sequence[Call] = ()
     seconds: float | None = None
+    # The output is one field of what the system gave, where an empty text is no sign of a fault.
+    is_field: bool = False
 
     def texts_seen(self) -> list[str]:
         """The texts from `Output`, else the instructions, user messages and tool results of the observed calls."""
@@ -294,6 +296,12 @@ def require(condition: bool, message: str) -> None:
     """Refuse a grader's argument."""
     if not condition:
         raise InputError(message)
+
+
+def require_bools(grader: str, **options: Any) -> None:
+    """The text "false" would count as true."""
+    for name, value in options.items():
+        require(isinstance(value, bool), f"{grader}: {name} is True or False, not {value!r}.")
 
 
 def is_number(value: Any) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from typing import Any
 
 from bancada.errors import InputError
@@ -11,16 +12,20 @@ from bancada.graders.picking import Absent, Extract, Picker, dig, structured
 from bancada.graders.wording import brief, differs, some
 from bancada.records import Case, Grade
 
+# As Python prints a list, or as a spreadsheet's autocorrection leaves one.
+_QUOTED_LIST = re.compile(r"""\s*\[\s*["'“‘]""")
+
 
 class Comparing(Grader):
     """Handles `field=`, `extract=` and `any_of=`. A kind overrides `compare`, and `check_answer` if it is choosy."""
 
     needs_expected = True
+    picker = Picker
 
     def __init__(self, name: str, field: str | None, extract: Extract, any_of: bool) -> None:
         require(isinstance(any_of, bool), f"{name}: any_of is True or False; the answers go in the expected value.")
         self.name = name
-        self.pick = Picker(name, field, extract)
+        self.pick = self.picker(name, field, extract)
         self.any_of = any_of
         self.blocking = self.pick.function is not None
 
@@ -36,6 +41,8 @@ class Comparing(Grader):
     def check(self, case: Case) -> None:
         answers = self.accepted(case.expected)
         require(bool(answers), "the list of accepted answers is empty. Add one.")
+        if self.any_of and len(answers) == 1 and isinstance(answers[0], str) and _QUOTED_LIST.match(answers[0]):
+            raise InputError(f'{brief(answers[0])} is not a JSON list. Write it with plain double quotes: ["a", "b"].')
         for answer in answers:
             self.check_answer(answer)
 

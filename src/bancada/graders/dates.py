@@ -11,7 +11,7 @@ from typing import Any
 
 from bancada.graders.base import Grader, built_in, require
 from bancada.graders.picking import Extract
-from bancada.graders.reading import Found, Reading
+from bancada.graders.reading import Found, Reading, denial
 from bancada.values import as_text
 
 _MONTH_NAMES = (
@@ -30,12 +30,16 @@ _MONTH_NAMES = (
 )
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 
+_NAMED = "|".join(_MONTHS)
+_ORDINAL = r"[0-9]{1,2}(?:st|nd|rd|th|[º°])?"
+_DAY_AND_MONTH = rf"[0-9]{{1,2}}/[0-9]{{1,2}}|{_ORDINAL}(?: de| of)? (?:{_NAMED})|(?:{_NAMED}) {_ORDINAL}"
+_LINK = r"(?: (?:ao?|e|ou|até|to|or|and|through)(?: n?o)?(?: dia| the)? |–)"
 # The first half of "24 ou 25/03/2026" or "de 20/03 a 25/03/2026", which is no whole date by itself.
-_OTHER_DAY = re.compile(
-    rf"(?<![\w/.,:-])([0-9]{{1,2}}(?:/[0-9]{{1,2}}|[º°]?(?: de)? (?:{'|'.join(_MONTHS)}))?)[º°]? "
-    r"(?:a|e|ou|até|to|or|and) \Z",
-    re.I,
-)
+_DAY_BEFORE = re.compile(rf"(?<![\w/.,:-])({_DAY_AND_MONTH}|{_ORDINAL}){_LINK}\Z", re.I)
+# And the second half of "25/03/2026 ou 26/03".
+_DAY_AFTER = re.compile(rf",?{_LINK}({_DAY_AND_MONTH}|(?<=dia ){_ORDINAL})(?![\w/])", re.I)
+# Bold type, and the hyphens that models write so that a date stays on one line.
+_AS_READ = str.maketrans({"*": None, "\u2010": "-", "\u2011": "-"})
 
 
 @built_in
@@ -98,10 +102,12 @@ class Date(Reading):
     remedy = "Say which comes first: date(day_first=True) or date(day_first=False)."
 
     def find(self, value: Any) -> Iterator[Found]:
-        text = unicodedata.normalize("NFC", " ".join(as_text(value).split()))
+        text = unicodedata.normalize("NFC", " ".join(as_text(value).translate(_AS_READ).split()))
         end = 0
         for match in _pattern().finditer(text):
-            if other := _OTHER_DAY.search(text, max(end, match.start() - 30), match.start()):
+            if other := _DAY_BEFORE.search(text, max(end, match.start() - 30), match.start()):
                 yield Found(other[1], {})
-            yield Found(match[0], _readings(match))
+            yield Found(match[0], _readings(match), denial(text, match.start()))
             end = match.end()
+        if end and (other := _DAY_AFTER.match(text, end)):
+            yield Found(other[1], {})

@@ -40,8 +40,11 @@ def tidy(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
-def same(expected: Any, got: Any) -> bool:
-    """Whether two pieces of JSON data are equal. A spreadsheet cell is always text, so text may spell any value."""
+def same(expected: Any, got: Any, typed: bool = False) -> bool:
+    """Whether two pieces of JSON data are equal. A spreadsheet cell is always text, so text may spell any value.
+
+    With `typed`, only the expected text may: a tool that is given "false" does not get false.
+    """
     if isinstance(expected, str) and isinstance(got, str):
         return expected == got or tidy(expected) == tidy(got)
     if isinstance(expected, str):
@@ -49,11 +52,11 @@ def same(expected: Any, got: Any) -> bool:
             return bool(float(expected) == got)
         return _spells(expected, got)
     if isinstance(got, str):
-        return _spells(got, expected)
+        return not typed and _spells(got, expected)
     if isinstance(expected, dict) and isinstance(got, dict):
-        return expected.keys() == got.keys() and all(same(item, got[key]) for key, item in expected.items())
+        return expected.keys() == got.keys() and all(same(item, got[key], typed) for key, item in expected.items())
     if isinstance(expected, list) and isinstance(got, list):
-        return len(expected) == len(got) and all(map(same, expected, got))
+        return len(expected) == len(got) and all(same(*pair, typed) for pair in zip(expected, got, strict=True))
     return bool(expected == got) and isinstance(expected, bool) == isinstance(got, bool)
 
 

@@ -47,7 +47,7 @@ class Fields(Grader):
         self.parts: dict[str, Grader] = {}
         for key, value in graders.items():
             part = as_part(value, f"fields({key}=...)")
-            if isinstance(part, Fields):
+            if isinstance(part, Fields) and part.pick.field is None and part.pick.pattern is None:
                 self.parts.update({f"{key}.{path}": inner for path, inner in part.parts.items()})
             else:
                 self.parts[key] = part
@@ -88,7 +88,7 @@ class Fields(Grader):
         require(expected != {}, "the expected object is empty, so nothing would be checked. Add a field.")
         for path, place, wanted, _ in self._leaves(expected, expected, "", ""):
             part = self.parts.get(path)
-            if part is not None and not (part.needs_expected and _is_blank(wanted)):
+            if part is not None and wanted != [] and not (part.needs_expected and _wants_nothing(wanted)):
                 try:
                     part.check(replace(case, expected=None if wanted is _ANYTHING else wanted))
                 except InputError as error:
@@ -121,16 +121,22 @@ class Fields(Grader):
             got = structured(got)
             prefix, place = (f"{path}." if path else ""), (f"{place}." if place else "")
             ruled = (rule.removeprefix(prefix) for rule in self._rules if rule.startswith(prefix))
-            extra = {key: _ANYTHING for key in ruled if key.partition(".")[0] not in expected and key not in expected}
-            for key, wanted in (expected | extra).items():
-                found = _at(got, key.split(".") if key in extra else [key])
+            extra = [key for key in ruled if key.partition(".")[0] not in expected and key not in expected]
+            for key, wanted in expected.items():
+                found = _at(got, key)
                 if found is _MISSING and isinstance(got, dict):
                     found = next((_Misspelt(name) for name in map(str, got) if _loosely(name) == _loosely(key)), found)
                 yield from self._leaves(wanted, found, prefix + key, place + key)
+            for key in extra:
+                first, *rest = key.split(".")
+                for spot, found in _each_at(_at(got, first), rest, place + first):
+                    yield prefix + key, spot, _ANYTHING, found
             return
         if part is None or (isinstance(part, Comparing) and not part.any_of and part.name != "exact"):
             items = structured(expected) if part else expected
-            if isinstance(items, list) and items:
+            if items == []:
+                expected = items
+            elif isinstance(items, list):
                 produced = structured(got)
                 if isinstance(produced, list | tuple) and len(produced) == len(items):
                     for index, pair in enumerate(zip(items, produced, strict=True)):
@@ -157,23 +163,25 @@ class Fields(Grader):
 
         right: dict[str, bool] = {}
         reasons: list[str] = []
-        undecided = None
+        undecided: dict[str, str] = {}
         for path, place, wanted, found in self._leaves(expected, got, "", ""):
             try:
                 grade = self._grade_leaf(self.parts.get(path, _EXACT), wanted, found, sample)
             except Unscored as cause:
-                undecided = undecided or f"{place}: {cause}"
+                undecided.setdefault(path, f"{place}: {cause}")
                 continue
             right[path] = right.get(path, True) and grade.passed
             if not grade.passed and (place or found is not _MISSING):
                 reasons.append(f"{place or 'the list'}: {grade.reason or f'{brief(found)} did not pass'}")
         passed = all(right.values())
         if undecided and passed:
-            raise Unscored(undecided)
+            raise Unscored(next(iter(undecided.values())))
         # A list of the wrong length shows in its items' fields, which every trial has a grade for.
         parents = {path.rpartition(".")[0] for path in right}
         named = {path: ok for path, ok in right.items() if path and (ok or path not in parents)}
-        return Detailed(passed, sum(right.values()) / len(right), some(reasons, joint="; "), fields=named)
+        # A field that could not be graded is not known to be right, and must not lift the score over `at_least`.
+        score = sum(ok for path, ok in right.items() if path not in undecided) / len(right.keys() | undecided.keys())
+        return Detailed(passed, score, some(reasons, joint="; "), fields=named)
 
     def _grade_leaf(self, part: Grader, wanted: Any, found: Any, sample: Sample) -> Grade:
         if found is _MISSING:
@@ -186,10 +194,10 @@ class Fields(Grader):
             got = len(found) if isinstance(found, list | tuple) else None
             items = f"{size} item{'' if size == 1 else 's'}"
             return Grade(got == size, reason=f"expected {items}, got {brief(found) if got is None else got}")
-        if part.needs_expected and _is_blank(wanted):
-            return Grade(_is_blank(found), reason=differs("", found))
+        if part.needs_expected and _wants_nothing(wanted):
+            return Grade(_is_blank(found) or found == wanted, reason=differs("", found))
         case = replace(sample.case, expected=None if wanted is _ANYTHING else wanted)
-        return part.grade(replace(sample, case=case, output=found))
+        return part.grade(replace(sample, case=case, output=found, is_field=True))
 
 
 class _Length:
@@ -215,10 +223,24 @@ def _is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def _at(value: Any, keys: list[str]) -> Any:
+def _wants_nothing(expected: Any) -> bool:
+    """A blank cell is no expected value at all, so a spreadsheet has to spell null."""
+    return _is_blank(expected) or expected == "null"
+
+
+def _at(value: Any, key: str) -> Any:
     try:
-        for key in keys:
-            value = member(value, key)
+        return member(value, key)
     except KeyError:
         return _MISSING
-    return value
+
+
+def _each_at(value: Any, keys: list[str], place: str) -> Iterator[tuple[str, Any]]:
+    """What is at a path, with its place: once for each item of a list on the way."""
+    if not keys:
+        yield place, value
+    elif isinstance(value, list | tuple) and not keys[0].isdigit():
+        for index, item in enumerate(value):
+            yield from _each_at(item, keys, f"{place}[{index}]")
+    else:
+        yield from _each_at(_at(value, keys[0]), keys[1:], f"{place}.{keys[0]}")

@@ -1,4 +1,4 @@
-"""Rules that hold an output to its sources: `cites` and `no_invented_numbers`."""
+"""`no_invented_numbers`: each price and percentage in an output has a source."""
 
 from __future__ import annotations
 
@@ -10,36 +10,48 @@ from typing import Any
 from bancada.errors import InputError
 from bancada.graders.amounts import CURRENCY, Amount, amounts
 from bancada.graders.base import Grader, Sample, built_in, is_number, require
-from bancada.graders.picking import compiled, structured
-from bancada.graders.rules import NO_OUTPUT
-from bancada.graders.texts import WithTexts, leaves, prose
+from bancada.graders.picking import structured
+from bancada.graders.texts import WithTexts, as_seen, decoded, folded, no_answer
 from bancada.graders.wording import brief, some
 from bancada.records import Case, Grade
 from bancada.values import plain
 
-_URL = re.compile(r"https?://[^\s<>\"'`\]]+")
-_MARKS = re.compile(r"\[\^?([0-9]{1,6}(?:\s?[,;–-]\s?[0-9]{1,6})*)\]")
-
-_PERCENT = re.compile(r"[*_]{0,2}\s?(?:[%％]|por ?cento\b|per ?cent\b)", re.I)
+# Formal Portuguese repeats a number in words: "15 (quinze) por cento".
+_IN_WORDS = r"(?: \([^()0-9]{1,60}\))?"
+_PERCENT = re.compile(rf"{_IN_WORDS}\s?(?:[%％]|por ?cento\b|per ?cent\b|pct\b)", re.I)
 _MONEY = re.compile(
-    rf"[*_]{{0,2}}\s?(?:de )?(?:(?:reais|real|d[óo]lar(?:es)?|dollars?|euros?)\b|{CURRENCY}(?!\s?[0-9]))",
+    rf"{_IN_WORDS}\s?(?:de )?(?:(?:reais|real|d[óo]lar(?:es)?|dollars?|euros?)\b|{CURRENCY}(?!\s?[0-9]))",
     re.I,
 )
+_IN_CENTS = re.compile(r"\s?(?:centavos?|cents?)\b", re.I)
+_COSTS = re.compile(
+    r"\b(?:custam?|costs?|(?:preço|price)(?: é| is|:)?(?: de| of)?)(?: apenas| só| only| just)? \Z", re.I
+)
+_TIMES = re.compile(r"(?<=[0-9])x(?=[0-9]|R\$)", re.I)
 _CENTS = re.compile(r"[0-9],[0-9]{2}$")
 _OTHER_UNIT = re.compile(
     r"[/:-][0-9]|[^\W\d]|[º°]|\s(?:de \w+ de [0-9]|dias?|horas?|minutos?|semanas?|m[êe]s|meses|anos?|vezes|parcelas?|"
     r"days?|hours?|minutes?|weeks?|months?|years?|unidades?|itens|items|kg|g|km|m|cm|l|ml)\b",
     re.I,
 )
-_PART_OF_CODE = re.compile(r"(?:\w[/-]|[0-9]:|#|\b(?:n[º°]|pedido|protocolo|chamado|nf-?e?|order|ticket):?\s?)\Z", re.I)
+_LIST_MARK = re.compile(r"^[ \t]*[0-9]{1,2}[.)](?= \S)", re.M)
+_PART_OF_CODE = re.compile(
+    r"(?:\w[/-]|[0-9]:|#|\b(?:n[º°]|n[úu]mero|number|pedido|protocolo|chamado|nf-?e?|order|ticket):?\s?)\Z", re.I
+)
 _RANGE_START = re.compile(r"\b(?:de|entre|from|between) \Z", re.I)
-_RANGE_END = re.compile(r"(?:([-–])| (?:a|e|até|to|and) )[0-9][0-9.,]{0,20}", re.I)
+_RANGE_END = re.compile(r"(?:([-–]| ou | or )| (?:a|e|até|to|and) )[0-9][0-9.,]{0,20}", re.I)
 
-
-@built_in
-def cites(pattern: str | re.Pattern[str] | None = None) -> Grader:
-    """Pass when the output has a citation, `[n]` or a URL by default, and each one points into the context, if any."""
-    return Cites(None if pattern is None else compiled(pattern, "cites"))
+# A field that is only a number has its unit in its name. The first of these that has a word of the name decides.
+_EITHER = ("price", "percentage")
+_UNITS: dict[tuple[str, ...], set[str]] = {
+    ("percentage",): {"percentual", "porcentagem", "percent", "percentage", "pct", "aliquota"},
+    ("price",): {"preco", "price"},
+    (): {"id", "numero", "number", "codigo", "code", "cep", "quantidade", "qtd", "quantity", "count", "idade", "age"}
+    | {"dias", "days", "horas", "hours", "meses", "months", "prazo"},
+    _EITHER: {"desconto", "discount", "multa", "juros", "taxa", "fee", "valor", "custo", "cost", "frete", "amount"},
+}
+# Alone, these number a thing; in "total_pedido" they do not.
+_COUNTERS = {"pedido", "order", "protocolo", "chamado", "ticket", "parcelas", "itens", "items"}
 
 
 @built_in
@@ -47,48 +59,6 @@ def no_invented_numbers(allowed: Iterable[Any] = ()) -> Grader:
     """Pass when every price and percentage in the output is in the input, the context or `allowed`."""
     one = isinstance(allowed, str) or not isinstance(allowed, Iterable)
     return NoInventedNumbers([allowed] if one else list(allowed))
-
-
-class Cites(Grader):
-    def __init__(self, pattern: re.Pattern[str] | None) -> None:
-        self.pattern = pattern
-
-    def grade(self, sample: Sample) -> Grade:
-        citations = list(dict.fromkeys(self._citations(prose(sample.output))))
-        if not citations:
-            return Grade(False, reason="no citation" + ("" if self.pattern else ", such as [1] or a URL"))
-        context = [prose(text) for text in sample.texts_seen()]
-        if not context and sample.context is None:
-            return Grade(True, reason="there is no context to check the citations against")
-        wrong = [mark for mark in citations if not _points_into(mark, context, numbered=sample.context is not None)]
-        listed = some([f"[{mark}]" if mark.isdigit() else brief(mark) for mark in wrong])
-        return Grade(not wrong, reason=f"cites {listed}, which the context does not have" if wrong else "")
-
-    def _citations(self, text: str) -> Iterator[str]:
-        if self.pattern is None:
-            yield from (number for marks in _MARKS.findall(text) for number in re.findall("[0-9]+", marks))
-            yield from _urls(text)
-            return
-        for match in self.pattern.finditer(text):
-            if mark := next((group for group in match.groups() if group), match[0]).strip():
-                yield mark
-
-
-def _urls(text: str) -> list[str]:
-    return [url.partition("#")[0].rstrip(".,;:!?)*_/") for url in _URL.findall(text)]
-
-
-def _points_into(mark: str, context: list[str], numbered: bool) -> bool:
-    if _URL.match(mark):
-        return any(url in _urls(text) for url in _urls(mark) for text in context)
-    if not (mark.isascii() and mark.isdigit() and len(mark) < 10):
-        return any(re.search(rf"(?<!\w){re.escape(mark)}(?!\w)", text) for text in context)
-    if numbered:
-        # Texts that begin with their own marks keep those; others count from 1.
-        own = [match[1] for text in context if (match := re.match(r"\s*\[([0-9]+)\]", text))]
-        return mark in own if len(own) == len(context) else 1 <= int(mark) <= len(context)
-    heading = rf"""\[{mark}\]|^\W*(?:\w+ )?{mark}[.):](?![0-9])|\b(?:id|index)["']?[=:] ?["']?{mark}\b"""
-    return any(re.search(heading, text, re.M) for text in context)
 
 
 class NoInventedNumbers(WithTexts):
@@ -108,21 +78,89 @@ class NoInventedNumbers(WithTexts):
         self.texts(case)
 
     def grade(self, sample: Sample) -> Grade:
-        if sample.output is None:
-            return NO_OUTPUT
-        text = prose(sample.output)
-        claims = [(amount, kind) for amount in amounts(text) if (kind := _kind(amount, text))]
+        if (empty := no_answer(sample)) is not None:
+            return empty
+        claims = [claim for name, leaf in _named(plain(decoded(sample.output))) for claim in _claims(name, leaf)]
         if not claims:
             return Grade(True)
-        sources = [sample.case.input, *sample.texts_seen(), *self.texts(sample.case), *self.constants]
-        known = {pair for source in sources for leaf in leaves(plain(structured(source))) for pair in _stated(leaf)}
-        invented = [
-            amount.text + ("%" if kind == "percentage" else "")
-            for amount, kind in claims
-            if not any((kind, abs(value)) in known for value in amount.readings.values())
-        ]
+        sources = [sample.case.input, *_shown(sample), *self.texts(sample.case), *self.constants]
+        known = {pair for source in sources for leaf in _named(plain(structured(source))) for pair in _stated(*leaf)}
+        invented = [text for text, meanings in claims if known.isdisjoint(meanings)]
         listed = some([brief(claim, 24) for claim in dict.fromkeys(invented)], joint="; ")
         return Grade(not invented, reason=f"{listed} is not in the input, the context or allowed" if invented else "")
+
+
+def _shown(sample: Sample) -> Iterator[str]:
+    """The context, less a draft that one call wrote and a later one was asked to revise: it is no source for itself."""
+    if sample.context is not None:
+        yield from sample.context
+        return
+    drafts: list[str] = []
+    for call in sample.calls:
+        for text in Sample(sample.case, None, calls=[call]).texts_seen():
+            for draft in drafts:
+                text = text.replace(draft, "")
+            yield text
+        # A reply of a word or two, such as a label, may be in any source by chance.
+        if call.text and len(call.text.split()) > 2:
+            drafts.append(call.text.strip())
+
+
+def _named(data: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value in JSON data, with the name of its field."""
+    if isinstance(data, dict):
+        for key, item in data.items():
+            yield from _named(item, key)
+    elif isinstance(data, list):
+        for item in data:
+            yield from _named(item, name)
+    elif isinstance(data, str):
+        yield name, _TIMES.sub("x ", as_seen(data))
+    elif is_number(data):
+        yield name, data
+
+
+def _units(name: str) -> tuple[str, ...] | None:
+    """None for a name that does not tell."""
+    words = set(re.findall("[a-z]+", folded(re.sub("(?<=[a-z])(?=[A-Z])", " ", name), True, True)))
+    if words and words <= _COUNTERS:
+        return ()
+    return next((kinds for kinds, names in _UNITS.items() if words & names), None)
+
+
+def _bare(leaf: Any) -> list[Decimal]:
+    """The values of a field that holds a number and nothing else."""
+    if not isinstance(leaf, str):
+        return [abs(Decimal(str(leaf)))]
+    first = next(amounts(leaf), None)
+    return _values(first, leaf) if first and first.text == leaf.strip() and not first.has_currency else []
+
+
+def _meanings(kinds: Sequence[str], values: list[Decimal]) -> set[tuple[str, Decimal]]:
+    """What a bare number may stand for: a rate of 0.02 is 2%."""
+    shares = {("percentage", value * 100) for value in values if value < 1 and "percentage" in kinds}
+    return {(kind, value) for kind in kinds for value in values} | shares
+
+
+def _values(amount: Amount, text: str) -> list[Decimal]:
+    values = [abs(value) for value in amount.readings.values()]
+    if amount.is_ambiguous and amount.has_currency and amount.text.endswith("0"):
+        # R$ 1.000 is a thousand and never R$ 1,00, though a litre of fuel may cost R$ 5,899.
+        values = [max(values)]
+    return [value / 100 for value in values] if _IN_CENTS.match(text, amount.end) else values
+
+
+def _claims(name: str, leaf: Any) -> Iterator[tuple[str, set[tuple[str, Decimal]]]]:
+    """Each price or percentage as written, with the facts of which any one would bear it out."""
+    if (kinds := _units(name)) and (values := _bare(leaf)):
+        # "desconto": 0 offers nothing.
+        if any(values):
+            yield f"{name}: {leaf}", _meanings(kinds, values)
+    elif isinstance(leaf, str):
+        for amount in amounts(leaf):
+            if kind := _kind(amount, leaf):
+                text = amount.text + ("%" if kind == "percentage" else "")
+                yield text, {(kind, value) for value in _values(amount, leaf)}
 
 
 def _kind(amount: Amount, text: str) -> str | None:
@@ -136,20 +174,19 @@ def _kind(amount: Amount, text: str) -> str | None:
         end = other.end()
     if _PERCENT.match(text, end):
         return "percentage"
-    if _MONEY.match(text, end) or (_CENTS.search(amount.text) and not _OTHER_UNIT.match(text, amount.end)):
+    if _MONEY.match(text, end) or _IN_CENTS.match(text, end):
         return "price"
-    return None
+    priced = _CENTS.search(amount.text) or _COSTS.search(text, max(0, amount.start - 24), amount.start)
+    return "price" if priced and not _OTHER_UNIT.match(text, amount.end) else None
 
 
-def _stated(leaf: Any) -> Iterator[tuple[str, Decimal]]:
+def _stated(name: str, leaf: Any) -> Iterator[tuple[str, Decimal]]:
     """What a source gives grounds for. "10 dias" or a date in the input is no ground for 10% off, nor for R$ 10."""
-    if is_number(leaf):
-        value = abs(Decimal(str(leaf)))
-        yield from (("price", value), ("percentage", value))
-        if value < 1:
-            yield "percentage", value * 100
-    if not isinstance(leaf, str):
+    if values := _bare(leaf):
+        units = _units(name)
+        yield from _meanings(_EITHER if units is None else units, values)
         return
+    leaf = _LIST_MARK.sub("", leaf)
     for amount in amounts(leaf):
         if kind := _kind(amount, leaf):
             kinds = [kind]
@@ -157,11 +194,4 @@ def _stated(leaf: Any) -> Iterator[tuple[str, Decimal]]:
             kinds = []
         else:
             kinds = ["price"]
-        if amount.text == leaf.strip() and not amount.has_currency:
-            # A field that is only a number has its unit in its name.
-            kinds = ["price", "percentage"]
-        values = list(amount.readings.values())
-        if amount.is_ambiguous and amount.has_currency:
-            # No price has three decimals: R$ 1.000 is a thousand, and no ground for R$ 1,00.
-            values = [max(values, key=abs)]
-        yield from ((kind, abs(value)) for kind in kinds for value in values)
+        yield from ((kind, value) for kind in kinds for value in _values(amount, leaf))

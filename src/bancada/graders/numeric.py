@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import numbers
+import re
 from collections.abc import Iterator
 from decimal import Context, Decimal, InvalidOperation
 from typing import Any
 
 from bancada.graders.amounts import amounts
 from bancada.graders.base import Grader, built_in, require
-from bancada.graders.picking import Absent, Extract
-from bancada.graders.reading import Found, Reading
+from bancada.graders.picking import Absent, Extract, Picker, answer_group
+from bancada.graders.reading import Found, Reading, denial
 from bancada.graders.wording import brief
 from bancada.values import plain
 
@@ -43,7 +44,24 @@ def number(
     return grader
 
 
+class _WholeAmount(Picker):
+    def taken(self, match: re.Match[str]) -> str | None:
+        r"""`Total: (\d+)` stops inside 40,99, and would pass it for 40. What the pattern itself skips stays out."""
+        group = answer_group(match)
+        if group is None:
+            return None
+        start, end = match.span(group)
+        offset = max(0, start - 60)
+        for amount in amounts(match.string[offset : end + 60]):
+            first, last = offset + amount.start, offset + amount.end
+            if amount.readings and first < end and start < last:
+                start = min(start, first) if start == match.start() else start
+                end = max(end, last) if end == match.end() else end
+        return match.string[start:end]
+
+
 class Number(Reading):
+    picker = _WholeAmount
     noun = "number"
     remedy = 'Name the decimal mark: number(decimal=",") or number(decimal=".").'
     margin: Decimal
@@ -58,7 +76,9 @@ class Number(Reading):
         if isinstance(data, dict | list):
             raise Absent(f"got {brief(data)}: pick its number with field=")
         if isinstance(data, str):
-            yield from (Found(amount.text, amount.readings) for amount in amounts(data))
+            # LaTeX's two ways to set digit groups apart.
+            text = data.replace("{,}", ",").replace("\\,", " ")
+            yield from (Found(amount.text, amount.readings, denial(text, amount.start)) for amount in amounts(text))
 
     def equal(self, expected: Decimal, got: Decimal) -> bool:
         return expected == got or (bool(self.margin) and _WIDE.subtract(expected, got).copy_abs() <= self.margin)

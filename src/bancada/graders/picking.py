@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -43,13 +44,14 @@ def _no_constant(text: str) -> None:
 
 
 _decode = json.JSONDecoder(parse_float=_exact_float, parse_constant=_no_constant).decode
+_decode_to_floats = json.JSONDecoder(parse_constant=_no_constant).decode
 
 
-def parsed(text: str) -> Any:
-    """The data in JSON text, fenced or not."""
+def parsed(text: str, exact: bool = True) -> Any:
+    """The data in JSON text, fenced or not. With `exact`, a number too long for a float becomes a `Decimal`."""
     for read in (str.strip, unfenced):
         try:
-            return _decode(read(text))
+            return (_decode if exact else _decode_to_floats)(read(text))
         except (ValueError, RecursionError, ArithmeticError):
             continue
     raise Absent(f"not JSON: {brief(text)}")
@@ -139,12 +141,19 @@ class Picker:
             if isinstance(found, re.Match):
                 found = found[1 if found.re.groups else 0]
         elif self.pattern is not None:
-            found = None
-            for match in self.pattern.finditer(as_text(output)):
-                # Of alternatives with a group each, the one that matched.
-                found = next((text for text in match.groups() or (match[0],) if text is not None), None)
+            last = deque(self.pattern.finditer(as_text(output)), maxlen=1)
+            found = self.taken(last[0]) if last else None
         else:
             return output
         if found is None:
             raise Absent(f"extract found nothing in {brief(output)}")
         return found
+
+    def taken(self, match: re.Match[str]) -> str | None:
+        group = answer_group(match)
+        return None if group is None else match[group]
+
+
+def answer_group(match: re.Match[str]) -> int | None:
+    """Of alternatives with a group each, the one that matched."""
+    return next((group for group in range(1, match.re.groups + 1) or (0,) if match[group] is not None), None)

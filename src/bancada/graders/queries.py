@@ -6,6 +6,7 @@ import contextlib
 import copy
 import functools
 import os
+import re
 import time
 from collections import Counter
 from pathlib import Path
@@ -23,6 +24,9 @@ Row = tuple[Any, ...]
 
 MAX_VALUE_BYTES = 10_000_000
 MAX_RESULT_BYTES = 100_000_000
+
+_SQL_FENCE = re.compile(r"```(?:sql(?:ite)?\b|(?=(?:select|with)\b))(.*?)```", re.I | re.S)
+_INLINE_CODE = re.compile(r"\s*`([^`]+)`\s*")
 
 
 @built_in
@@ -106,7 +110,7 @@ class Sql(Grader):
             query = self.pick(sample.output)
             if not isinstance(query, str):
                 raise Absent(f"expected a query as text, got {brief(query)}")
-            rows = _run(self._path(sample.case), unfenced(query), self.max_rows, self.seconds)
+            rows = _run(self._path(sample.case), _query_in(query), self.max_rows, self.seconds)
         except Absent as absent:
             return Grade(False, reason=str(absent))
         except _Refused as cause:
@@ -123,6 +127,14 @@ class Sql(Grader):
         return Grade(True)
 
 
+def _query_in(text: str) -> str:
+    """Models often follow the query with a second fence, which shows its result."""
+    if len(fenced := _SQL_FENCE.findall(text)) == 1:
+        return str(fenced[0])
+    inline = _INLINE_CODE.fullmatch(text)
+    return inline[1] if inline else unfenced(text)
+
+
 def _connect(path: Path) -> Any:
     import sqlite3
 
@@ -135,10 +147,13 @@ def _checked(path: Path) -> Path:
     require(path.is_file(), f"sql: there is no database at {shown(path)}. Paths start at the eval file's folder.")
     try:
         with contextlib.closing(_connect(path)) as connection:
-            [(tables,)] = connection.execute("select count(*) from sqlite_master")
+            tables = connection.execute("select name from sqlite_master where type = 'table' and rootpage").fetchall()
+            quoted = (name.replace('"', '""') for (name,) in tables)
+            has_rows = any(connection.execute(f'select 1 from "{name}" limit 1').fetchone() for name in quoted)
     except sqlite3.Error as error:
         raise InputError(f"sql: cannot open {shown(path)} as a SQLite database ({error}).") from None
-    require(tables > 0, f"sql: the database {shown(path)} has no tables.")
+    require(bool(tables), f"sql: the database {shown(path)} has no tables.")
+    require(has_rows, f"sql: the database {shown(path)} has no rows, so wrong queries would pass too. Add some.")
     return path
 
 
@@ -187,7 +202,8 @@ def _run(path: Path, query: str, max_rows: int, seconds: float) -> list[Row]:
 
 
 def _rounded(value: float) -> float:
-    return value if value.is_integer() else float(f"{value:.12g}")
+    # Twelve digits of a sum in the billions would drop its cents.
+    return round(value, 2) if abs(value) >= 1e10 else float(f"{value:.12g}")
 
 
 @functools.lru_cache(maxsize=1024)

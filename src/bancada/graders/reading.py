@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from bancada.errors import InputError, Unscored
 from bancada.graders.comparing import Comparing, mismatch
-from bancada.graders.picking import Absent
+from bancada.graders.picking import Absent, structured
 from bancada.graders.wording import brief, some
 from bancada.records import Grade
+from bancada.values import plain
+
+_DENIAL = re.compile(
+    r"(?:\bn[ãa]o(?: (?:é|são|foi|foram|era|eram|será|serão|seria))?|\bnot|\b(?:is|are|was|were)n['’]t|≠)"
+    r"(?: (?:de|em|dia|no dia|on))? [*_]{0,2}\Z",
+    re.I,
+)
+
+
+def denial(text: str, start: int) -> str:
+    """The words, such as "não é ", that deny the value at `start`."""
+    match = _DENIAL.search(text, max(0, start - 24), start)
+    return match[0] if match else ""
 
 
 class Found(NamedTuple):
@@ -17,6 +31,7 @@ class Found(NamedTuple):
 
     text: str
     readings: dict[Any, Any]
+    denial: str = ""
 
 
 class Reading(Comparing):
@@ -32,6 +47,12 @@ class Reading(Comparing):
         return bool(expected == got)
 
     def read(self, value: Any) -> Found:
+        # In {"desconto": 40, "total": null}, the only number is not the answer.
+        if isinstance(data := plain(structured(value)), dict):
+            if len(data) != 1:
+                raise Absent(f"got {brief(data)}: pick its {self.noun} with field=")
+            if isinstance(value, str):
+                return self.read(*data.values())
         found = [item for _, item in zip(range(4), self.find(value), strict=False)]
         if not found:
             raise Absent(f"no {self.noun} in {brief(value)}")
@@ -40,6 +61,8 @@ class Reading(Comparing):
             raise Absent(f"several {self.noun}s ({texts}): pick one with extract=")
         if not found[0].readings:
             raise Absent(f"{brief(found[0].text)} is not a valid {self.noun}")
+        if found[0].denial:
+            raise Absent(f"got a denial: {brief(found[0].denial + found[0].text)}")
         return found[0]
 
     def check_answer(self, answer: Any) -> None:

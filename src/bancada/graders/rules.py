@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from bancada.graders.base import Grader, Sample, built_in, require
+from bancada.graders.base import Grader, Sample, built_in, require, require_bools
 from bancada.graders.picking import compiled
-from bancada.graders.texts import WithTexts, folded, prose
+from bancada.graders.texts import NO_OUTPUT, WithTexts, as_seen, decoded, folded, no_answer, prose
 from bancada.graders.wording import brief, some
 from bancada.records import Grade
 from bancada.values import as_text
 
-# A function that forgot its `return` breaks no rule, and must not pass for that.
-NO_OUTPUT = Grade(False, reason="the output is None")
+__all__ = ["NO_OUTPUT", "contains", "excludes", "matches", "max_words"]
 
-# Between two digits, an asterisk multiplies or hides some.
-_EMPHASIS = re.compile(r"(?<![0-9*])\*+|(?<!\*)\*+(?![0-9*])")
-_AFTER_CURRENCY = re.compile(r"(?<=[$€£]) (?=[0-9])")
+_IDLE_SPACE = re.compile(r"(?<=[$€£]) (?=[0-9])|(?<=[0-9]) (?=%)")
+_NO_CENTS = re.compile(r"(?<=[0-9])[.,]00(?![0-9]|[.,][0-9])")
+_SIGN = re.compile(r"(?<![\w-])[-−]\Z")
+_SCALE = re.compile(r" (?:mil|[mb]ilh(?:[aã]o|[oõ]es)|thousand|[mb]illions?)\b", re.I)
+_ANCHOR = re.compile(r"[$^]|\\[AZbB]|\(\?<?[=!]")
 
 
 @built_in
@@ -34,32 +35,46 @@ def excludes(*texts: str, whole_words: bool = True, ignore_case: bool = True, ig
 
 
 @built_in
-def matches(pattern: str | re.Pattern[str]) -> Callable[..., Grade]:
+def matches(pattern: str | re.Pattern[str]) -> Grader:
     """Pass when the regular expression is found in the output. Anchor it with ^ and $ to match the whole."""
     regex = compiled(pattern, "matches")
-
-    def grade(output: Any) -> Grade:
-        if output is None:
-            return NO_OUTPUT
-        if regex.search(as_text(output)):
-            return Grade(True)
-        return Grade(False, reason=f"no match for {brief(regex.pattern, 40)} in {brief(output)}")
-
-    return grade
+    require(
+        not regex.search("") or bool(_ANCHOR.search(regex.pattern)),
+        f"matches: {brief(regex.pattern)} is found in any text, as it may match no characters. "
+        "Anchor it with ^ and $, or write + for *.",
+    )
+    return Matches(regex)
 
 
 @built_in
-def max_words(n: int) -> Callable[..., Grade]:
+def max_words(n: int) -> Grader:
     """Pass when the output has at most `n` words."""
     require(type(n) is int and n >= 0, f"max_words takes a whole number, as in max_words(100), not {n!r}.")
+    return MaxWords(n)
 
-    def grade(output: Any) -> Grade:
-        if output is None:
+
+class Matches(Grader):
+    def __init__(self, regex: re.Pattern[str]) -> None:
+        self.regex = regex
+
+    def grade(self, sample: Sample) -> Grade:
+        if sample.output is None:
             return NO_OUTPUT
-        count = len(prose(output).split())
-        return Grade(count <= n, reason=f"{count} word{'' if count == 1 else 's'}; the limit is {n}")
+        if self.regex.search(as_text(sample.output)):
+            return Grade(True)
+        return Grade(False, reason=f"no match for {brief(self.regex.pattern, 40)} in {brief(sample.output)}")
 
-    return grade
+
+class MaxWords(Grader):
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+
+    def grade(self, sample: Sample) -> Grade:
+        if (self.limit or sample.output is None) and (empty := no_answer(sample)) is not None:
+            return empty
+        # A dash or a list's bullet is no word.
+        count = sum(any(map(str.isalnum, word)) for word in prose(decoded(sample.output)).split())
+        return Grade(count <= self.limit, reason=f"{count} word{'' if count == 1 else 's'}; the limit is {self.limit}")
 
 
 class Phrases(WithTexts):
@@ -68,23 +83,25 @@ class Phrases(WithTexts):
         require(bool(texts), f'{name} needs a text, as in {name}("prazo") or {name}("{{{{ expected }}}}").')
         for text in texts:
             require(type(text) in (str, int), f"{name}: {brief(text)} is not text. Put it between quotes.")
+        require_bools(name, whole_words=whole, ignore_case=ignore_case, ignore_accents=ignore_accents)
         super().__init__(name, [str(text) for text in texts])
         self.whole = whole
         self.ignored = (ignore_case, ignore_accents)
 
     def _folded(self, text: str) -> str:
-        return _AFTER_CURRENCY.sub("", folded(text, *self.ignored))
+        return _IDLE_SPACE.sub("", folded(text, *self.ignored))
 
     def grade(self, sample: Sample) -> Grade:
-        if sample.output is None:
-            return NO_OUTPUT
-        written = prose(sample.output)
-        # A reader sees "R$ 7,90" in "R$ **7,90**".
-        forms = [self._folded(form) for form in {written, _EMPHASIS.sub("", written)}]
+        if (empty := no_answer(sample)) is not None:
+            return empty
+        written = {prose(sample.output), prose(decoded(sample.output))}
+        forms = {self._folded(form) for form in (*written, *map(as_seen, written))}
+        # "R$ 50" is in "R$ 50,00".
+        forms |= {_NO_CENTS.sub("", form) for form in forms}
         wrong = []
         wanted = self.name == "contains"
         for text in self.texts(sample.case):
-            if any(_has(form, self._folded(text), self.whole) for form in forms) != wanted:
+            if any(_has(form, self._folded(text), self.whole, wanted) for form in forms) != wanted:
                 wrong.append(text)
         if not wrong:
             return Grade(True)
@@ -92,15 +109,23 @@ class Phrases(WithTexts):
         return Grade(False, reason=f"{'lacks' if wanted else 'says'} {listed}")
 
 
-def _has(text: str, phrase: str, whole: bool) -> bool:
+def _has(text: str, phrase: str, whole: bool, same_amount: bool) -> bool:
+    """With `same_amount`, 40 is not in -40 or in 40 mil. A ban on "10%" does cover "-10%"."""
     start = text.find(phrase)
     while whole and start >= 0:
         end = start + len(phrase)
         before = text[max(0, start - 2) : start][::-1]
-        if not _runs_on(phrase[:1], before) and not _runs_on(phrase[-1:], text[end : end + 2]):
+        cut = _runs_on(phrase[:1], before) or _runs_on(phrase[-1:], text[end : end + 2])
+        if not cut and not (same_amount and _is_another_amount(text, start, end)):
             break
         start = text.find(phrase, start + 1)
     return start >= 0
+
+
+def _is_another_amount(text: str, start: int, end: int) -> bool:
+    if not text[start:end].rstrip("%")[-1:].isdigit():
+        return False
+    return bool(_SIGN.search(text, max(0, start - 1), start) or _SCALE.match(text, end))
 
 
 def _runs_on(edge: str, beyond: str) -> bool:

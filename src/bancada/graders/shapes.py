@@ -15,6 +15,7 @@ from bancada.errors import InputError
 from bancada.files import shown
 from bancada.graders.base import Grader, Sample, built_in
 from bancada.graders.picking import Absent, parsed
+from bancada.graders.schema_mistakes import mistake_in
 from bancada.graders.wording import brief, some
 from bancada.records import Grade
 from bancada.values import plain
@@ -30,6 +31,8 @@ def schema(json_schema_or_type: Any) -> Grader:
 
 class _Shape(Grader):
     takes_text = False
+    # Like an enum, which an output fits with or without JSON's quotes.
+    may_be_text = False
 
     def problems(self, data: Any) -> list[str]:
         raise NotImplementedError
@@ -38,9 +41,10 @@ class _Shape(Grader):
         data = sample.output
         if isinstance(data, str) and not self.takes_text:
             try:
-                data = parsed(data)
+                data = parsed(data, exact=False)
             except Absent as absent:
-                return Grade(False, reason=str(absent))
+                if not self.may_be_text:
+                    return Grade(False, reason=str(absent))
         problems = self.problems(plain(data))
         return Grade(not problems, reason=some(problems, joint="; "))
 
@@ -81,10 +85,13 @@ class JsonSchema(_Shape):
         except Exception as error:
             cause = str(getattr(error, "message", error)).partition("\n")[0]
             raise InputError(f"{where} is not a valid JSON Schema: {brief(cause, 200)}") from None
-        # Validators skip the keywords that they do not know, so an example of the data would accept everything.
-        if not isinstance(data, dict) or not data.keys() & _CONSTRAINTS:
-            raise InputError(f'{where} accepts anything. A JSON Schema has keywords such as "type" and "properties".')
+        if mistake := mistake_in(data):
+            raise InputError(f"{where} {mistake}")
         self.takes_text = data.get("type") == "string"
+        self.may_be_text = _may_be_text(data)
+        # By the standard, "required" asks nothing of what is not an object, so null or 42 would pass.
+        implied = [kind for kind, keywords in _IMPLIED.items() if data.keys() & keywords]
+        self.implied = implied[0] if len(implied) == 1 and "type" not in data else None
 
     def identity(self) -> Any:
         return ["schema", msgspec.json.decode(self.text)]
@@ -93,15 +100,16 @@ class JsonSchema(_Shape):
         return super().__repr__() if self.file else "schema({...})"
 
     def problems(self, data: Any) -> list[str]:
+        if self.implied and not isinstance(data, self.implied):
+            return [f"expected {'an object' if self.implied is dict else 'a list'}, got {brief(data)}"]
         return [_placed(error.instance_path, error.message) for error in _validator(self.text).iter_errors(data)]
 
 
-_CONSTRAINTS = {
-    "$dynamicRef", "$ref", "additionalProperties", "allOf", "anyOf", "const", "contains", "dependentRequired", "enum",
-    "exclusiveMaximum", "exclusiveMinimum", "if", "items", "maxItems", "maxLength", "maxProperties", "maximum",
-    "minItems", "minLength", "minProperties", "minimum", "multipleOf", "not", "oneOf", "pattern", "patternProperties",
-    "prefixItems", "properties", "propertyNames", "required", "type", "uniqueItems",
-}  # fmt: skip
+_IMPLIED: dict[type, set[str]] = {dict: {"properties", "required"}, list: {"items", "prefixItems", "minItems"}}
+
+
+def _may_be_text(shape: dict[str, Any]) -> bool:
+    return bool(shape.keys() & {"enum", "const", "pattern"}) or "string" in shape.get("type", ())
 
 
 def _no_fetching(uri: str) -> Any:
@@ -132,6 +140,7 @@ class TypeSchema(_Shape):
             ) from None
         if not self.shape:
             raise InputError(f"schema: {kind!r} accepts anything. Give a narrower type.")
+        self.may_be_text = _may_be_text(self.shape)
 
     def identity(self) -> Any:
         return ["schema", plain(self.shape)]

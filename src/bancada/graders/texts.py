@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -10,13 +11,22 @@ from typing import Any
 from msgspec.structs import replace
 
 from bancada.errors import InputError
-from bancada.graders.base import Grader, require
-from bancada.records import Case
+from bancada.graders.base import Grader, Sample, require
+from bancada.graders.picking import structured
+from bancada.records import Case, Grade
 from bancada.templates import Template
 from bancada.values import as_text, plain
 
+NO_OUTPUT = Grade(False, reason="the output is None")
+
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
+_LOOKALIKES = str.maketrans("’\u2010\u2011", "'--")
+_INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|mark|font)(?:\s[^<>]{0,500})?>", re.I)
+_ESCAPE = re.compile(r"\\(?=[$%.()#!+-])")
+_ENTITY = re.compile(r"&#?\w{2,8};")
+# Between two digits, an asterisk multiplies or hides some. Inside a word, an underscore is part of a name.
+_EMPHASIS = re.compile(r"(?<![0-9*])\*+|(?<!\*)\*+(?![0-9*])|(?<!\w)_+|(?<!_)_+(?!\w)")
 
 
 def leaves(data: Any) -> Iterator[Any]:
@@ -32,11 +42,40 @@ def prose(output: Any) -> str:
     return "\n".join(map(as_text, leaves(plain(output))))
 
 
+def decoded(output: Any) -> Any:
+    """The object in an output that is all JSON text, where "gr\\u00e1tis" is "grátis". Others stay as they are."""
+    text = output.strip() if isinstance(output, str) else ""
+    # With words around a fence, those would be lost.
+    whole = text.startswith("```") and text.endswith("```") if "```" in text else text.startswith(("{", "["))
+    return structured(output) if whole else output
+
+
+def as_seen(text: str) -> str:
+    """Without the Markdown and HTML that a reader does not see: "R$ 7,90" is in "R$&nbsp;**7,90**"."""
+    text = _EMPHASIS.sub("", _ESCAPE.sub("", _INLINE_TAG.sub("", text)))
+    return _ENTITY.sub(lambda match: html.unescape(match[0]), text)
+
+
+def no_answer(sample: Sample) -> Grade | None:
+    """A system that forgot its `return`, or answers "" when it fails, breaks no rule and must not pass for that."""
+    if sample.output is None:
+        return NO_OUTPUT
+    empty = not sample.is_field and _is_empty(plain(decoded(sample.output)))
+    return Grade(False, reason="the output is empty") if empty else None
+
+
+def _is_empty(data: Any) -> bool:
+    """A list with no items is not: it says that nothing was found."""
+    if isinstance(data, dict):
+        return all(map(_is_empty, data.values()))
+    return data is None or (isinstance(data, str) and not data.strip())
+
+
 def folded(text: str, ignore_case: bool, ignore_accents: bool) -> str:
     if ignore_case:
         text = text.casefold()
     if not text.isascii():
-        text = _INVISIBLE.sub("", text).replace("’", "'")
+        text = _INVISIBLE.sub("", text).translate(_LOOKALIKES)
         text = _ACCENTS.sub("", unicodedata.normalize("NFD", text)) if ignore_accents else text
         text = unicodedata.normalize("NFC", text)
     return " ".join(text.split())
@@ -55,11 +94,23 @@ class WithTexts(Grader):
         self.variables = used - {"expected"}
 
     def texts(self, case: Case) -> list[str]:
+        return [text for template in self.templates for text in self._rendered(template, case)]
+
+    def _rendered(self, template: Template, case: Case) -> list[str]:
+        """A column may hold a list of texts. Looked for as one text, brackets and all, it would never be found."""
         if self.needs_expected:
             case = replace(case, extra={**case.extra, "expected": case.expected})
-        return [template.render(case) for template in self.templates]
+        text = template.render(case)
+        if template.variables and isinstance(items := decoded(text), list):
+            # The cell "[1]" is more likely a citation than a list.
+            listed = any(isinstance(case.extra.get(name), list | tuple) for name in template.variables)
+            if listed or all(isinstance(item, str) for item in items):
+                return [as_text(item) for item in items]
+        return [text]
 
     def check(self, case: Case) -> None:
-        for template, text in zip(self.templates, self.texts(case), strict=True):
-            if not text.strip():
+        for template in self.templates:
+            texts = self._rendered(template, case)
+            # `[]` is how a case says that it forbids nothing.
+            if not all(map(str.strip, texts)) or (not texts and self.name == "contains"):
                 raise InputError(f"{template.name} is empty for this case, so it would check nothing. Fill it in.")

@@ -5,42 +5,47 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from bancada.graders.base import Grader, Sample, built_in, require
+from bancada.errors import Unscored
+from bancada.graders.base import Grader, Sample, built_in, require, require_bools
 from bancada.graders.equality import same
 from bancada.graders.picking import structured
+from bancada.graders.returned_calls import as_call, calls_in, is_only_a_call
+from bancada.graders.texts import NO_OUTPUT
 from bancada.graders.wording import brief, differs, some
 from bancada.records import Case, Grade, ToolCall
 from bancada.values import plain
 
 _NAME = re.compile(r"[\w.:/-]+")
-_ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "inputParameters", "input_parameters")
-_HOLDERS = ("tool_calls", "toolCalls", "function_call", "choices", "message", "content", "output")
-_CALL_KEYS = {"name", "id", "call_id", "type", *_ARGUMENT_KEYS}
 
 
 @built_in
-def tools_called(order: bool = False) -> Grader:
+def tools_called(order: bool = False, *, calls_in_output: bool = False) -> Grader:
     """Pass when the tool calls are the expected ones and no others, in that order only with `order=True`.
 
     The expected value lists `{"name": ..., "arguments": {...}}`, or bare names for any arguments. `[]` expects no call.
+    `calls_in_output=True` states that the output shows every call, so that a plain answer means that there was none.
     """
-    require(isinstance(order, bool), f"tools_called: order is True or False, not {order!r}.")
-    return ToolsCalled(order)
+    require_bools("tools_called", order=order, calls_in_output=calls_in_output)
+    return ToolsCalled(order, calls_in_output)
 
 
 class ToolsCalled(Grader):
     needs_expected = True
 
-    def __init__(self, order: bool) -> None:
+    def __init__(self, order: bool, calls_in_output: bool) -> None:
         self.order = order
+        self.calls_in_output = calls_in_output
 
     def check(self, case: Case) -> None:
         _expected_calls(case.expected)
 
     def grade(self, sample: Sample) -> Grade:
         wanted = _expected_calls(sample.case.expected)
-        made = [ToolCall(tool.name, plain(tool.arguments)) for call in sample.calls for tool in call.tool_calls]
-        made = made or _calls_in(plain(structured(sample.output)))
+        made = self._made(sample, {call.name for call in wanted})
+        if made is None:
+            return _unseen(wanted, sample)
+        if not wanted and not made and sample.calls and sample.calls[-1].stop == "cut_off":
+            raise Unscored("the reply was cut off, perhaps before a call. Raise max_tokens.")
         missing, spare = [], list(made)
         # Those with arguments choose first, since a bare name fits any call.
         for call in sorted(wanted, key=lambda call: call.arguments is None):
@@ -57,19 +62,38 @@ class ToolsCalled(Grader):
             return Grade(False, reason=f"out of order at call {step + 1}: {detail}")
         return Grade(True)
 
+    def _made(self, sample: Sample, tools: set[str]) -> list[ToolCall] | None:
+        """None where Bancada has no way to know."""
+        observed = [ToolCall(tool.name, plain(tool.arguments)) for call in sample.calls for tool in call.tool_calls]
+        made = observed or calls_in(sample.output, tools)
+        if made is not None:
+            return made
+        answered = any(call.error is None for call in sample.calls)
+        return [] if answered or (self.calls_in_output and sample.output is not None) else None
+
+
+def _unseen(wanted: list[ToolCall], sample: Sample) -> Grade:
+    if sample.output is None:
+        return NO_OUTPUT
+    if wanted:
+        return Grade(False, reason=f"{_difference(wanted, [])}: no call was observed, and the output lists none")
+    raise Unscored(
+        "cannot tell whether a tool was called: no model reply was observed, and the output lists no calls. "
+        'Return "tool_calls": [] with the answer or, if any call would show in the output, '
+        "use tools_called(calls_in_output=True)."
+    )
+
 
 def _expected_calls(expected: Any) -> list[ToolCall]:
     data = plain(structured(expected))
     items = re.split(r"\s*[,;|\n]\s*", data.strip()) if isinstance(data, str) else data
     calls = []
     for item in items if isinstance(items, list) else [items]:
-        call = ToolCall(item, None) if isinstance(item, str) and _NAME.fullmatch(item) else _as_call(item)
+        call = ToolCall(item, None) if isinstance(item, str) and _NAME.fullmatch(item) else as_call(item)
         if call is None and isinstance(item, dict) and len(item) == 1:
             call = ToolCall(*next(iter(item.items())))
         # A misspelt "arguments" would leave them unchecked.
-        stray = (
-            isinstance(item, dict) and "name" in item and call and call.arguments is None and item.keys() - _CALL_KEYS
-        )
+        stray = (named := as_call(item)) and named.arguments is None and not is_only_a_call(item)
         require(
             call is not None and isinstance(call.arguments, dict | None) and not stray,
             f'{brief(item)} is not a tool call. Write [{{"name": "buscar", "arguments": {{"id": 7}}}}], '
@@ -80,40 +104,13 @@ def _expected_calls(expected: Any) -> list[ToolCall]:
     return calls
 
 
-def _as_call(item: Any) -> ToolCall | None:
-    """A call in Bancada's, OpenAI's or Anthropic's shape."""
-    if not isinstance(item, dict):
-        return None
-    item = item["function"] if isinstance(item.get("function"), dict) else item
-    name = item.get("name", item.get("toolName"))
-    if not isinstance(name, str):
-        return None
-    arguments = next((item[key] for key in _ARGUMENT_KEYS if key in item), None)
-    return ToolCall(name, plain(structured(arguments)))
-
-
-def _calls_in(data: Any) -> list[ToolCall]:
-    if isinstance(data, str):
-        # Open models write their calls into the text.
-        blocks = re.findall(r"<tool_call>(.*?)(?:</tool_call>|\Z)", data, re.S)
-        return [_as_call(plain(structured(block))) or ToolCall(brief(block, 30), None) for block in blocks]
-    if isinstance(data, list):
-        return [call for item in data for call in _calls_in(item)]
-    if not isinstance(data, dict):
-        return []
-    # An answer that merely has a "name" field is no call.
-    if (call := _as_call(data)) and (call.arguments is not None or data.keys() <= _CALL_KEYS):
-        return [call]
-    holder = next((key for key in _HOLDERS if data.get(key)), None)
-    if holder is not None:
-        return _calls_in(data[holder])
-    if len(data) == 1 and isinstance(arguments := next(iter(data.values())), dict):
-        return [ToolCall(next(iter(data)), arguments)]
-    return []
-
-
 def _fits(wanted: ToolCall, made: ToolCall) -> bool:
-    return wanted.name == made.name and (wanted.arguments is None or same(wanted.arguments, made.arguments or {}))
+    if wanted.name != made.name:
+        return False
+    if wanted.arguments is None:
+        # Any arguments will do, but not half of a JSON object, which no tool could be run with.
+        return not (isinstance(made.arguments, str) and made.arguments.lstrip().startswith("{"))
+    return same(wanted.arguments, made.arguments or {}, typed=True)
 
 
 def _spelt(call: ToolCall) -> str:
@@ -133,12 +130,16 @@ def _difference(missing: list[ToolCall], spare: list[ToolCall]) -> str:
     return some([*problems, *(f"unexpected call {_spelt(call)}" for call in spare)], 2, "; ")
 
 
+def _value_differs(wanted: Any, got: Any) -> str:
+    return differs(wanted, got) + (" as text" if isinstance(got, str) and same(wanted, got) else "")
+
+
 def _arguments_differ(wanted: dict[str, Any], got: Any) -> list[str]:
     if not isinstance(got, dict):
         return [f"its arguments are not a JSON object: {brief(got)}"]
     wrong = [
-        f"{key}: {differs(value, got[key]) if key in got else 'missing'}"
+        f"{key}: {_value_differs(value, got[key]) if key in got else 'missing'}"
         for key, value in wanted.items()
-        if key not in got or not same(value, got[key])
+        if key not in got or not same(value, got[key], typed=True)
     ]
     return wrong + [f"{key}: not expected" for key in got if key not in wanted]
