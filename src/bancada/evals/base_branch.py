@@ -21,7 +21,7 @@ def baseline_at(plan: Plan, commit: str, ref: str) -> tuple[Path, Baseline] | No
         owner = (owner_of(data) if plan.baseline_path.exists() else None) or name
         return plan.baseline_path, parse_baseline(data, f"{ref}:{shown(plan.baseline_path)}", owner)
     candidates = {}
-    for path in gone_since(plan.folder, commit, plan.baseline_path.suffix):
+    for path in gone_since(plan.folder, commit, plan.baseline_path.suffix or ".jsonl"):
         data = file_at(plan.folder, commit, path) or b""
         if former := owner_of(data):
             old = parse_baseline(data, f"{ref}:{shown(path)}", former)

@@ -40,5 +40,5 @@ def gone_since(folder: Path, commit: str, ending: str) -> list[Path]:
     """The files of that commit, anywhere in the repository, that have this ending and are no longer there."""
     listed = _git(folder, "ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
     top = folder / os.fsdecode(_git(folder, "rev-parse", "--show-cdup").stdout).strip()
-    paths = ((top / name).resolve() for name in os.fsdecode(listed.stdout).split("\0") if name.endswith(ending))
-    return [path for path in paths if not path.exists()]
+    paths = (top.resolve() / name for name in os.fsdecode(listed.stdout).split("\0") if name.endswith(ending))
+    return [path for path in paths if not os.path.lexists(path)]
