@@ -86,3 +86,9 @@ def test_intents_ptbr_has_thin_intents(bancada, data):
     found = bancada("cases", "audit", path, "--column", "category=intent", "--json").json
     assert found["thin"][0] == {"category": "HassListCompleteItem", "cases": 1, "needs": 16}
     assert (len(found["categories"]), len(found["thin"]), found["passed"]) == (41, 34, True)
+
+
+def test_a_file_without_categories_is_told_how_to_name_them(bancada, project):
+    project.write("c.csv", "input,fila\noi,troca\n")
+    assert "--column category=NAME" in bancada("cases", "audit", "c.csv").out
+    assert "--column category=NAME" not in bancada("cases", "audit", "c.csv", "--column", "category=fila").out

@@ -173,6 +173,8 @@ def test_no_public_sentence_without_personal_data_changes(data):
         ("pedidos 11987654321, 11987654322 e 11987654323", "pedidos 11987654321, 11987654322 e 11987654323"),
         ("whatsapp sobre a compra 123456789", "whatsapp sobre a compra 123456789"),
         ("83660000001-1 11987654321 2 12345678901-2 52998224725-4",) * 2,
+        ("cpf52998224725,11144477735ok", "cpf[CPF_1],[CPF_2]ok"),
+        ("4521,52998224725obrigado", "4521,[CPF_1]obrigado"),
         ("wa.me/5511987654321", "wa.me/[PHONE_1]"),
         ("meu número é 987654321", "meu número é [PHONE_1]"),
         ("tel 3456-7890/3456-7891", "tel [PHONE_1]/[PHONE_2]"),
@@ -191,7 +193,7 @@ def test_customers_own_wording_hides_no_personal_value_and_loses_no_order_number
     [
         *[(s, "CPF", "52998224725") for s in ("cpf{}ok", "é{}", "{}obrigado", "Souza{}", "CPFn{}", "CPF/MF{}NOME")],
         *[(s, "CPF", "52998224725") for s in ("cpf%20{}", "\\u00e9{}", "Cadê meu pedido. {}", "pix{}")],
-        *[("cpf {}", "CPF", v) for v in ("529,982,247-25", "529. 982. 247- 25", "5299 8224 725")],
+        *[("cpf{}", "CPF", v) for v in ("529,982,247-25", "529. 982. 247- 25", "5299 8224 725")],
         ("é {}", "CPF", "529.982.247\u200b-25"),
         *[("cnpj{}ok", "CNPJ", v) for v in ("11222333000181", "12.ABC.345/01DE-35", "11.222.333 / 0001-81")],
         ("cnpj{}", "CNPJ", "12ABC34501DE35"),

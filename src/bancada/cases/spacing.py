@@ -14,7 +14,7 @@ from bancada.cases.clues import SAYS_CARD, SAYS_CEP, SAYS_CNPJ, SAYS_CPF, SAYS_P
 INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
 # An escape in a URL or in JSON text ends in what looks like the number's first digits.
 _NOISE = re.compile(rf"[{INVISIBLE}]|%(?:2[0289BCF]|3[AD]|0A)|\\u[0-9a-fA-F]{{4}}")
-_NUMBER = re.compile(r"[+(]?\d(?:[ ().\-/]{0,3}\d){6,}")
+_NUMBER = re.compile(r"[+(]?\d(?:[ ().,\-/]{0,3}\d){6,}")
 _TELLING = re.compile(r".*(?:cpf|cnpj)(?:n|eh?|é)?|(?:meu)?(?:cep|tel|cel|zap)|wpp|pix|doc|cvv|iban", re.I)
 _SHORT_WORD = re.compile(r"é|eh|ou|ok|meu|sou|obg|pfv?|pfvr|vlw|blz|sim|n[aã]o|por|pra|kk+|rs", re.I)
 _BEFORE_A_NUMBER = re.compile(r"e|n[or]?|nro|num|mf", re.I)

@@ -14,6 +14,7 @@ import msgspec
 from bancada.cases.audit import Audit, Context, Twins, audit
 from bancada.cases.categories import category_key
 from bancada.cases.logs import Log
+from bancada.cases.sampling import NO_CATEGORY
 from bancada.cases.source import CaseFile, load_file, loaded_from, open_file
 from bancada.cli.cases_options import (
     PATH,
@@ -159,6 +160,8 @@ def _say_audit(found: Audit, limit: int | None) -> None:
         lambda s: f"{one_line(s.category, 40)}: {s.share:.1%} of the cases, {s.production_share:.1%} of production",
     )
     say("")
+    if list(found.categories) == [NO_CATEGORY]:
+        say("No case has a category. If a column holds one, use --column category=NAME.")
     if found.unlabelled:
         say(f"No expected value in {count(found.unlabelled, 'case')}.")
     if found.missing_files:
