@@ -45,6 +45,15 @@ def test_each_eval_is_a_test_that_fails_with_the_report_unless_it_passes(project
     assert "runtest" not in ran.stdout
 
 
+def test_finding_no_eval_is_not_a_pass(project):
+    two_folders(project)
+    project.write("tests/test_plain.py", "def test_plain(): assert 1 + 1 == 2")
+    project.write("pytest.ini", "[pytest]\ntestpaths = tests\naddopts = --evals")
+    ran = pytest_in(project, "--evals")
+    assert (ran.returncode, "Name the evals' folder" in ran.stderr) == (4, True)
+    assert pytest_in(project).returncode == 0
+
+
 def test_named_files_keep_their_own_modules(project):
     two_folders(project)
     ran = pytest_in(project, "--evals", "good/support_eval.py", "bad/support_eval.py")

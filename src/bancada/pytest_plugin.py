@@ -40,6 +40,13 @@ class _Evals:
             kept = others.get_result() if _holds_tests(file_path, parent.config) else []
             others.force_result([*kept, EvalFile.from_parent(parent, path=file_path)])
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+        # From `addopts`, the flag also comes with runs of a single test.
+        typed = "--evals" in session.config.invocation_params.args
+        if typed and not session.testsfailed and not any(isinstance(item, EvalItem) for item in items):
+            raise pytest.UsageError("--evals found no *_eval.py or *_eval.yaml with an eval. Name the evals' folder.")
+
 
 def _holds_tests(path: Path, config: pytest.Config) -> bool:
     return any(path.match(pattern) for pattern in config.getini("python_files"))

@@ -129,14 +129,54 @@ def test_a_new_eval_does_not_inherit_the_baseline_of_an_unrelated_one_that_was_r
     assert (ran.code, ran.json["comparison"]) == (0, None)
 
 
-def test_a_baseline_left_behind_by_a_rename_is_pointed_out_and_the_advice_works(shop):
+def test_a_baseline_left_behind_by_a_rename_is_refused_and_the_advice_works(shop):
     shop.bancada("approve")
     (shop.root / "t_eval.yaml").rename("u_eval.yaml")
     shop.breaks("q1")
-    assert "rename that file to u.baseline.jsonl" in shop.bancada("run").err
+    ran = shop.bancada("run")
+    assert (ran.code, 'move the file to u.baseline.jsonl and change "t"' in ran.err) == (2, True)
     shop.write("u.baseline.jsonl", shop.read("t.baseline.jsonl").replace('"eval": "t"', '"eval": "u"'))
     ran = shop.bancada("run", "--json")
-    assert (ran.reasons, "rename" in ran.err) == (["regression"], False)
+    assert (ran.reasons, "t.baseline.jsonl belongs to no eval" in ran.err) == (["regression"], True)
+    (shop.root / "t.baseline.jsonl").unlink()
+    assert shop.bancada("check").err == ""
+
+
+def test_a_sibling_or_a_benchmark_keeps_its_own_baseline(shop):
+    shop.write("t_eval.yaml", "cases: c.jsonl\nsystem: app:f\nbaseline: evals/../mine.baseline.jsonl\n")
+    shop.write("evals/notes.txt", "")
+    shop.write("b_eval.yaml", "cases: c.jsonl\nsystem: app:f\nbenchmark: true\n")
+    assert shop.bancada("approve", "t_eval.yaml", "b_eval.yaml").code == 0
+    shop.write("u_eval.yaml", "cases: c.jsonl\nsystem: app:f\n")
+    ran = shop.bancada("run")
+    assert (ran.code, "belongs to no eval" in ran.err) == (0, False)
+
+
+def test_cases_that_the_baseline_cannot_protect_are_named_until_it_is_approved_again(shop):
+    def named(*options):
+        warnings = shop.bancada("run", "--json", *options).json["warnings"]
+        return {each["code"]: each["cases"] for each in warnings if each["code"] in ("unprotected", "unpaired_failing")}
+
+    shop.breaks("q1", "q2")
+    shop.bancada("approve")
+    commit()
+    inputs = {f"q{n}": f"q{n}" for n in range(9)} | {"q3": "q3?"}
+    shop.jsonl("c.jsonl", [{"id": id, "input": text, "expected": "ok"} for id, text in inputs.items()])
+    shop.breaks("q2", "q3?")
+    assert named() == {"unprotected": ["q1", "q8"], "unpaired_failing": ["q3"]}
+    shop.bancada("approve")
+    assert named("--baseline", "git:main") == {}
+
+
+def test_check_names_a_file_that_the_system_reads_and_the_version_does_not_cover(shop):
+    shop.write("prompts/triagem.txt", "Classifique.")
+    shop.write("notes.md", "Nothing names this one.")
+    prompt = "PROMPT = (pathlib.Path(__file__).parent / 'prompts' / 'triagem.txt').read_text()\n"
+    shop.write("app.py", APP.format([]) + prompt + "CASES, GONE = 'c.jsonl', 'gone.txt'")
+    (warning,) = shop.bancada("check", "--json").json["warnings"]
+    assert (warning["code"], "app.py names prompts/triagem.txt," in warning["message"]) == ("unwatched_file", True)
+    shop.write("t_eval.yaml", "cases: c.jsonl\nsystem: app:f\nwatch: [prompts]\n")
+    assert shop.bancada("check", "--json").warnings == []
 
 
 def test_compare_does_not_call_noise_what_the_runs_own_reruns_confirmed(shop):

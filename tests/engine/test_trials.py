@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from bancada import Case, Eval, Grade, Output, Recorded
+from bancada.graders import max_seconds
 from tests.scripted import Scripted, cases_in
 
 
@@ -167,6 +168,11 @@ def test_graders_get_the_live_object_and_its_context_and_the_store_gets_data():
 def test_a_recorded_output_is_one_trial_however_many_are_asked_for():
     case = Case("q", "a", critical=True, extra={"output": "a"})
     assert statuses([case], Recorded(), repeats=5) == ["passed"]
+
+
+def test_a_recorded_output_has_no_time_to_pass_a_limit_with():
+    [trial] = trials([Case("q", extra={"output": "a"})], Recorded(), graders=[max_seconds(5)])
+    assert (trial["status"], trial["seconds"]) == ("unscored", None)
 
 
 def test_running_prints_nothing(capfd):

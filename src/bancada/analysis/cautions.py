@@ -51,12 +51,40 @@ def about_baseline(
         if failing:
             message = f"Cases that were failing have been {how}, which alone can raise the rate: {listed(failing)}."
             yield Notice(f"{how}_failing", message, cases=failing)
+    if baseline.approved and run.gate.regressions and run.kind != "approve":
+        yield from _unprotected(ruling, baseline)
     if observed and baseline.version.id == run.version.id:
         message = (
             f"The system's {' and '.join(observed)} changed while its version did not. "
             "Add the file that this comes from to watch=[...], or set version=."
         )
         yield Notice("unwatched_change", message)
+
+
+def _unprotected(ruling: Ruling, baseline: Baseline) -> Iterator[Notice]:
+    """A case can only be seen to break if the baseline records it as passing."""
+    tally = ruling.evidence.tally
+    passing, failing = [], []
+    for position, case in enumerate(ruling.evidence.cases):
+        sides = (baseline.cases.get(case.id), baseline.fallback.get(case.id))
+        recorded = [old for old in sides if old and old.hash == case.hash]
+        if not tally.scored[position] or any(old.passed for old in recorded):
+            continue
+        if tally.passed[position] == tally.scored[position]:
+            passing.append(case.id)
+        elif not recorded:
+            failing.append(case.id)
+    if failing:
+        message = (
+            f"New or edited cases fail, and the baseline cannot tell whether they used to pass: {listed(failing)}."
+        )
+        yield Notice("unpaired_failing", message, cases=failing)
+    if passing:
+        message = (
+            f"The baseline does not protect cases that are new, edited or fixed since it was approved: "
+            f"{listed(passing)}. To see them break, run bancada approve."
+        )
+        yield Notice("unprotected", message, cases=passing)
 
 
 def about_size(ruling: Ruling) -> Iterator[Notice]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -88,8 +89,10 @@ baseline_option = click.option(
 
 def plans_for(given: dict[str, Any], *, model: str | None = None, calls: bool = True) -> list[Plan]:
     """The evals that the `which_evals` options name, all checked before any is run."""
+    from bancada.evals.baselines import refuse_if_left_behind
     from bancada.evals.loading import chosen_model, eval_from_flags, find_evals
     from bancada.evals.plan import prepare
+    from bancada.files import shown
 
     # As from `--model "$MODEL"` with the variable unset, which would quietly run the usual model.
     if model is not None and not model.strip():
@@ -97,9 +100,14 @@ def plans_for(given: dict[str, Any], *, model: str | None = None, calls: bool = 
     by_flags = given["cases"] or given["system"] or given["graders"]
     if by_flags and (given["paths"] or not (given["cases"] and given["system"])):
         raise InputError("Without an eval file, give both --cases FILE and --system MODULE:FUNCTION, and no PATH.")
+    unclaimed: set[Path] = set()
     with chosen_model(model):
         if by_flags:
             evals = [eval_from_flags(given["cases"], given["system"], given["graders"])]
         else:
-            evals = find_evals(given["paths"], benchmarks=model is not None, note=note)
-    return [prepare(each, model=model, columns=given["columns"], calls=calls) for each in evals]
+            evals = find_evals(given["paths"], benchmarks=model is not None, note=note, unclaimed=unclaimed)
+    plans = [prepare(each, model=model, columns=given["columns"], calls=calls) for each in evals]
+    for path in sorted(unclaimed):
+        refuse_if_left_behind(path, plans)
+        note(f"{shown(path)} belongs to no eval that was found. Is its file still named *_eval.py or *_eval.yaml?")
+    return plans

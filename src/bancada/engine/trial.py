@@ -124,7 +124,9 @@ class TrialMaker:
     def _sample(self, flight: Flight, output: Any) -> Sample:
         if flight.abandoned:
             raise Unscored("abandoned")
-        kept, context, seconds = flight.job.kept, None, flight.elapsed()
+        kept, context = flight.job.kept, None
+        # How long a recorded output takes to look up says nothing about the system.
+        seconds = flight.elapsed() if self.system.fresh else None
         if kept:
             flight.calls[:] = kept.calls
             flight.sample = Sample(flight.job.case, _replayed(kept.output), kept.context, kept.calls, kept.seconds)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -32,7 +32,7 @@ def approved_baseline(plan: Plan) -> Baseline | None:
 def choose_baseline(plan: Plan, store: Store, named: str | None, before: int | None = None) -> Chosen:
     """What `--baseline` names; else the approved file; else an earlier run. `before` limits those to older ones."""
     if named is None:
-        chosen = Chosen(_usual(plan, store, before), note=_left_behind(plan))
+        chosen = Chosen(_usual(plan, store, before))
     elif not named.removeprefix("git:").strip():
         raise InputError(f'--baseline "{named}" names nothing. Give a run, a baseline file or git:REF.')
     elif named.startswith("git:"):
@@ -61,20 +61,23 @@ def _usual(plan: Plan, store: Store, before: int | None) -> Baseline | None:
     return as_baseline(store, earlier) if earlier else None
 
 
-def _left_behind(plan: Plan) -> str | None:
-    """A renamed eval would otherwise go on with no baseline, and nobody would know."""
-    if plan.baseline_path.exists():
-        return None
-    for path in sorted(plan.folder.glob("*.baseline.jsonl")):
-        # Another eval's damaged file is that eval's error.
-        with contextlib.suppress(InputError, OSError):
-            data = path.read_bytes()
-            if (owner := owner_of(data)) and not is_stale(parse_baseline(data, path.name, owner), plan.keys):
-                return (
-                    f"{plan.eval.name} has no approved baseline, and {path.name} holds its cases. If it was renamed "
-                    f"from {owner}, rename that file to {plan.baseline_path.name} and edit the name in its first line."
-                )
-    return None
+def refuse_if_left_behind(path: Path, plans: Sequence[Plan]) -> None:
+    """`path` is a baseline that no eval claims. A renamed eval would go on without it, and pass whatever broke."""
+    try:
+        data = path.read_bytes()
+    except OSError:
+        return
+    if (owner := owner_of(data)) is None:
+        return
+    old = parse_baseline(data, shown(path), owner)
+    for plan in plans:
+        if not plan.baseline_path.exists() and not is_stale(old, plan.keys):
+            rename = f' and change "{owner}" in its first line' * (owner != plan.eval.name)
+            raise InputError(
+                f"{shown(path)} belongs to no eval, and holds the cases of {plan.eval.name}, which has no baseline. "
+                f"If that eval was renamed or moved, move the file to {shown(plan.baseline_path)}{rename}. "
+                "If not, delete it."
+            )
 
 
 def _from_git(plan: Plan, store: Store, named: str, before: int | None) -> Chosen:
@@ -88,7 +91,7 @@ def _from_git(plan: Plan, store: Store, named: str, before: int | None) -> Chose
     if found is None:
         usual = _usual(plan, store, before)
         instead = "nothing" if usual is None else "this branch's" if usual.approved else f"run {usual.name}"
-        return Chosen(usual, note=f"{lacks} {instead}. {_left_behind(plan) or ''}".strip())
+        return Chosen(usual, note=f"{lacks} {instead}.")
     path, base = found
     base, own = structs.replace(base, name=named), approved_baseline(plan)
     return Chosen(

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from bancada.analysis.comparison import listed
 from bancada.analysis.diffs import diff_versions
 from bancada.analysis.report import FORMAT, Change, Notice
 from bancada.engine.history import last_good_run, standing
@@ -18,6 +19,7 @@ from bancada.files import shown
 from bancada.records import Verdict
 from bancada.reports.text import count, one_line
 from bancada.store.runs import Store
+from bancada.systems.named_files import files_named_in
 
 
 class Proof(Struct):
@@ -94,8 +96,8 @@ def check(plan: Plan, proofs: Sequence[Proof]) -> Check:
         reasons.append(
             Notice("not_evaluated", f"Version {version.id[:6]} {history}. Use bancada run or bancada approve.")
         )
+    warnings = list(_unwatched(plan))
     # A new case that fails must be free to be committed, so this blocks nothing.
-    warnings = []
     if proof and seen and seen[0][1] != "pass":
         message = f'The latest complete evaluation of this version, {seen[0][0]}, ended as "{seen[0][1]}".'
         warnings.append(Notice("last_run_failed", message))
@@ -123,3 +125,15 @@ def check(plan: Plan, proofs: Sequence[Proof]) -> Check:
         version_diff=diff.unified,
         changes=diff.changes,
     )
+
+
+def _unwatched(plan: Plan) -> Iterator[Notice]:
+    known = {path.resolve() for path in plan.sources}
+    for module in (plan.folder / name for name in plan.version.files if name.endswith(".py")):
+        found = dict.fromkeys(files_named_in(module, [plan.folder, Path.cwd()]))
+        if names := [shown(file) for file in found if file not in known]:
+            message = (
+                f"{module.name} names {listed(names)}, which the version does not cover. "
+                "If the system's answers depend on that, add it to watch=[...]."
+            )
+            yield Notice("unwatched_file", message)

@@ -130,6 +130,10 @@ class Eval:
         require("confirm", isinstance(self.confirm, bool), "True or False")
         require("benchmark", isinstance(self.benchmark, bool), "True or False")
 
+    @property
+    def _baseline_path(self) -> Path:
+        return self._folder / (self.baseline or f"{self.name}.baseline.jsonl")
+
     def __repr__(self) -> str:
         return f"Eval({self.name!r})"
 

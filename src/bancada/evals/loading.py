@@ -26,8 +26,11 @@ def is_eval_file(name: str) -> bool:
     return name.endswith(ENDINGS) and not name.startswith(".") and name != "test_eval.py"
 
 
-def eval_files(paths: Sequence[str | Path]) -> dict[Path, bool]:
-    """The eval files at or under these paths (default: here), each with whether it was named itself."""
+def eval_files(paths: Sequence[str | Path], baselines: set[Path] | None = None) -> dict[Path, bool]:
+    """The eval files at or under these paths (default: here), each with whether it was named itself.
+
+    The baseline files that lie in those folders are added to `baselines`.
+    """
     found: dict[Path, bool] = {}
     for given in map(Path, paths or ["."]):
         if given.is_file():
@@ -39,7 +42,7 @@ def eval_files(paths: Sequence[str | Path]) -> dict[Path, bool]:
             continue
         if not given.is_dir():
             raise InputError(f"{given}: no such file or folder.")
-        inside = list(_walk(given.resolve()))
+        inside = list(_walk(given.resolve(), set() if baselines is None else baselines))
         if not inside:
             raise InputError(
                 f"No eval file (*_eval.py or *_eval.yaml) in {given if paths else 'this folder'}. "
@@ -49,22 +52,30 @@ def eval_files(paths: Sequence[str | Path]) -> dict[Path, bool]:
     return found
 
 
-def _walk(top: Path) -> Iterator[Path]:
+def _walk(top: Path, baselines: set[Path]) -> Iterator[Path]:
     for folder, folders, files in os.walk(top):
         if "pyvenv.cfg" in files and folder != str(top):
             folders.clear()
             continue
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NOT_THE_PROJECT)
+        baselines.update(Path(folder, name) for name in files if name.endswith(".baseline.jsonl"))
         yield from (Path(folder, name) for name in sorted(files) if is_eval_file(name))
 
 
 def find_evals(
-    paths: Sequence[str | Path], *, benchmarks: bool = False, note: Callable[[str], None] = lambda _: None
+    paths: Sequence[str | Path],
+    *,
+    benchmarks: bool = False,
+    note: Callable[[str], None] = lambda _: None,
+    unclaimed: set[Path] | None = None,
 ) -> list[Eval]:
-    """Each call imports the project's code afresh. A benchmark is left out unless its own file is named."""
+    """Each call imports the project's code afresh. A benchmark is left out unless its own file is named.
+
+    The baseline files in those folders that belong to no eval there are added to `unclaimed`.
+    """
     imports: dict[Path, Imports] = {}
     found: dict[tuple[Path, str], Eval] = {}
-    for file, named in eval_files(paths).items():
+    for file, named in eval_files(paths, unclaimed).items():
         evals = load_file(file, imports.setdefault(file.parent, Imports(file.parent)))
         if not evals:
             problem = f'{shown(file)} has no Eval at its top level, such as: support = Eval("support", ...)'
@@ -72,6 +83,8 @@ def find_evals(
                 raise InputError(problem)
             note(problem)
         for each in evals:
+            if unclaimed:
+                unclaimed.discard(Path(os.path.normpath(each._baseline_path)))
             if each.benchmark and not (named or benchmarks):
                 note(f"{each.name} is a benchmark, and is left out. Name its file to run it.")
             elif found.setdefault((each._folder, each.name.casefold()), each) is not each:

@@ -56,7 +56,7 @@ class Plan(Struct, kw_only=True):
 
     @property
     def baseline_path(self) -> Path:
-        return self.folder / self.eval.baseline if self.eval.baseline else self.beside("baseline.jsonl")
+        return self.eval._baseline_path
 
     def beside(self, ending: str) -> Path:
         """The eval's own file of this kind, such as `NAME.calibration.json`."""
