@@ -11,6 +11,7 @@ from bancada.graders import (
     max_words,
     no_invented_numbers,
     no_personal_data,
+    no_personal_data,
 )
 from bancada.records import Call, Usage
 from tests.graders.helpers import grade, status
@@ -236,7 +237,7 @@ def test_bold_type_hides_no_phrase():
     assert status(contains("23"), "2*3") == "failed"
 
 
-@pytest.mark.parametrize("grader", [excludes("x"), max_words(9), no_invented_numbers()])
+@pytest.mark.parametrize("grader", [excludes("x"), max_words(9), no_invented_numbers(), no_personal_data()])
 def test_saying_nothing_is_no_way_to_keep_a_rule(grader):
     for output in ("", " \n", {}, {"texto": None}, '{"texto": ""}'):
         assert grade(grader, output).reason == "the output is empty"

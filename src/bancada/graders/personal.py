@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from bancada.graders.base import Grader, Sample, built_in, require
-from bancada.graders.rules import NO_OUTPUT
+from bancada.graders.texts import no_answer
 from bancada.records import Grade
 from bancada.values import plain
 
@@ -34,8 +34,8 @@ class _NoPersonalData(Grader):
     def grade(self, sample: Sample) -> Grade:
         from bancada.cases.masking import Masker
 
-        if sample.output is None:
-            return NO_OUTPUT
+        if (empty := no_answer(sample)) is not None:
+            return empty
         masker = Masker(self._rules)
         if masker.rules.columns:
             masker.learn(plain({"input": sample.case.input, "extra": sample.case.extra}))
