@@ -52,6 +52,7 @@ CLICK = """(address) => {
     link.remove();
     return start;
 }"""
+COUNTED = ".chip .count:not(:empty)"
 TYPE = """() => {
     document.querySelector(".cases").remove();
     const start = performance.now();
@@ -152,7 +153,14 @@ def measure_app(browser, runs, cases, repeats):
             for _ in range(repeats):
                 for name, (path, selector) in views.items():
                     times[name].append(timed(page, selector, CLICK, path))
-            return all([line(name, each, PAGE_SECONDS) for name, each in times.items()])  # noqa: C419
+                    if name == "compare":
+                        # Its other cases, still on their way, would be counted against the next view.
+                        page.wait_for_selector(COUNTED)
+            met = [line(name, each, PAGE_SECONDS) for name, each in times.items()]
+            # The first page of cases comes with the verdict, and the others follow. The filters then count them.
+            whole = [timed(page, COUNTED, CLICK, views["compare"][0]) for _ in range(repeats)]
+            line("compare, every case searchable", whole)
+            return all(met)
         finally:
             server.terminate()
 

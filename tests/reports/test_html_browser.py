@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from html import escape
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from bancada.analysis.rates import percent
 from bancada.engine.history import read_outcome
 from bancada.errors import Unscored
 from bancada.graders import label
+from bancada.reports.files import write_reports
 from bancada.reports.html import render
 from bancada.store.runs import Store
 from tests.loopback import Loopback
@@ -120,6 +122,21 @@ def test_a_reader_of_portuguese_gets_the_verdict_and_why(browse):
         ]
     )
     assert not re.search(r"\b(the|got|passed|cases|undefined|NaN)\b", page.locator("main").inner_text())
+
+
+def test_it_says_whether_it_is_masked_in_both_languages_and_without_scripts(browse):
+    support()
+    with Store() as store:
+        outcomes = [read_outcome(store, store.find("latest"))]
+    write_reports(outcomes, ["masked.html"], unmasked=False)
+    write_reports(outcomes, ["whole.html"], unmasked=True)
+    masked, whole = (Path(name).resolve().as_uri() for name in ("masked.html", "whole.html"))
+    english = "Personal data is masked. People's names were not looked for."
+    assert f"<p>{escape(english)}</p>" in Path("masked.html").read_text("utf-8")
+    expect(browse(masked, locale="pt-BR").locator(".masking")).to_have_text(
+        "Os dados pessoais estão mascarados. Nomes de pessoas não foram procurados, e podem aparecer."
+    )
+    expect(browse(whole).locator(".masking")).to_have_text("Personal data is not masked.")
 
 
 def test_the_other_reasons_have_their_figures_in_portuguese_too(browse):

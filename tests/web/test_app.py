@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from bancada.cases import inbox
 from bancada.cases.masking import Masker
+from bancada.graders import contains, date, exact, excludes, fields, label, max_words, no_invented_numbers, number
 from bancada.records import Case
 from tests.web.browsing import HOSTILE, TICKETS, overflows, read_rows, run_eval, support, write_rows
 
@@ -64,6 +65,38 @@ def test_two_runs_are_compared_with_the_changed_cases_first(app, browse):
     expect(page.locator(".cases a.id")).to_have_text(BROKEN)
     page.go_back()
     expect(page.get_by_role("button", name="Broke")).to_be_visible()
+    page.get_by_role("combobox", name="Before").press("ArrowUp")
+    expect(page).to_have_url(f"{app.origin}/compare/{after}/{after}")
+
+
+def test_the_first_changed_cases_show_while_the_others_load_and_search_then_reads_them_all(app, browse):
+    before = support(wrong=["p7", "f3"])["run"]
+    rows = [row | {"expected": "pedido"} if row["id"] == "f6" else row for row in TICKETS if row["id"] != "f5"]
+    rows.append({"id": "new", "input": "Oi", "expected": "fatura"})
+    after = support(wrong=["p6", "f3"], rows=rows, answers={"Boleto 4 do cartão": "Fatura."})["run"]
+    page, held = browse(app.address()), []
+    page.route("**/api/compare/cases?*", lambda route: held.append(route))
+    with page.expect_request("**/api/compare/cases?*"):
+        page.goto(f"{app.origin}/compare/{before}/{after}")
+    names = page.locator(".cases a.id")
+    expect(names).to_have_text(["p6", "p7"])
+    page.get_by_label("Search cases").fill("boleto 7")
+    expect(page.locator(".results")).to_have_text("Loading the cases…")
+    held[0].continue_()
+    expect(names).to_have_text(["f7"])
+    page.get_by_label("Search cases").fill("")
+    expect(names).to_have_count(17)
+    assert names.all_text_contents()[:6] == ["p6", "p7", "f6", "new", "f5", "f4"]
+    changes = ["broke", "fixed", "edited", "added", "removed", "other output", *[""] * 11]
+    assert page.locator(".cases td.state").all_text_contents() == changes
+
+
+def test_a_run_that_got_better_and_still_fails_is_not_green(app, browse):
+    before, after = support(wrong=[row["id"] for row in TICKETS])["run"], support(wrong=BROKEN)["run"]
+    page = browse(app.address(f"/compare/{before}/{after}"))
+    expect(page.locator(".banner.warn h2")).to_have_text("Better, but not a pass")
+    page.get_by_role("link", name="Open this run").last.click()
+    expect(page.locator("h2 .badge.warn")).to_have_text("Better, but not a pass")
 
 
 def test_a_run_in_progress_fills_in_and_keeps_what_was_typed(app, browse, project):
@@ -89,6 +122,10 @@ def test_a_run_in_progress_fills_in_and_keeps_what_was_typed(app, browse, projec
             page.get_by_label("Search cases").fill("go")
             Path("go-1").touch()
             expect(page.locator(".headline")).to_contain_text("1 of 2 scored")
+            run = page.url.split("/")[-1].split("?")[0]
+            compared = browse(app.address(f"/compare/{run}/{run}"))
+            expect(compared.locator(".banner h2")).to_have_text("Running")
+            expect(compared.locator(".chips button")).to_have_text(["All2", "Same1"])
             page.keyboard.type("-2")
             Path("go-2").touch()
             expect(page.locator(".banner h2")).to_have_text("Pass")
@@ -190,3 +227,47 @@ def test_hostile_text_stays_text_in_every_view_and_fits_a_phone(app, browse):
         assert page.locator("main img, main script").count() == 0, view
         assert page.evaluate("window.hit") is None, view
         assert not overflows(page), view
+
+
+def test_common_reasons_and_errors_are_put_into_portuguese(app, browse):
+    """The English comes from the graders and the server, so that rewording it there fails here."""
+    total = fields(total=number(), dia=date())
+    graded = [
+        (label(), "Outro: $& {a}", "pedido", "esperava pedido, veio Outro: $& {a}"),
+        (exact(), "", "sim", "esperava sim, veio vazio"),
+        (exact(any_of=True), "c", ["a", "b"], "esperava um destes: a, b; veio c"),
+        (number(), "sei lá", "9", "esperava 9; nenhum número em sei lá"),
+        (number(), "1 ou 2", "9", "esperava 9; vários números (1; 2): escolha um com extract="),
+        (total, {"total": 8}, {"total": 9, "dia": "2026-03-25"}, "total: esperava 9, veio 8; dia: faltou"),
+        (contains("prazo", "frete"), "Oi", None, 'não contém "prazo", "frete"'),
+        (excludes("desconto"), "Um desconto", None, 'contém "desconto"'),
+        (max_words(1), "Bom dia", None, "2 palavras; o limite é 1"),
+        (no_invented_numbers(), "15%", None, "15% não está na entrada, no contexto nem entre os números permitidos"),
+    ]
+    grades = [
+        ["rule", "failed", 0, grader(output=output, expected=expected, input="Oi").reason]
+        for grader, output, expected, _ in graded
+    ]
+    left_alone = [["judge", "failed", 0, "expected warmth, got none"], ["mine", "failed", 0, "missing a greeting"]]
+    write_rows("cases.jsonl", [{"id": "a", "input": "Nota", "expected": "9"}])
+    Path("nf_eval.py").write_text(
+        "from bancada import Eval, graders\n"
+        "nf = Eval('nf', cases='cases.jsonl', system=str, graders=[graders.number()])"
+    )
+
+    def refusal(case, text, **box):
+        return app.post("review/expected", eval="nf", case=case, expected=[{"name": None, "text": text, **box}])
+
+    refused = [
+        (refusal("a", "uns mil"), '"uns mil" não é um número. Deixe só o número, em algarismos.'),
+        (refusal("a", " "), "A resposta certa está vazia. Preencha-a."),
+        (refusal("a", "[1,", json=True), "[1, não é um JSON válido. Corrija-o."),
+        (refusal("b", "9"), 'cases.jsonl não tem o caso "b". O arquivo pode ter mudado: recarregue a página.'),
+    ]
+    page = browse(app.address("/runs/abc"), locale="pt-BR")
+    expect(page.get_by_role("alert")).to_contain_text('A execução "abc" não existe')
+    worded = "async ([name, all]) => all.map((await import('/shared/words.js'))[name])"
+    assert page.evaluate(worded, ["reasonWords", grades]) == [row[3] for row in graded]
+    assert page.evaluate(worded, ["reasonWords", left_alone]) == [grade[3] for grade in left_alone]
+    errors = [answer.json["error"] for answer, _ in refused]
+    assert page.evaluate(worded, ["errorWords", errors]) == [portuguese for _, portuguese in refused]

@@ -2,30 +2,35 @@
 
 from pathlib import Path
 
+from click.testing import CliRunner
+
+from bancada.cli import cli
 from tests.web.browsing import TICKETS, run_eval, support
 
 
-def test_changed_cases_come_first_and_each_says_how_it_changed(app):
-    before = support(wrong=["p7", "f3"])["run"]
-    rows = [row | {"expected": "pedido"} if row["id"] == "f6" else row for row in TICKETS if row["id"] != "f5"]
-    rows.append({"id": "new", "input": "Oi", "expected": "fatura"})
-    after = support(wrong=["p6", "f3"], rows=rows, answers={"Boleto 4 do cartão": "Fatura."})["run"]
-    pairs = app.get("compare", before=before, run=after)["pairs"]
-    changes = [((pair["after"] or pair["before"])["id"], pair["change"]) for pair in pairs]
-    assert dict(changes[:6]) == {
-        "p6": "broken",
-        "p7": "fixed",
-        "f6": "edited",
-        "new": "added",
-        "f5": "removed",
-        "f4": "reworded",
-    }
-    assert [change for _, change in changes[6:]] == ["same"] * 11
+def test_a_comparison_brings_only_its_first_cases_and_every_case_is_asked_for_apart(app, monkeypatch):
+    monkeypatch.setattr("bancada.web.comparing.FIRST_CASES", 3)
+    runs = {"before": support(wrong=["f0", "f1"])["run"], "run": support(wrong=["p6", "p7"])["run"]}
+    first = app.get("compare", **runs)["first"]
+    every = {pair["after"]["id"]: pair for pair in app.get("compare/cases", **runs)["pairs"]}
+    assert first == [every[name] for name in ("p6", "p7", "f0")]
+    assert list(every) == [row["id"] for row in TICKETS]
+
+
+def test_a_pass_of_a_few_cases_does_not_turn_a_failing_eval_green(app):
+    failed = support(wrong=["p0", "p1", "p2"])["run"]
+    assert CliRunner().invoke(cli, ["run", "--case", "f0"]).exit_code == 0
+    [card] = app.get("evals")["evals"]
+    assert (card["latest"]["run"], card["states"], card["later"]["state"]) == (failed, ["fail"], "pass")
+    assert app.get("history", eval="support")["standing"]["state"] == "fail"
+    assert len(app.get("compare/cases", before=failed, run="latest")["pairs"]) == 1
 
 
 def test_a_comparison_that_could_be_noise_does_not_hide_that_the_run_failed(app):
-    before, after = support()["run"], support(wrong=["p0", "p1"])["run"]
-    compared = app.get("compare", before=before, run=after)
+    before = support()["run"]
+    support(wrong=["p0", "p1"])
+    CliRunner().invoke(cli, ["run", "--no-confirm"])
+    compared = app.get("compare", before=before, run="latest")
     assert compared["report"]["comparison"]["status"] == "noise"
     assert compared["own"]["report"]["verdict"] == "fail"
 

@@ -179,6 +179,6 @@ def test_an_eval_that_fails_to_import_is_named_and_the_others_still_show(app):
 def test_reading_runs_imports_none_of_the_users_code(app):
     run = support()["run"]
     Path("support_eval.py").write_text("open('imported', 'w')")
-    for route in ("evals", "history", "run", "case", "case-history", "compare"):
+    for route in ("evals", "history", "run", "case", "case-history", "compare", "compare/cases"):
         app.get(route, eval="support", run=run, before=run, case="f0")
     assert not Path("imported").exists()

@@ -25,7 +25,7 @@ _BEGINNINGS = {
     ".csv": rb"\xef\xbb\xbfeval,model,run,verdict,verdict_reasons,id,[a-z_,]*,reason,seconds\r?\n",
     ".json": rb'\{\s*"format":\s*\d+,\s*"eval":\s*"[^"]*",\s*"run":',
 }
-_RENDERERS = {".html": "html", ".xml": "junit", ".csv": "csv_report"}
+_RENDERERS = {".xml": "junit", ".csv": "csv_report"}
 _SUMMARY = "GITHUB_STEP_SUMMARY"
 # GitHub drops a larger summary whole, and says nothing.
 SUMMARY_BYTES = 1024 * 1024
@@ -106,6 +106,10 @@ def _pieces(ending: str, outcomes: Sequence[Outcome], masking: str | None) -> It
         from bancada.reports import markdown
 
         yield markdown.document(outcomes, footnote=masking)
+    elif ending == ".html":
+        from bancada.reports import html
+
+        yield from html.render(outcomes, masking)
     elif ending == ".json":
         from bancada.reports.json_report import json_pieces
         from bancada.reports.overview import advice_for

@@ -22,13 +22,17 @@ from bancada.reports.text import inert
 ASSETS = Path(__file__).with_name("assets")
 # Bytes of prompts, examples and tools that are remembered, so that each is written once and not once a call.
 SHARED_BYTES = 8_000_000
+UNMASKED = "Personal data is not masked."
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+\.js)";\n', re.M)
 _encode = msgspec.json.Encoder().encode
 
 
-def render(outcomes: Sequence[Outcome]) -> Iterator[bytes]:
-    """The file in pieces, case by case, so that a large run never sits in memory."""
+def render(outcomes: Sequence[Outcome], masking: str | None = None) -> Iterator[bytes]:
+    """The file in pieces, case by case, so that a large run never sits in memory.
+
+    `masking` is the sentence on what was masked in the outcomes, if anything was.
+    """
     style = "".join((ASSETS / name).read_text("utf-8") for name in ("base.css", "run.css"))
     script = _joined("report.js", set())
     policy = (
@@ -45,6 +49,7 @@ def render(outcomes: Sequence[Outcome]) -> Iterator[bytes]:
         f'<title>{_text(title)} · Bancada</title>\n<link rel="icon" href="data:image/svg+xml;base64,{icon}">\n'
         f'<style>{style}</style>\n</head>\n<body>\n<div id="page"><main class="plain">\n'
         f"{''.join(_without_scripts(outcome, outcomes) for outcome in outcomes)}"
+        f"<p>{_text(masking or UNMASKED)}</p>\n"
         "<p>The plot and the cases need scripts. Save this file and open it in a browser.</p>\n</main></div>\n"
     ).encode()
     shared = _Shared()
@@ -53,7 +58,7 @@ def render(outcomes: Sequence[Outcome]) -> Iterator[bytes]:
         for index, result in enumerate(outcome.results(None)):
             yield (b",\n" if index else b"\n") + _json(whole_case(result, shared.number))
         yield b"]," + _json(run_data(outcome))[1:] + b"</script>\n"
-    common = {"shared": shared.parts, "advice": advice_for(outcomes)}
+    common = {"shared": shared.parts, "advice": advice_for(outcomes), "masking": masking or UNMASKED}
     yield b'<script type="application/json" id="common">' + _json(common) + b"</script>\n"
     yield f'<script type="module">{script}</script>\n</body>\n</html>\n'.encode()
 

@@ -42,7 +42,9 @@ def _send(case: Case, folders: list[Path]) -> web.Response:
         raise InputError(f"Case {case.id} has no attachment.")
     # A case's path had its links followed when it was read. If it leads elsewhere now, it is another file.
     if path.resolve() != path or not any(path.is_relative_to(folder.resolve()) for folder in folders):
-        raise InputError(f"{path.name} is not shown, because it is outside the project or has become a link.")
+        raise InputError(
+            f"{path.name} is not shown, because it is outside the project or has become a link. Was the project moved?"
+        )
     try:
         if not path.is_file():
             raise InputError(f"{path.name} is no longer at {path.parent}.")

@@ -1,17 +1,18 @@
-"""Two runs side by side, changed cases first."""
+"""Two runs side by side. The verdict and the first cases are one answer, and every case is another, which is slower."""
 
 from __future__ import annotations
 
-from bancada.analysis.report import Comparison
+from collections.abc import Iterator, Sequence
+
 from bancada.engine.history import compare_runs, read_outcome
 from bancada.records import CaseResult
 from bancada.reports.page_data import Data, brief_case, run_data
-from bancada.store.runs import Store
+from bancada.store.runs import Store, StoredRun
 from bancada.web.asking import Ask
 from bancada.web.history import summary
 
-# How a case can differ between the runs, in the order that they are listed.
-CHANGES = ("broken", "fixed", "moved", "edited", "added", "removed", "reworded", "same")
+# The rows on one page of the table.
+FIRST_CASES = 25
 
 
 def side_by_side(store: Store, ask: Ask) -> Data:
@@ -19,30 +20,43 @@ def side_by_side(store: Store, ask: Ask) -> Data:
     outcome = compare_runs(store, before, after)
     comparison = outcome.report.comparison
     assert comparison is not None
-    named = _named_changes(comparison)
-    earlier = {result.case.id: (brief_case(result), _said(result)) for result in store.results(before)}
-    pairs: list[Data] = []
-    for result in store.results(after):
-        old, said = earlier.pop(result.case.id, (None, None))
-        new = brief_case(result)
-        moved = old is not None and (old["state"] != new["state"] or _rate(old) != _rate(new))
-        change = named.get(result.case.id) or ("moved" if moved else "same" if said == _said(result) else "reworded")
-        pairs.append({"change": change, "before": old, "after": new})
-    # The cases that a filtered run left out were not removed.
-    pairs += [{"change": "removed", "before": earlier[name][0], "after": None} for name in comparison.removed]
-    offered = {s.seq: s for side in (before, after) for s in store.runs(side.run.eval, side.run.place)}
+    first = [*comparison.broken, *comparison.fixed][:FIRST_CASES]
+    evals = {(side.run.eval, side.run.place) for side in (before, after)}
+    offered = sorted((stored for each in evals for stored in store.runs(*each)), key=lambda stored: -stored.seq)
     return run_data(outcome) | {
         "before": summary(store, before),
         "after": summary(store, after),
         # Its own verdict may rest on re-runs and an approved baseline, which this comparison does not have.
         "own": run_data(read_outcome(store, after)) if after.verdict in ("fail", "incomplete") else None,
-        "runs": [summary(store, offered[seq]) for seq in sorted(offered, reverse=True)],
-        "pairs": sorted(pairs, key=lambda pair: CHANGES.index(pair["change"])),
+        "runs": [summary(store, stored) for stored in offered],
+        "first": list(_pairs(store, before, after, first)),
     }
 
 
-def _named_changes(comparison: Comparison) -> dict[str, str]:
-    return {name: change for change in ("added", "edited", "fixed", "broken") for name in getattr(comparison, change)}
+def every_pair(store: Store, ask: Ask) -> Data:
+    return {"pairs": list(_pairs(store, store.find(ask.before), store.find(ask.run)))}
+
+
+def _pairs(store: Store, before: StoredRun, after: StoredRun, ids: Sequence[str] | None = None) -> Iterator[Data]:
+    """`change` is what shows in the two results. The comparison says which cases broke, were edited and so on."""
+    earlier = {result.case.id: (brief_case(result), _said(result)) for result in store.results(before, ids)}
+    for result in store.results(after, ids):
+        old, said = earlier.pop(result.case.id, (None, None))
+        new = brief_case(result)
+        yield {"change": _change(old, new, said == _said(result)), "before": old, "after": new}
+    # The cases that a filtered run left out were not removed.
+    if not after.run.filtered:
+        yield from ({"change": "removed", "before": old, "after": None} for old, _ in earlier.values())
+
+
+def _change(old: Data | None, new: Data, same_outputs: bool) -> str:
+    if old is None:
+        return "added"
+    if "pending" in (old["state"], new["state"]):
+        return "pending"
+    if old["state"] != new["state"] or _rate(old) != _rate(new):
+        return "moved"
+    return "same" if same_outputs else "reworded"
 
 
 def _rate(case: Data) -> float | None:

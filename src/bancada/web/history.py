@@ -75,16 +75,22 @@ def evals(store: Store, _: Ask) -> Data:
     by_eval: dict[tuple[str, str], list[StoredRun]] = {}
     for stored in store.runs():
         by_eval.setdefault((stored.run.eval, stored.run.place), []).append(stored)
-    return {
-        "evals": [
-            {
-                "latest": _with_rates(store, runs[0]),
-                "runs": len(runs),
-                "states": [state_of(store, stored) for stored in reversed(runs[:VERDICTS_LISTED])],
-            }
-            for runs in by_eval.values()
-        ]
-    }
+
+    def card(runs: list[StoredRun]) -> Data:
+        telling = _telling(runs)
+        return {
+            "latest": _with_rates(store, telling[0]),
+            "later": None if runs[0] is telling[0] else summary(store, runs[0]),
+            "runs": len(runs),
+            "states": [state_of(store, stored) for stored in reversed(telling[:VERDICTS_LISTED])],
+        }
+
+    return {"evals": list(map(card, by_eval.values()))}
+
+
+def _telling(runs: list[StoredRun]) -> list[StoredRun]:
+    """The runs that say how the eval stands. A pass of a few cases, or on another model, must not turn it green."""
+    return [stored for stored in runs if not (stored.run.filtered or stored.run.model)] or runs
 
 
 def _listed(runs: list[StoredRun], ask: Ask) -> list[StoredRun]:
@@ -97,6 +103,7 @@ def of_eval(store: Store, ask: Ask) -> Data:
     return {
         "runs": [_with_rates(store, stored) for stored in listed],
         "total": len(runs),
+        "standing": summary(store, _telling(runs)[0]),
         # The newest run that is left out, which the oldest version listed is a change from.
         "earlier": runs[len(listed)].run.id if len(listed) < len(runs) else None,
     }

@@ -16,6 +16,7 @@ from bancada.cases.rows import is_waiting
 from bancada.cases.source import Loaded
 from bancada.errors import InputError
 from bancada.graders.picking import structured
+from bancada.graders.wording import brief
 from bancada.records import Case, CaseResult, Run, Trial
 from bancada.reports.page_data import Data, text_of, turns_of
 from bancada.store.runs import Store
@@ -150,9 +151,9 @@ def _value(box: Typed) -> Any:
         return text
     try:
         return msgspec.json.decode(text)
-    except msgspec.DecodeError as error:
+    except msgspec.DecodeError:
         if text.startswith(("[", "{")):
-            raise InputError(f"{box.name or 'The expected value'}: {error}. Correct it.") from None
+            raise InputError(f"{box.name or brief(text)} is not valid JSON. Correct it.") from None
         # Such as 1.234,56, which a grader can read though JSON cannot.
         return text
 
@@ -182,11 +183,8 @@ def label(desk: Desk, _: Store, ask: Ask) -> Data:
     if expected is None and (ask.expected or _needs_expected(desk)):
         raise InputError("The expected value is empty. Give one.")
     # A case that a grader refuses would stop every run.
-    for name, grader in desk.grading.graders.items() if desk.grading else ():
-        try:
-            grader.check(replace(case, expected=expected))
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
+    for grader in desk.grading.graders.values() if desk.grading else ():
+        grader.check(replace(case, expected=expected))
     category = ask.category.strip() or None
     if ask.inbox:
         saved = inbox.keep(path, ask.case, file, desk.folder, expected, category=category).case

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import errno
+import gc
 import os
 import socket
 from collections.abc import AsyncIterator, Callable
@@ -49,6 +50,7 @@ def make_app(folder: Path, token: str) -> web.Application:
         "case": history.of_case,
         "case-history": history.case_across_runs,
         "compare": comparing.side_by_side,
+        "compare/cases": comparing.every_pair,
         "file": attachments.of_stored_case,
         "review": project.overview(questions.count_waiting, verdicts.progress),
         "review/outputs": project.at_desk(verdicts.queue),
@@ -132,6 +134,8 @@ async def serving(app: web.Application, listening: socket.socket) -> AsyncIterat
 
 
 async def serve_forever(app: web.Application, listening: socket.socket, ready: Callable[[], None]) -> None:
+    # Reading a run makes and drops many small objects with no cycles, and looking for cycles in them is wasted time.
+    gc.set_threshold(20_000)
     async with serving(app, listening):
         ready()
         await asyncio.Event().wait()

@@ -23,6 +23,7 @@ const STATES = {
   suspect: ["warn", "warning", () => t("Suspect")],
   noise: ["quiet", "wave", () => t("Could be noise")],
   better: ["good", "up", () => t("Better")],
+  short: ["warn", "up", () => t("Better, but not a pass")],
   unchanged: ["quiet", "dash", () => t("No regression found")],
   unpaired: ["warn", "question", () => t("Nothing to compare")],
 };

@@ -90,7 +90,7 @@ export function judgesCard({ judges }) {
     h("h3", h("code", judge.grader), trust[judge.status]()),
     h(
       "dl.tiles",
-      tile(t("Passed"), percent(judge.rate), t("cases judged: {n}", { n: judge.reached })),
+      tile(t("Passed by the judge"), percent(judge.rate), t("cases judged: {n}", { n: judge.reached })),
       judge.corrected !== null && tile(t("Corrected for its errors"), percent(judge.corrected), span(judge.interval)),
       judge.sensitivity !== null && tile(t("Good outputs passed"), percent(judge.sensitivity)),
       judge.specificity !== null && tile(t("Bad outputs caught"), percent(judge.specificity)),

@@ -26,28 +26,33 @@ document.addEventListener("keydown", (event) => {
 });
 
 // `filters` are [name, label, test]. `cells(item, link)` gives a row, `texts(item)` what search reads,
-// and `opened(item)` the sheet's heading and content.
-export function caseBrowser({ items, filters, headers, cells, texts, opened, spec = "" }) {
-  const byId = new Map(items.map((item) => [item.id, item]));
+// and `opened(item)` the sheet's heading and content. With `everything`, which is a promise of all the items,
+// `items` are only the first of them, and are shown meanwhile.
+export function caseBrowser({ items, everything = null, filters, headers, cells, texts, opened, spec = "" }) {
   const haystacks = new Map();
-  const results = h("div.results");
+  const listing = h("div");
+  const below = h("div");
+  const results = h("div.results", listing, below);
+  const chips = h("div.chips", { role: "group", "aria-label": t("Show") });
   const status = h("span.muted", { role: "status" });
   const sheet = makeSheet({ step, closed });
   let matching = items;
   let current = null;
+  let offered = [];
+  let onPage = [];
+  // What stands in for the items that have not come.
+  let lacking = everything && h("p.nothing", t("Loading the cases…"));
 
   function haystack(item) {
     if (!haystacks.has(item)) haystacks.set(item, folded(texts(item).flat(Infinity).join("\n")));
     return haystacks.get(item);
   }
 
-  const offered = [["", t("All"), () => true], ...filters]
-    .map(([name, label, test]) => ({ name, label, test, count: h("span.count") }))
-    .filter(({ name, test }) => !name || name === setting("show") || items.some(test));
-  for (const filter of offered) {
-    const onclick = () => change({ show: filter.name });
-    filter.button = h("button.chip", { id: `show-${filter.name}`, onclick }, filter.label, filter.count);
-  }
+  const allFilters = [["", t("All"), () => true], ...filters].map(([name, label, test]) => {
+    const count = h("span.count");
+    const button = h("button.chip", { id: `show-${name}`, onclick: () => change({ show: name }) }, label, count);
+    return { name, test, count, button };
+  });
   const search = h("input", {
     id: "search",
     type: "search",
@@ -55,20 +60,35 @@ export function caseBrowser({ items, filters, headers, cells, texts, opened, spe
     "aria-label": t("Search cases"),
     oninput: () => change({ q: search.value }),
   });
-  const categories = [...new Set(items.map(categoryOf))].sort();
-  const category = h(
-    "select",
-    { id: "category", "aria-label": t("Category"), onchange: () => change({ category: category.value }) },
-    h("option", { value: "" }, t("All categories")),
-    categories.map((name) => h("option", { value: name }, named(name))),
-  );
+  const category = h("select", {
+    id: "category",
+    "aria-label": t("Category"),
+    onchange: () => change({ category: category.value }),
+  });
+
+  // Offers the filters and the categories that the items have.
+  function offer() {
+    const known = lacking ? [] : items;
+    const categories = [...new Set(known.map(categoryOf))].sort();
+    offered = allFilters.filter(({ name, test }) => !name || name === setting("show") || known.some(test));
+    fill(
+      chips,
+      offered.map((filter) => filter.button),
+    );
+    fill(
+      category,
+      h("option", { value: "" }, t("All categories")),
+      categories.map((name) => h("option", { value: name }, named(name))),
+    ).hidden = categories.length < 2;
+  }
 
   function change(settings) {
     remember({ page: "", ...settings });
     draw();
   }
 
-  function draw() {
+  // With `keep`, rows that stay are left alone, and so is the focus on one of them.
+  function draw({ keep = false } = {}) {
     const [query, wanted] = [setting("q"), setting("category")];
     const words = folded(query).split(/\s+/).filter(Boolean);
     const chosen = offered.find(({ name }) => name === setting("show")) ?? offered[0];
@@ -80,18 +100,19 @@ export function caseBrowser({ items, filters, headers, cells, texts, opened, spe
     category.value = wanted;
     for (const filter of offered) {
       filter.button.setAttribute("aria-pressed", filter === chosen);
-      fill(filter.count, number(found.filter(filter.test).length));
+      fill(filter.count, !lacking && number(found.filter(filter.test).length));
     }
     const pages = Math.ceil(matching.length / PAGE_ROWS);
     const page = Math.max(1, Math.min(parseInt(setting("page")) || 1, pages));
-    const rows = matching.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS).map(row);
-    fill(status, t("{n} of {all}", { n: matching.length, all: items.length }));
+    const shown = matching.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS);
+    fill(status, !lacking && t("{n} of {all}", { n: matching.length, all: items.length }));
+    if (!keep || shown.length !== onPage.length || shown.some((item, at) => item.id !== onPage[at].id)) {
+      fill(listing, shown.length > 0 && table(`.cases${spec}`, headers(), shown.map(row)));
+    }
+    onPage = shown;
     const reset = h("button", { onclick: () => change({ q: "", show: "", category: "" }) }, t("Clear filters"));
-    fill(
-      results,
-      rows.length ? table(`.cases${spec}`, headers(), rows) : h("div.nothing", h("p", t("No case matches.")), reset),
-      pages > 1 && pager(page, pages),
-    );
+    const none = !shown.length && h("div.nothing", h("p", t("No case matches.")), reset);
+    fill(below, lacking || none || (pages > 1 && pager(page, pages)));
   }
 
   function row(item) {
@@ -118,19 +139,21 @@ export function caseBrowser({ items, filters, headers, cells, texts, opened, spe
   }
 
   async function open(id) {
-    const item = byId.get(id);
+    const item = items.find((each) => each.id === id);
     if (!item) return;
     current = item;
     remember({ case: id });
     const [heading, content] = await opened(item);
     // Another case, or another view, may have been asked for meanwhile.
     if (current !== item || !node.isConnected) return;
-    const place = matching.indexOf(item) + 1;
-    sheet.show(heading, place > 0 && t("{n} of {all}", { n: place, all: matching.length }), content);
+    const place = placeOf(item) + 1;
+    sheet.show(heading, place > 0 && !lacking && t("{n} of {all}", { n: place, all: matching.length }), content);
   }
 
+  const placeOf = ({ id }) => matching.findIndex((item) => item.id === id);
+
   function step(by) {
-    const next = matching[matching.indexOf(current) + by];
+    const next = matching[placeOf(current) + by];
     if (next) open(next.id);
   }
 
@@ -160,19 +183,22 @@ export function caseBrowser({ items, filters, headers, cells, texts, opened, spe
     "section.card.browser",
     { tabindex: -1 },
     h("h2", t("Cases"), status),
-    h(
-      "div.tools",
-      h(
-        "div.chips",
-        { role: "group", "aria-label": t("Show") },
-        offered.map((filter) => filter.button),
-      ),
-      h("div.finders", categories.length > 1 && category, search),
-    ),
+    h("div.tools", chips, h("div.finders", category, search)),
     results,
     sheet.node,
   );
+  offer();
   draw();
+  everything
+    ?.then(
+      (all) => ([items, lacking] = [all, null]),
+      (error) => (lacking = h("p.nothing.warn", { role: "alert" }, error.message)),
+    )
+    .then(() => {
+      if (!node.isConnected) return;
+      offer();
+      draw({ keep: true });
+    });
   // By then the caller has put the node in the page, which a dialog needs.
   setTimeout(() => open(setting("case")));
   return { node, linkTo, linkToAll };

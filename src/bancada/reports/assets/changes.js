@@ -41,7 +41,11 @@ export function difference({ delta, interval, paired }) {
   return t("Change in points: {delta} (95% interval {low} to {high}). Cases compared: {n}.", values);
 }
 
-export const statusOf = (comparison) => (comparison.paired ? comparison.status : "unpaired");
+// Green is kept for a run that passed, however much better than the other it is.
+export function statusOf({ paired, status }, verdict) {
+  if (!paired) return "unpaired";
+  return status === "better" && verdict !== "pass" ? "short" : status;
+}
 
 export function baselineCard(report) {
   const { comparison } = report;
@@ -54,12 +58,12 @@ export function baselineCard(report) {
     comparison.removed.length > 0 && t("Removed: {names}.", { names: listed(comparison.removed, 20) }),
   ].filter(Boolean);
   return card(
-    [title, badge(statusOf(comparison))],
+    [title, badge(statusOf(comparison, report.verdict))],
     h("p", difference(comparison)),
     // Otherwise the banner has said it.
     report.reasons.length > 0 &&
       !report.reasons.some((reason) => reason.code === "regression") &&
-      h("p.muted", comparisonWords(comparison)),
+      h("p.muted", comparisonWords(comparison, { titled: true })),
     whatChanged(report),
     unpaired.length > 0 && h("p.muted", t("Not compared."), " ", unpaired.join(" ")),
     comparison.accepted.map(({ date, reason }) =>

@@ -87,7 +87,7 @@ function trialBody(item, trial, lookUp) {
       badge(status),
       h("code", grader),
       score > 0 && score < 1 && tag(number(score, 3)),
-      h("span.reason", reasonWords(reason)),
+      h("span.reason", reasonWords([grader, status, score, reason])),
     );
   return [
     values(item, trial),

@@ -30,6 +30,14 @@ export const span = (interval) => (interval ? `${number(interval[0] * 100)}–${
 
 export const outOf = (rate) => `${number(rate.passed, 1)}/${number(rate.scored)}`;
 
+// With repeats, a case counts for the share of its trials that passed.
+export function passedOf(rate, running) {
+  if (!rate.scored) return null;
+  const values = { count: outOf(rate) };
+  if (running) return t("{count} passed so far", values);
+  return Number.isInteger(rate.passed) ? t("{count} passed", values) : t("{count} passed, on average", values);
+}
+
 // A change of rate, with its sign. A small one is not rounded away.
 export function points(change) {
   const size = Math.abs(change) * 100;

@@ -31,8 +31,7 @@ function gotWorse(notice, { report }) {
 function notScored(notice, run) {
   const { scored, cases, unscored, trials } = run.report.overall;
   const done = `${number(scored)} de ${casos(cases)} com nota`;
-  if (run.state === "running") return `Esta execução ainda está em andamento: ${done}.`;
-  if (run.state === "interrupted") return `Esta execução foi interrompida: ${done}. Conclua-a com --resume.`;
+  if (run.state === "interrupted") return `Esta execução foi interrompida: ${done}. Para concluí-la: bancada run --resume`;
   if (notice.cases) return `Poucas reexecuções de ${casos(notice.cases.length)} tiveram nota para decidir.`;
   if (scored < cases) return `Só ${done}.`;
   if (unscored && !notice.category) return `${number(unscored)} de ${number(trials)} tentativas ficaram sem nota.`;
@@ -102,6 +101,11 @@ const NOTICES = {
     `O limite de tokens cortou a saída de ${listed(notice.cases)}. Ela foi avaliada como veio; aumente max_tokens.`,
   removed_failing: failingGone("removidos"),
   edited_failing: failingGone("editados"),
+  unpaired_failing: (notice) =>
+    `Casos novos ou editados falham, e a baseline não diz se antes passavam: ${listed(notice.cases, 5)}.`,
+  unprotected: (notice) =>
+    `A baseline não protege os casos novos, editados ou corrigidos desde a aprovação: ${listed(notice.cases, 5)}. ` +
+    "Para notar se eles quebrarem, rode bancada approve.",
   model_unverified: (_, { report }) =>
     `Nenhuma chamada ao modelo foi observada, então nada mostra que o sistema usou ${report.model} (BANCADA_MODEL).`,
 };
@@ -112,7 +116,7 @@ const QUOTING = ["crashes", "unscored", "budget", "model_not_applied", "graders_
 // The sentence, and the English one where that says more.
 export function noticeInPortuguese(notice, run) {
   if (!Object.hasOwn(NOTICES, notice.code)) return [notice.message, null];
-  const quoting = QUOTING.includes(notice.code) && run.state !== "running" && run.state !== "interrupted";
+  const quoting = QUOTING.includes(notice.code) && run.state !== "interrupted";
   return [NOTICES[notice.code](notice, run), quoting ? notice.message : null];
 }
 

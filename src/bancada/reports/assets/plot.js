@@ -27,9 +27,11 @@ function track(rate) {
   );
 }
 
-export function categoryPlot(report, pick) {
+// While a run is `running`, no category is said to fail the gate.
+export function categoryPlot(report, pick, running = false) {
   const needs = new Map(report.warnings.filter((w) => w.code === "thin_category").map((w) => [w.category, w.needs]));
-  const blamed = new Set(report.reasons.filter(({ code }) => code !== "unscored").map(({ category }) => category));
+  const reasons = running ? [] : report.reasons;
+  const blamed = new Set(reasons.filter(({ code }) => code !== "unscored").map(({ category }) => category));
   const rates = [report.overall, ...Object.values(report.categories)];
   const compared = rates.some((rate) => rate.delta !== null);
 

@@ -53,12 +53,23 @@ function worstRun() {
   return deciding("fail") ?? deciding("incomplete") ?? deciding("pass") ?? allRuns[0];
 }
 
+// Whoever forwards the file needs to know this, and so does whoever wonders at a placeholder in a case.
+function maskingNote() {
+  const sentences = {
+    "Personal data is masked.": t("Personal data is masked."),
+    "Personal data is not masked.": t("Personal data is not masked."),
+    "People's names were not looked for.": t("People's names were not looked for."),
+  };
+  const said = common.masking.split(/(?<=\.) /).map((sentence) => sentences[sentence] ?? sentence);
+  return h("p.masking.muted", said.join(" "));
+}
+
 function showReport() {
   const run = allRuns.find(({ report }) => report.run === setting("run")) ?? worstRun();
   const detail = (item) => [inputOf(item), trialsOf(item, common.shared)];
   fill(
     document.getElementById("page"),
-    h("header.bar", h("span.brand", icon("bench"), "Bancada")),
+    h("header.bar", h("span.brand", icon("bench"), "Bancada"), maskingNote()),
     h("main", allRuns.length > 1 && overview(run), run && runView(run, { detail })),
   );
 }

@@ -13,27 +13,34 @@ const STATE_ORDER = ["crashed", "failed", "flaky", "unscored", "passed", "pendin
 
 const worstOf = (item) => item.trials[item.worst ?? 0];
 
+// About what two lines of a row hold. The browser would lay out all of a longer text, only to hide it.
+const CLIPPED = 140;
+
+const startOf = (text) => (text?.length > CLIPPED ? `${text.slice(0, CLIPPED).replace(/\p{Cs}$/u, "")}…` : text);
+
 // In a row, an object's outer braces only take up room.
-export const clipped = (text) => h("div.clip", text?.slice(0, 300).replace(/^\{\n {2}(".*?)(\n\})?$/s, "$1"));
+export const clipped = (text) => h("div.clip", startOf(text)?.replace(/^\{\n {2}(".*?)(\n\})?$/s, "$1"));
 
 export function inputCell(item) {
   return h("td.input", item.file && h("div.file", icon("file"), item.file), clipped(item.input));
 }
 
-// The grader's reason why the case did not pass.
-export function whyOf(item) {
-  const trial = worstOf(item);
-  return trial?.error ?? trial?.grades.find(([, status]) => status === "failed")?.[3] ?? null;
+const failedGrade = (item) => worstOf(item)?.grades.find(([, status]) => status === "failed");
+
+// The error, or the grader's reason, why the case did not pass.
+function whyOf(item) {
+  const grade = failedGrade(item);
+  return worstOf(item)?.error ?? (grade && reasonWords(grade));
 }
 
 export function outputOf(item, { besideExpected = false } = {}) {
   const [why, output] = [whyOf(item), worstOf(item)?.output];
-  const obvious = besideExpected && why === `expected ${item.expected}, got ${output}`;
-  return [clipped(output), why && !obvious && h("div.clip.why", reasonWords(why.slice(0, 300)))];
+  const obvious = besideExpected && failedGrade(item)?.[3] === `expected ${item.expected}, got ${output}`;
+  return [clipped(output), why && !obvious && h("div.clip.why", startOf(why))];
 }
 
 export function textsOf(item) {
-  const trials = item.trials.map((trial) => [trial.output, trial.error, trial.grades.map((grade) => grade[3])]);
+  const trials = item.trials.map((trial) => [trial.output, trial.error, trial.grades.map(reasonWords)]);
   return [item.id, item.category, item.file, item.input, item.expected, trials];
 }
 
@@ -91,14 +98,14 @@ export function runView(run, { detail, actions = null }) {
   const browser = runBrowser(run, detail);
   const summary = (name) => {
     const item = run.cases.find((each) => each.id === name);
-    return item && clipped(reasonWords(whyOf(item) ?? "") || item.input);
+    return item && clipped(whyOf(item) || item.input);
   };
   return [
     runHeading(run, actions),
     verdictBanner(run),
     // The plot itself says which categories are thin, and how thin.
     warningsOf(run, (code) => code !== "thin_category" && code !== "small_eval"),
-    categoryPlot(report, (category) => browser.linkToAll({ category })),
+    categoryPlot(report, (category) => browser.linkToAll({ category }), run.state === "running"),
     h("div.columns", baselineCard(report), movedCard(report, browser, summary)),
     warningsOf(run, (code) => code === "small_eval"),
     h(

@@ -2,7 +2,7 @@
 
 import { look, tag } from "./badges.js";
 import { fold, h, icon } from "./dom.js";
-import { duration, gaps, money, outOf, percent, shortVersion, span, when } from "./figures.js";
+import { duration, gaps, money, passedOf, percent, shortVersion, span, when } from "./figures.js";
 import { comparisonInPortuguese, noticeInPortuguese } from "./notices_pt.js";
 import { inPortuguese, t, tn } from "./words.js";
 
@@ -10,7 +10,15 @@ import { inPortuguese, t, tn } from "./words.js";
 const MANY_NOTICES = 5;
 const FEW_NOTICES = 3;
 
-export const comparisonWords = (comparison) => (inPortuguese ? comparisonInPortuguese(comparison) : comparison.message);
+// `titled` is for under the comparison's own title, which the sentence would repeat.
+export function comparisonWords(comparison, { titled = false } = {}) {
+  const said = inPortuguese ? comparisonInPortuguese(comparison) : comparison.message;
+  // "Noise" is about the cases that broke. Beside a clear rise, it would seem to be about the rise.
+  if (comparison.status === "noise" && comparison.interval[0] > 0) {
+    return `${t("The overall rate rose by more than noise.")} ${said}`;
+  }
+  return titled ? said.replace(`${look("unchanged").word}. `, "") : said;
+}
 
 export function kindTags({ kind, model, filtered, benchmark }) {
   return [
@@ -67,19 +75,26 @@ export function verdictBanner(run) {
   const { overall, comparison } = report;
   const running = run.state === "running";
   const progress = { value: overall.scored, max: overall.cases, "aria-label": t("Cases scored") };
-  const body = [
+  const casesLeft = overall.scored < overall.cases;
+  // What a part of the cases falls short of is no verdict yet, so it is not given as one.
+  const underWay = () => [
+    h("p", casesLeft ? t("No verdict yet.") : t("No verdict yet: some cases are being run again.")),
+    h("progress", progress),
+  ];
+  const ended = () => [
     report.reasons.length > 0 ? noticeList(report.reasons, run) : h("p", t("Nothing in this run fails the gate.")),
     !report.reasons.length && comparison && h("p", comparisonWords(comparison)),
-    running && h("progress", progress),
+    !report.reasons.length && run.filtered && h("p", h("b", t("Only some cases ran, and the others may fail."))),
   ];
   const aside = h(
     "div.headline",
     h("strong", percent(overall.rate, overall.floor)),
-    h("span", t("{count} passed", { count: outOf(overall) })),
-    overall.interval && h("span", t("95% interval: {span}", { span: span(overall.interval) })),
+    h("span", passedOf(overall, running)),
+    overall.interval && !running && h("span", t("95% interval: {span}", { span: span(overall.interval) })),
     gaps(overall).map((gap) => h("b", gap)),
   );
-  return banner(running ? "running" : report.verdict, body, aside);
+  if (running) return banner("running", underWay(), aside);
+  return banner(run.state === "interrupted" ? run.state : report.verdict, ended(), aside);
 }
 
 export function warningsOf(run, wanted) {

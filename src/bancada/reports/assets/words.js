@@ -1,5 +1,6 @@
 // The page's language. Texts are written in English where they are used, and pt.js has their Portuguese.
 
+import { errorInPortuguese, reasonInPortuguese } from "./messages_pt.js";
 import { PORTUGUESE } from "./pt.js";
 
 const preferred = navigator.languages.find((tag) => /^(en|pt)\b/i.test(tag)) ?? "en";
@@ -28,10 +29,13 @@ export function named(name) {
   return name === "(other)" ? t("(other)") : name;
 }
 
-// Graders give their reasons in English. This is the one that most failures have.
-export function reasonWords(reason) {
-  return inPortuguese ? reason.replace(/(^|: )expected (.*?), got /g, "$1esperava $2, veio ") : reason;
+// A grade's reason. What a judge wrote is its own text, and is left alone.
+export function reasonWords([grader, status, , reason]) {
+  const written = grader.startsWith("judge") && status !== "skipped";
+  return inPortuguese && !written ? reasonInPortuguese(reason) : reason;
 }
+
+export const errorWords = (message) => (inPortuguese ? errorInPortuguese(message) : message);
 
 export function listed(names, most = 3) {
   const first = names.slice(0, most).join(", ");

@@ -1,7 +1,7 @@
 // Talking to the server, and the addresses of the app's views.
 
 import { setting } from "../shared/address.js";
-import { t } from "../shared/words.js";
+import { errorWords, t } from "../shared/words.js";
 
 function withQuery(path, values) {
   const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value)).toString();
@@ -18,7 +18,7 @@ async function send(address, options) {
   if (reply.ok) return reply;
   if (reply.status === 401) throw new Error(t("Bancada was restarted. Open the new address that it printed."));
   const explained = reply.headers.get("Content-Type")?.startsWith("application/json");
-  throw new Error(explained ? (await reply.json()).error : t("Bancada failed. Its terminal says why."));
+  throw new Error(explained ? errorWords((await reply.json()).error) : t("Bancada failed. Its terminal says why."));
 }
 
 export const apiAddress = (route, values = {}) => withQuery(`/api/${route}`, values);

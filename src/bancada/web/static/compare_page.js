@@ -4,7 +4,7 @@ import { badge, caseBadge, look, tag } from "../shared/badges.js";
 import { caseBrowser } from "../shared/browser.js";
 import { difference, statusOf, whatChanged } from "../shared/changes.js";
 import { part, trialsOf } from "../shared/detail.js";
-import { card, h, icon } from "../shared/dom.js";
+import { card, fill, h, icon } from "../shared/dom.js";
 import { gaps, percent, points, shortVersion, when } from "../shared/figures.js";
 import { categoryPlot } from "../shared/plot.js";
 import { caseTitle, inputCell, outputOf, textsOf } from "../shared/run.js";
@@ -15,6 +15,19 @@ import { caseActions, orWhyNot, storedInput } from "./run_page.js";
 
 // The warnings that are about the difference between the two runs.
 const ABOUT_THE_PAIR = ["graders_changed", "unwatched_change", "removed_failing", "edited_failing", "format_break"];
+
+// How a case can differ between the runs, in the order that they are listed.
+const CHANGES = ["broken", "fixed", "moved", "edited", "added", "removed", "reworded", "same", "pending"];
+
+function changedFirst(pairs, comparison) {
+  const casesThat = (change) => comparison[change].map((id) => [id, change]);
+  const named = new Map(["edited", "fixed", "broken"].flatMap(casesThat));
+  const item = (pair) => {
+    const { id, input, category, critical, file } = pair.after ?? pair.before;
+    return { ...pair, id, input, category, critical, file, change: named.get(id) ?? pair.change };
+  };
+  return pairs.map(item).sort((a, b) => CHANGES.indexOf(a.change) - CHANGES.indexOf(b.change));
+}
 
 function changeMark(change) {
   if (change === "broken" || change === "fixed") return badge(change);
@@ -32,12 +45,14 @@ function chooser({ before, after, runs }) {
   const side = (label, run, address) => {
     const text = (other) =>
       `${other.run} · ${shortVersion(other.version)} · ${when(other.started)} · ${look(other.state).word}`;
-    const options = runs.map((other) =>
-      h("option", { value: other.run, selected: other.run === run.run }, text(other)),
-    );
+    const option = (other) => h("option", { value: other.run, selected: other.run === run.run }, text(other));
+    // A long history is listed only for a reader who is about to choose from it.
+    const list = () => select.length < runs.length && fill(select, runs.map(option));
+    const onchange = () => go(address(select.value));
+    const select = h("select", { onfocus: list, onpointerdown: list, onchange }, option(run));
     return h(
       "div.side",
-      h("label", h("b", label), h("select", { onchange: (event) => go(address(event.target.value)) }, options)),
+      h("label", h("b", label), select),
       h("p", badge(run.state), kindTags(run), h("a", { href: runAddress(run.run) }, t("Open this run"))),
     );
   };
@@ -54,8 +69,7 @@ function chooser({ before, after, runs }) {
   );
 }
 
-function pairBrowser({ before, after, pairs }) {
-  const items = pairs.map((pair) => ({ ...(pair.after ?? pair.before), ...pair }));
+function pairBrowser({ before, after }, items, everything) {
   const is = (change) => (item) => item.change === change;
   const side = (item, label) =>
     h("td", { "data-label": label }, item ? [caseBadge(item), outputOf(item)] : h("span.muted", t("not in this run")));
@@ -78,8 +92,9 @@ function pairBrowser({ before, after, pairs }) {
 
   return caseBrowser({
     items,
+    everything,
     filters: [
-      ["changed", t("Changed"), (item) => item.change !== "same"],
+      ["changed", t("Changed"), (item) => item.change !== "same" && item.change !== "pending"],
       ["broken", t("Broke"), is("broken")],
       ["fixed", t("Fixed"), is("fixed")],
       ["edited", t("Edited"), is("edited")],
@@ -105,33 +120,57 @@ function ownVerdict(own) {
   return card(title, noticeList(own.report.reasons, own));
 }
 
-export async function comparePage(beforeId, afterId) {
-  const data = await get("compare", { before: beforeId, run: afterId });
-  const { report, before, after } = data;
-  const { comparison, overall } = report;
-  const browser = pairBrowser(data);
+function comparisonBanner({ report: { comparison, overall }, before, after }) {
+  const status = statusOf(comparison, after.state);
+  const unfinished = [after.state, before.state].find((state) => state === "running" || state === "interrupted");
+  // Nothing found in a part of the cases is not good news. A regression in a part is still bad news.
+  const partial = status !== "regression" && (unfinished ?? (after.state === "incomplete" && after.state));
   const move =
     overall.delta !== null &&
     h(
       "div.headline",
       h("strong", points(overall.delta)),
+      h("span", t("points")),
       h("span", `${percent(overall.before)} → ${percent(overall.before + overall.delta)}`),
       gaps(overall).map((gap) => h("b", gap)),
     );
+  const body = [
+    partial && h("p", h("b", t("Only the cases scored in both runs are compared."))),
+    h("p", comparisonWords(comparison, { titled: !partial })),
+    h("p.muted", difference(comparison)),
+  ];
+  return banner(partial || status, body, move);
+}
+
+// The server is on this machine, where its work would hold up the browser's.
+const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+
+export async function comparePage(beforeId, afterId) {
+  const data = await get("compare", { before: beforeId, run: afterId });
+  const { report, before, after } = data;
+  const { comparison } = report;
+  const live = before.state === "running" || after.state === "running";
+  const everything = async () =>
+    changedFirst((await get("compare/cases", { before: before.run, run: after.run })).pairs, comparison);
+  // A filter in the address, or a place on the page to return to, needs every case from the start.
+  const browser =
+    live || location.search || history.state?.top
+      ? pairBrowser(data, await everything())
+      : pairBrowser(data, changedFirst(data.first, comparison), painted().then(everything));
   const names = before.eval === after.eval ? after.eval : `${before.eval}, ${after.eval}`;
   return {
     title: `${before.run} → ${after.run}`,
     about: after,
-    live: before.state === "running" || after.state === "running",
+    live,
     content: [
       heading(t("{name}: two runs compared", { name: names })),
       chooser(data),
-      banner(statusOf(comparison), [h("p", comparisonWords(comparison)), h("p.muted", difference(comparison))], move),
+      comparisonBanner(data),
       data.own && comparison.status !== "regression" && ownVerdict(data.own),
       warningsOf(data, (code) => ABOUT_THE_PAIR.includes(code)),
       comparison.changes.length > 0 && card(t("What changed"), whatChanged(report)),
       browser.node,
-      categoryPlot(report, (category) => browser.linkToAll({ category })),
+      categoryPlot(report, (category) => browser.linkToAll({ category }), after.state === "running"),
     ],
   };
 }

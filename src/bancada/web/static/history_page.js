@@ -104,7 +104,8 @@ function runList(stretches, runs) {
 }
 
 export async function historyPage(name) {
-  const { runs, total, earlier } = await get("history", { ...evalAsked(name), everything: setting("all") && "true" });
+  const asked = { ...evalAsked(name), everything: setting("all") && "true" };
+  const { runs, total, earlier, standing } = await get("history", asked);
   const [latest] = runs;
   const stretches = byVersion(runs, earlier);
   const reveal = (run) => {
@@ -115,11 +116,11 @@ export async function historyPage(name) {
     summary.focus();
   };
   // A run of only some cases would look like a jump in the rate.
-  const charted = runs.filter((run) => run.overall && !run.filtered).reverse();
+  const charted = runs.filter((run) => run.overall?.scored && !run.filtered).reverse();
   const trend = charted.length > 0 ? trendCard(charted, reveal) : null;
   const facts = [folderOf(latest), tn(total, "{n} run", "{n} runs")];
   const actions = [
-    h("a.button", { href: evalAddress(latest, "/review/outputs") }, t("Review")),
+    h("a.button", { href: evalAddress(latest, "/review/questions") }, t("Review")),
     runs[1] && h("a.button", { href: compareAddress(runs[1].run, latest.run) }, t("Compare the last two")),
     h("a.button.primary", { href: runAddress(latest.run) }, t("Latest run")),
   ];
@@ -128,7 +129,7 @@ export async function historyPage(name) {
     about: latest,
     live: true,
     content: [
-      heading([latest.eval, badge(latest.state)], facts, actions),
+      heading([latest.eval, badge(standing.state), kindTags(standing)], facts, actions),
       trend?.node,
       runList(stretches, runs),
       earlier && h("p", h("a.button", { href: addressWith({ all: "1" }) }, t("Show older runs"))),

@@ -2,7 +2,7 @@
 
 import { badge, look } from "../shared/badges.js";
 import { h, icon } from "../shared/dom.js";
-import { gaps, outOf, percent, when } from "../shared/figures.js";
+import { gaps, passedOf, percent, when } from "../shared/figures.js";
 import { heading, kindTags } from "../shared/verdict.js";
 import { named, t, tn } from "../shared/words.js";
 import { evalAddress, get, runAddress } from "./api.js";
@@ -32,7 +32,13 @@ export function strip(states) {
   return h("div.strip", { role: "img", "aria-label": states.map((state) => look(state).word).join(", ") }, marks);
 }
 
-function evalCard({ latest, runs, states }) {
+// A run that does not say how the eval stands. Its bad news is still worth showing.
+function laterRun(run) {
+  const link = h("a", { href: runAddress(run.run) }, t("A later run"));
+  return h("p.later", link, kindTags(run), run.state !== "pass" && badge(run.state));
+}
+
+function evalCard({ latest, later, runs, states }) {
   const { overall } = latest;
   const worst = latest.categories.length > 1 && latest.categories[0];
   return h(
@@ -42,9 +48,11 @@ function evalCard({ latest, runs, states }) {
     h(
       "p.latest",
       h("strong", percent(overall?.rate, overall?.floor)),
-      overall && h("span.muted", [t("{count} passed", { count: outOf(overall) }), ...gaps(overall)].join(" · ")),
+      overall && h("span.muted", passedOf(overall, latest.state === "running")),
+      overall && gaps(overall).map((gap) => h("b.warn", gap)),
     ),
     worst && h("p.muted", t("Worst category: {name}, {rate}", { name: named(worst[0]), rate: percent(worst[1]) })),
+    later && laterRun(later),
     h("footer", strip(states), h("a", { href: runAddress(latest.run) }, when(latest.started))),
   );
 }

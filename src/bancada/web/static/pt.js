@@ -22,6 +22,7 @@ export const APP_PORTUGUESE = {
   "Run it, in another terminal.": "Rode-o, em outro terminal.",
   "Change the prompt and run it again, to see what moved.": "Mude o prompt e rode de novo, para ver o que mudou.",
   "Imported or tried some questions already? Review them.": "Já importou ou testou perguntas? Revise-as.",
+  "A later run": "Uma execução mais recente",
   "Worst category: {name}, {rate}": "Pior categoria: {name}, {rate}",
 
   // History
@@ -50,6 +51,8 @@ export const APP_PORTUGUESE = {
   "Tick two runs to compare them": "Marque duas execuções para compará-las",
   "{name}: two runs compared": "{name}: duas execuções comparadas",
   "The verdict of run {run} itself": "O veredito da própria execução {run}",
+  "Only the cases scored in both runs are compared.": "Só os casos com nota nas duas execuções são comparados.",
+  "points": "pontos",
   "Before": "Antes",
   "After": "Depois",
   "Open this run": "Abrir esta execução",
@@ -81,8 +84,8 @@ export const APP_PORTUGUESE = {
   "Label outputs": "Rotular saídas",
   "Say whether each output meets the rubric. Your labels measure the judge.":
     "Diga se cada saída atende à rubrica. Os seus rótulos medem o juiz.",
-  "It passes": "Aprovar",
-  "It fails": "Reprovar",
+  "It passes": "Passa",
+  "It fails": "Falha",
   "Labelled pass": "Saída aprovada",
   "Labelled fail": "Saída reprovada",
   "The rubric": "A rubrica",

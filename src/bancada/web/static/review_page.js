@@ -3,7 +3,7 @@
 import { badge } from "../shared/badges.js";
 import { h, icon } from "../shared/dom.js";
 import { heading } from "../shared/verdict.js";
-import { t, tn } from "../shared/words.js";
+import { errorWords, t, tn } from "../shared/words.js";
 import { evalAddress, evalAsked, get } from "./api.js";
 import { folderOf } from "./home_page.js";
 import { expectedQueue } from "./review_expected.js";
@@ -44,7 +44,7 @@ export async function reviewPage() {
           "section.warnings",
           h(
             "ul.notices",
-            problems.map((text) => h("li", icon("warning"), text)),
+            problems.map((text) => h("li", icon("warning"), errorWords(text))),
           ),
         ),
       evals.length ? h("div.evals", evals.map(deskCard)) : none,

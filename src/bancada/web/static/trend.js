@@ -20,6 +20,8 @@ const CHIPS = 10;
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
+const faint = (tone) => Chart.helpers.color(tone).alpha(0.25).rgbString();
+
 function chosenIn(names) {
   try {
     return JSON.parse(setting("lines"))
@@ -48,6 +50,10 @@ function datasets(runs, chosen) {
       points,
       borderColor: tone,
       backgroundColor: points.map(([, whole]) => (whole ? tone : colour("card"))),
+      // A line to or from a partial rate is faint: the rise or fall may be only which cases are in it.
+      segment: {
+        borderColor: ({ p0DataIndex: a, p1DataIndex: b }) => (points[a][1] && points[b][1] ? tone : faint(tone)),
+      },
       pointRadius: runs.length > 40 ? 2.5 : 4.5,
       pointHoverRadius: 6,
       pointBorderWidth: 1.5,
@@ -175,8 +181,10 @@ export function trendCard(runs, pick) {
     chart = new Chart(canvas, { type: "line", data, options: options(runs, pick) });
   }
 
+  const partial = runs.some((run) => !pointOf(run, null)[1]);
+  const hollow = partial && h("p.muted.hollow", "○ ", t("not every case was scored"));
   return {
-    node: card(t("Pass rate across versions"), legend, h("div.trend", canvas), figures),
+    node: card(t("Pass rate across versions"), legend, h("div.trend", canvas), hollow, figures),
     shown() {
       draw();
       scheme.addEventListener("change", draw);
