@@ -36,8 +36,13 @@ class _Aspect:
     def __init__(self) -> None:
         self._shared: set[str] | None = None
         self._openings: set[str] = set()
+        self._last: list[str] | None = None
 
     def add(self, texts: list[str]) -> None:
+        # Most trials send what the one before did, and hashing it again would add nothing.
+        if texts == self._last:
+            return
+        self._last = texts
         self._shared = set(texts) if self._shared is None else self._shared.intersection(texts)
         self._openings.add(digest(texts[0]))
 
