@@ -11,7 +11,6 @@ from bancada.graders import (
     max_words,
     no_invented_numbers,
     no_personal_data,
-    no_personal_data,
 )
 from bancada.records import Call, Usage
 from tests.graders.helpers import grade, status

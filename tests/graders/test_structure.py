@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import sys
 from pathlib import Path
 from typing import Literal, TypedDict
 
@@ -7,7 +8,11 @@ import pydantic
 import pytest
 
 from bancada.errors import InputError
+from bancada.evals.loading import find_evals
+from bancada.evals.plan import prepare
+from bancada.evals.shipping import cluster_for
 from bancada.graders import at_least, date, exact, fields, label, max_words, number, schema, tools_called
+from bancada.graders.base import Sample
 from bancada.records import Call, ToolCall
 from tests.graders.helpers import grade, status
 from tests.loopback import Loopback
@@ -296,6 +301,18 @@ def test_no_call_is_believed_only_where_a_call_would_have_been_seen(output):
 @pytest.mark.parametrize("output", [[], "[]", {"texto": "oi", "tool_calls": []}, {"message": {"tool_calls": None}}])
 def test_an_output_may_say_that_there_was_no_call(output):
     assert status(tools_called(), output, "[]") == "passed"
+
+
+@pytest.mark.parametrize(("other", "found"), [("buscar", ["passed", "failed"]), ("[]", ["unscored"] * 2)])
+def test_a_case_that_expects_a_call_vouches_for_those_that_expect_none(project, monkeypatch, other, found):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    project.jsonl("c.jsonl", [{"input": "oi", "expected": "[]"}, {"input": "cadê?", "expected": other}])
+    project.write("t_eval.yaml", "cases: c.jsonl\nsystem: builtins:str\ngraders: [tools_called]\n")
+    plan = prepare(*find_evals([]))
+    cluster = cluster_for(plan, "local", (), concurrency=1, timeout=9, trials=2, eager=True)
+    with cluster.recipe(project.root) as on_a_worker:
+        for grading in (plan.grading, on_a_worker.grading):
+            assert [grading.grade(Sample(case, "Bom dia!"))[0].status for case in plan.cases] == found
 
 
 def test_a_reply_that_never_came_or_never_ended_does_not_show_that_there_was_no_call():

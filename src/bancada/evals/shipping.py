@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -43,6 +44,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     import_paths: list[str]
     environment: dict[str, str]
     definition: dict[str, str]
+    learnt: dict[str, Any]
 
     @contextlib.contextmanager
     def __call__(self, root: Path) -> Iterator[TrialMaker]:
@@ -64,6 +66,8 @@ class Recipe(Struct, frozen=True, kw_only=True):
             here = _definition(system, grading, eval._folder)
             if other := sorted({name for name, _ in here.items() ^ self.definition.items()}):
                 raise InputError(f"it differs there, in: {', '.join(other)}. {_WHAT_WORKERS_GET}")
+            for name, grader in grading.graders.items():
+                grader.learnt = self.learnt[name]
             yield TrialMaker(system, grading, eval.retries)
 
     def _eval(self, root: Path) -> Eval:
@@ -118,6 +122,7 @@ def cluster_for(
         import_paths=[within(path) for path in _import_paths(plan) if path.is_relative_to(root) and is_own(path)],
         environment=_environment(address, variables, plan.model),
         definition=_active_definition(plan),
+        learnt={name: grader.learnt for name, grader in plan.grading.graders.items()},
     )
     return Cluster(
         address,

@@ -83,6 +83,8 @@ class Grader:
     # The case's extra columns that it reads.
     variables: frozenset[str] = frozenset()
     sources: tuple[Path, ...] = ()
+    # What `check_together` found that grading needs. A cluster's workers, which never see all the cases, are sent it.
+    learnt: Any = None
 
     def bound(self, folder: Path) -> Self:
         """A copy that is ready to grade, with paths read from `folder`. It raises `InputError` and calls nothing."""

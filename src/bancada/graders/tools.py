@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import re
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
 
 from bancada.errors import Unscored
 from bancada.graders.base import Grader, Sample, built_in, require, require_bools
@@ -36,8 +39,15 @@ class ToolsCalled(Grader):
         self.order = order
         self.calls_in_output = calls_in_output
 
+    def bound(self, folder: Path) -> Self:
+        return copy.copy(self)
+
     def check(self, case: Case) -> None:
         _expected_calls(case.expected)
+
+    def check_together(self, cases: Sequence[Case]) -> None:
+        # Were the system's calls out of sight, a case that expects one would fail and say so.
+        self.learnt = self.learnt or any(_expected_calls(case.expected) for case in cases)
 
     def grade(self, sample: Sample) -> Grade:
         wanted = _expected_calls(sample.case.expected)
@@ -69,7 +79,8 @@ class ToolsCalled(Grader):
         if made is not None:
             return made
         answered = any(call.error is None for call in sample.calls)
-        return [] if answered or (self.calls_in_output and sample.output is not None) else None
+        would_show = (self.calls_in_output or (self.learnt and not tools)) and sample.output is not None
+        return [] if answered or would_show else None
 
 
 def _unseen(wanted: list[ToolCall], sample: Sample) -> Grade:
