@@ -13,8 +13,6 @@ from bancada.graders.wording import brief, some
 from bancada.records import Grade
 from bancada.values import as_text
 
-__all__ = ["NO_OUTPUT", "contains", "excludes", "matches", "max_words"]
-
 _IDLE_SPACE = re.compile(r"(?<=[$€£]) (?=[0-9])|(?<=[0-9]) (?=%)")
 _NO_CENTS = re.compile(r"(?<=[0-9])[.,]00(?![0-9]|[.,][0-9])")
 _SIGN = re.compile(r"(?<![\w-])[-−]\Z")
