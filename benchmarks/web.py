@@ -24,8 +24,8 @@ from playwright.sync_api import sync_playwright
 
 from bancada import Eval
 from bancada.graders import label
-from bancada.models.scope import current
-from bancada.records import Call, Usage
+from bancada.models.trial_context import current
+from bancada.records.calls import Call, Usage
 
 REPORT_SECONDS = 2
 PAGE_SECONDS = 0.3

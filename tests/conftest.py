@@ -21,12 +21,14 @@ settings.load_profile("seeded")
 # fixed seed, a test's examples would still depend on the tests that its worker ran before.
 providers._get_local_constants = providers.Constants
 
+pytest_plugins = ["tests.case_fixtures", "tests.model_fixtures"]
+
 REPOSITORY = Path(__file__).parent.parent
 OUTSIDE = ("BANCADA_", "ANTHROPIC_", "OPENAI_", "OLLAMA_", "GITHUB_", "FORCE_COLOR", "COLUMNS")
 # These go first, so that no worker is left with a long one at the end.
 SLOW = (
     "test_local",
-    "test_cluster",
+    "test_ray",
     "test_support_example",
     "test_packaging",
     "test_faults_seeded",

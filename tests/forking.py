@@ -16,8 +16,8 @@ WARM = [
     "cli.run",
     "cli.running",
     "cli.approve",
-    "evals.yaml_file",
-    "graders.judging",
+    "config.yaml_file",
+    "graders.builtin.judge",
     "systems.prompt",
     "reports.files",
 ]
@@ -94,7 +94,7 @@ def _serve():
         importlib.import_module(name)
     from bancada.cli import main
     from bancada.models import prices, retry
-    from bancada.records import Call, Usage
+    from bancada.records.calls import Call, Usage
 
     prices.cost_of(Call(provider="anthropic", model="claude-haiku-4-5", usage=Usage(1, 1)))
     retry.FIRST_DELAY = 0.005

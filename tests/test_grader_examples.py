@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 from pypdf import PdfReader
 
-from bancada.evals.calibrating import Calibrator
-from bancada.evals.loading import find_evals
-from bancada.evals.plan import prepare
+from bancada.config.loading import find_evals
+from bancada.config.plan import prepare
+from bancada.workflows.calibrate import Calibrator
 from tests.conftest import REPOSITORY
 from tests.loopback import Loopback
 

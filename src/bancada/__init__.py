@@ -7,9 +7,12 @@ import importlib
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bancada.cases.source import CaseFile
+    from bancada.config.spec import Eval
     from bancada.errors import BancadaError
-    from bancada.evals.eval import Eval
-    from bancada.records import Case, Gate, Grade, Output
+    from bancada.records.cases import Case
+    from bancada.records.gate import Gate
+    from bancada.records.grades import Grade
+    from bancada.records.trials import Output
     from bancada.systems.command import Command
     from bancada.systems.http import Http
     from bancada.systems.prompt import Prompt

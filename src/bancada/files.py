@@ -21,7 +21,7 @@ def project_root(folder: Path) -> Path:
     return here if folder.is_relative_to(here) else folder
 
 
-def shown(path: Path) -> str:
+def display_path(path: Path) -> str:
     """A path as the user would type it from the working directory."""
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
@@ -47,7 +47,7 @@ def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
             os.fsync(stream.fileno())
         draft.replace(target)
     except OSError as error:
-        raise InputError(f"{shown(path)}: cannot write it ({error.strerror}). The file is unchanged.") from None
+        raise InputError(f"{display_path(path)}: cannot write it ({error.strerror}). The file is unchanged.") from None
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from bancada.evals.eval import Eval
-    from bancada.evals.imports import Imports
+    from bancada.config.imports import Imports
+    from bancada.config.spec import Eval
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -32,7 +32,7 @@ class _Evals:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Generator[None, Any, None]:
-        from bancada.evals.loading import is_eval_file
+        from bancada.config.loading import is_eval_file
 
         others = yield
         if is_eval_file(file_path.name):
@@ -54,17 +54,17 @@ def _holds_tests(path: Path, config: pytest.Config) -> bool:
 
 class EvalFile(pytest.File):
     def collect(self) -> Iterator[EvalItem]:
+        from bancada.config.imports import Imports
+        from bancada.config.loading import load_file
         from bancada.errors import BancadaError
-        from bancada.evals.imports import Imports
-        from bancada.evals.loading import load_file
-        from bancada.reports.text import for_log, inert
+        from bancada.reports.text import escape_control, for_log
 
         shared: _Evals = self.config.pluginmanager.get_plugin("bancada-evals")  # type: ignore[assignment]
         file = self.path.resolve()
         try:
             evals = load_file(file, shared.imports.setdefault(file.parent, Imports(file.parent)))
         except BancadaError as error:
-            raise self.CollectError(for_log(inert(str(error)))) from None
+            raise self.CollectError(for_log(escape_control(str(error)))) from None
         named = self.session.isinitpath(self.path)
         if not evals and not _holds_tests(self.path, self.config):
             problem = f"{self.path.name} has no Eval at its top level."
@@ -94,22 +94,22 @@ class EvalItem(pytest.Item):
     def runtest(self) -> None:
         import click
 
+        from bancada.config.plan import prepare
         from bancada.errors import BancadaError
-        from bancada.evals.launch import Launch
-        from bancada.evals.plan import prepare
         from bancada.reports.files import publish
         from bancada.reports.terminal import report_lines
-        from bancada.reports.text import for_log, inert
+        from bancada.reports.text import escape_control, for_log
+        from bancada.workflows.run import Launch
 
         try:
-            outcome = Launch(prepare(self.eval)).go()
-            publish([outcome], [], unmasked=False)
+            run_result = Launch(prepare(self.eval)).go()
+            publish([run_result], [], unmasked=False)
         except BancadaError as error:
-            raise pytest.fail.Exception(for_log(inert(str(error))), pytrace=False) from None
-        report, text = outcome.report, for_log(click.unstyle("\n".join(report_lines(outcome))))
+            raise pytest.fail.Exception(for_log(escape_control(str(error))), pytrace=False) from None
+        report, text = run_result.report, for_log(click.unstyle("\n".join(report_lines(run_result))))
         if report.verdict != "pass" and not report.benchmark:
             # pytest's short summary shows the first line alone.
-            first = for_log(f"{report.verdict.upper()}: {inert(report.reasons[0].message)}")
+            first = for_log(f"{report.verdict.upper()}: {escape_control(report.reasons[0].message)}")
             pytest.fail(f"{first}\n\n{text}", pytrace=False)
         self.add_report_section("call", "report", text)
 

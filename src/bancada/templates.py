@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from bancada.errors import InputError
-from bancada.records import Case
-from bancada.values import as_text, plain
+from bancada.records.cases import Case
+from bancada.values import as_text, to_jsonable
 
 
 class Template:
@@ -48,9 +48,9 @@ class Template:
             return as_text(value) if self.source == "{{ input }}" else self.source
         import minijinja
 
-        extras = {name: plain(case.extra[name]) for name in self.variables if case.extra.get(name) is not None}
+        extras = {name: to_jsonable(case.extra[name]) for name in self.variables if case.extra.get(name) is not None}
         try:
-            return str(self._environment.render_template("text", input=plain(value), **extras))
+            return str(self._environment.render_template("text", input=to_jsonable(value), **extras))
         except minijinja.TemplateError as error:
             missing = ", ".join(f'"{name}"' for name in sorted(self.variables - extras.keys()))
             problem = f"has no value for {missing}" if missing else f"does not fit it ({error.message})"

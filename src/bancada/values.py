@@ -16,7 +16,7 @@ MAX_DEPTH = 100
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
-def plain(value: Any, depth: int = 0) -> Any:
+def to_jsonable(value: Any, depth: int = 0) -> Any:
     """The value as JSON data that can always be encoded. What has no JSON form becomes its text."""
     if type(value) is str:
         # A lone surrogate is legal in Python and in no encoding.
@@ -24,7 +24,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     if value is None or type(value) is bool:
         return value
     if isinstance(value, enum.Enum):
-        return plain(value.value, depth + 1)
+        return to_jsonable(value.value, depth + 1)
     if isinstance(value, int):
         return int(value) if value.bit_length() < 10_000 else hex(value)
     if isinstance(value, float):
@@ -34,13 +34,13 @@ def plain(value: Any, depth: int = 0) -> Any:
     if depth >= MAX_DEPTH:
         raise ValueError(f"the value refers to itself or is nested more than {MAX_DEPTH} levels deep")
     if isinstance(value, list | tuple):
-        return [plain(item, depth + 1) for item in value]
+        return [to_jsonable(item, depth + 1) for item in value]
     if isinstance(value, set | frozenset):
-        return sorted((plain(item, depth + 1) for item in value), key=str)
+        return sorted((to_jsonable(item, depth + 1) for item in value), key=str)
     members = _members(value)
     if members is None:
-        return plain(str.__str__(value) if isinstance(value, str) else str(value))
-    return {as_text(key): plain(item, depth + 1) for key, item in members.items()}
+        return to_jsonable(str.__str__(value) if isinstance(value, str) else str(value))
+    return {as_text(key): to_jsonable(item, depth + 1) for key, item in members.items()}
 
 
 def _members(value: Any) -> Mapping[Any, Any] | None:
@@ -62,7 +62,7 @@ def _members(value: Any) -> Mapping[Any, Any] | None:
 
 def as_text(value: Any) -> str:
     """Text as it is, and anything else as JSON."""
-    data = plain(value)
+    data = to_jsonable(value)
     return data if isinstance(data, str) else msgspec.json.format(msgspec.json.encode(data), indent=0).decode()
 
 

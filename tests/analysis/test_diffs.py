@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bancada.analysis.diffs import diff_versions, word_diff
-from bancada.records import Version
+from bancada.records.runs import Version
 
 texts = st.lists(st.sampled_from(["total", "ação", " ", " ", "\n", ",", ".", "a", "\r\n"]), max_size=30).map("".join)
 

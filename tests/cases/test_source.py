@@ -5,7 +5,7 @@ import pytest
 from bancada.cases.categories import unify
 from bancada.cases.source import CaseFile, load_cases
 from bancada.errors import InputError
-from bancada.records import Case
+from bancada.records.cases import Case
 
 
 def test_a_plain_name_beats_a_loose_one(project):

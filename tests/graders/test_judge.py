@@ -7,8 +7,8 @@ import pytest
 
 from bancada.errors import Halt, InputError
 from bancada.graders import at_least, judge, max_words
-from bancada.graders.grading import Grading
-from bancada.records import Graded
+from bancada.graders.suite import GraderSuite
+from bancada.records.grades import GradeRecord
 from tests.graders.helpers import grade, grades, status
 from tests.loopback import Loopback, Reply
 
@@ -100,13 +100,13 @@ def test_a_verdict_that_the_judge_only_quotes_from_the_output_does_not_count(ser
 
 
 def test_a_failed_rule_skips_the_judge(server):
-    judged, rule = grades([polite(), max_words(1)], "Olá, Ana", kept={"judge": Graded("judge", "passed", 1)})
+    judged, rule = grades([polite(), max_words(1)], "Olá, Ana", kept={"judge": GradeRecord("judge", "passed", 1)})
     assert (judged.status, rule.status, server.requests) == ("skipped", "failed", [])
     assert grades([polite(), lambda output: None], "Olá")[0].status == "skipped"
 
 
 def test_a_kept_grade_saves_the_call(server):
-    kept = Graded("judge", "failed", 0, "antes")
+    kept = GradeRecord("judge", "failed", 0, "antes")
     assert (grades([polite()], "Olá", kept={"judge": kept}), server.requests) == ((kept,), [])
 
 
@@ -168,7 +168,7 @@ def test_a_bad_judge_is_refused_before_any_call(server, make, message):
 
 def test_the_digest_follows_the_rubrics_content_and_the_model_but_not_the_address():
     def info(grader):
-        return Grading([grader], Path.cwd()).info[0]
+        return GraderSuite([grader], Path.cwd()).info[0]
 
     Path("rubric.md").write_text(RUBRIC + "\n", encoding="utf-8")
     gateway = polite(base_url="http://ana:dummy-password@127.0.0.1:1")

@@ -12,7 +12,7 @@ from bancada.graders import (
     no_invented_numbers,
     no_personal_data,
 )
-from bancada.records import Call, Usage
+from bancada.records.calls import Call, Usage
 from tests.graders.helpers import grade, status
 
 

@@ -7,13 +7,13 @@ from typing import Literal, TypedDict
 import pydantic
 import pytest
 
+from bancada.config.loading import find_evals
+from bancada.config.plan import prepare
 from bancada.errors import InputError
-from bancada.evals.loading import find_evals
-from bancada.evals.plan import prepare
-from bancada.evals.shipping import cluster_for
 from bancada.graders import at_least, date, exact, fields, label, max_words, number, schema, tools_called
 from bancada.graders.base import Sample
-from bancada.records import Call, ToolCall
+from bancada.records.calls import Call, ToolCall
+from bancada.workflows.cluster import cluster_for
 from tests.graders.helpers import grade, status
 from tests.loopback import Loopback
 
@@ -310,9 +310,9 @@ def test_a_case_that_expects_a_call_vouches_for_those_that_expect_none(project, 
     project.write("t_eval.yaml", "cases: c.jsonl\nsystem: builtins:str\ngraders: [tools_called]\n")
     plan = prepare(*find_evals([]))
     cluster = cluster_for(plan, "local", (), concurrency=1, timeout=9, trials=2, eager=True)
-    with cluster.recipe(project.root) as on_a_worker:
-        for grading in (plan.grading, on_a_worker.grading):
-            assert [grading.grade(Sample(case, "Bom dia!"))[0].status for case in plan.cases] == found
+    with cluster.setup(project.root) as on_a_worker:
+        for suite in (plan.suite, on_a_worker.suite):
+            assert [suite.grade(Sample(case, "Bom dia!"))[0].status for case in plan.cases] == found
 
 
 def test_a_reply_that_never_came_or_never_ended_does_not_show_that_there_was_no_call():

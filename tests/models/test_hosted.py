@@ -9,9 +9,9 @@ import pytest
 from bancada.errors import Crashed, Halt, InputError, Unscored
 from bancada.models import retry
 from bancada.models.model import open_model
-from bancada.models.observe import observing
 from bancada.models.request import Request
-from bancada.records import ToolCall, Usage
+from bancada.observing.hooks import observing
+from bancada.records.calls import ToolCall, Usage
 from tests.loopback import KEY, Loopback, Reply
 
 ANTHROPIC, CHAT, RESPONSES = "anthropic/claude-haiku-4-5", "openai/gpt-4o-mini", "openai-responses/gpt-4o-mini"

@@ -7,7 +7,7 @@ import random
 
 import pytest
 
-from bancada.models import retry, scope
+from bancada.models import retry, trial_context
 from bancada.models.faults import Fault
 from bancada.models.retry import Retrier
 
@@ -78,7 +78,7 @@ def simulate(admit, hint=math.ceil, *, cases=500, concurrency=64, latency=0.1):
 
     async def work(queue):
         for _ in queue:
-            scope.current.set(scope.Scope(120))
+            trial_context.current.set(trial_context.TrialContext(120))
             try:
                 # Each has a retrier of its own, as a system and a judge do. Only the server's name joins them.
                 await Retrier("server").run(attempt)

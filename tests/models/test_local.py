@@ -11,10 +11,10 @@ import pytest
 
 from bancada import Case, Prompt
 from bancada.errors import Crashed, Halt, InputError, Unscored
-from bancada.models import local, scope
+from bancada.models import local, trial_context
 from bancada.models.model import open_model
 from bancada.models.request import Request
-from bancada.records import ToolCall
+from bancada.records.calls import ToolCall
 from tests.systems.helpers import output_of, pdf_with
 
 HUB_NAME = "ibm-granite/granite-4.0-350m"
@@ -33,7 +33,7 @@ def capital(country, **options):
 
 
 async def in_trial(request, timeout=300):
-    scope.current.set(scope.Scope(timeout))
+    trial_context.current.set(trial_context.TrialContext(timeout))
     return await open_model(GRANITE).complete(request)
 
 
@@ -81,7 +81,7 @@ class TestOnARealModel:
         async def run():
             first = asyncio.create_task(in_trial(story, timeout=1))
             await asyncio.sleep(0)
-            scope.current.set(mine := scope.Scope(300))
+            trial_context.current.set(mine := trial_context.TrialContext(300))
             sent = mine.started
             await open_model(GRANITE).complete(capital("France"))
             with pytest.raises(Unscored, match="Timed out"):

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from bancada.models.prices import cost_of
-from bancada.records import Call, Usage
+from bancada.records.calls import Call, Usage
 
 
 def haiku(usage, **fields):

@@ -3,17 +3,17 @@
 from pathlib import Path
 
 from bancada import Case, Eval
-from bancada.evals.launch import Launch, Options
-from bancada.evals.plan import prepare
+from bancada.config.plan import prepare
 from bancada.reports.files import write_reports
+from bancada.workflows.run import Launch, RunOptions
 
 ENDINGS = ("md", "xml", "csv", "json", "html")
 
 
-def outcome(cases, system=str, name="support", model=None, options=None, **settings):
+def run_result(cases, system=str, name="support", model=None, options=None, **settings):
     built = Eval(name, cases=cases, system=system, **settings)
     built._file, built._folder = None, Path.cwd()
-    return Launch(prepare(built, model=model), Options(**options or {})).go()
+    return Launch(prepare(built, model=model), RunOptions(**options or {})).go()
 
 
 def good(number, category="servico"):
@@ -25,6 +25,6 @@ def bad(number, category="desconto"):
     return [Case(f"bruto {n}", "liquido", id=f"{category}-{n}", category=category) for n in range(number)]
 
 
-def written(ending, *outcomes, unmasked=False):
-    write_reports(outcomes, [f"report.{ending}"], unmasked=unmasked)
+def written(ending, *run_results, unmasked=False):
+    write_reports(run_results, [f"report.{ending}"], unmasked=unmasked)
     return Path(f"report.{ending}").read_bytes().decode("utf-8-sig")

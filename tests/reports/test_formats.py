@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from bancada import Case, Gate
 from bancada.errors import Unscored
 from bancada.reports import markdown
-from tests.reports.ci_helpers import bad, good, outcome, written
+from tests.reports.ci_helpers import bad, good, run_result, written
 
 HOSTILE = [
     "[/fim] [bold]x",
@@ -52,16 +52,16 @@ class Page(HTMLParser):
             self.prose += data
 
 
-def junit(*outcomes):
-    return ElementTree.fromstring(written("xml", *outcomes).encode())
+def junit(*run_results):
+    return ElementTree.fromstring(written("xml", *run_results).encode())
 
 
 def problems(root):
     return {test.get("name"): test[0].tag for test in root.iter("testcase") if len(test)}
 
 
-def rows(*outcomes):
-    return list(csv.DictReader(io.StringIO(written("csv", *outcomes), newline="")))
+def rows(*run_results):
+    return list(csv.DictReader(io.StringIO(written("csv", *run_results), newline="")))
 
 
 def hostile_outcome():
@@ -69,11 +69,11 @@ def hostile_outcome():
         raise ValueError(text)
 
     cases = [Case(text, "x", id=text, category=text) for text in HOSTILE]
-    return outcome(cases, gate=Gate(each_category=0.9)), outcome(cases[4:], crash, name="crashing")
+    return run_result(cases, gate=Gate(each_category=0.9)), run_result(cases[4:], crash, name="crashing")
 
 
 def test_markdown_opens_with_the_verdict_and_shows_the_worst_category_first():
-    lines = written("md", outcome(good(48) + bad(2))).splitlines()
+    lines = written("md", run_result(good(48) + bad(2))).splitlines()
     assert lines[1] == "## ❌ FAIL: <code>support</code>"
     assert lines[3].startswith("- `weak_category` desconto passed 0/2")
     assert next(line for line in lines if line.startswith("| <code>")).startswith("| <code>desconto</code> | 0/2 | 0%")
@@ -82,9 +82,9 @@ def test_markdown_opens_with_the_verdict_and_shows_the_worst_category_first():
 def test_markdown_shows_the_diff_and_both_broken_and_fixed_cases():
     cases = [Case(str(n), "sim", id=f"nf-{n}") for n in range(8)]
     answers = {str(n): "sim" if n < 4 else "não" for n in range(8)}
-    outcome(cases, lambda text: answers[text], version="Extraia o total.")
+    run_result(cases, lambda text: answers[text], version="Extraia o total.")
     answers.update({key: "não" if answer == "sim" else "sim" for key, answer in answers.items()})
-    text = written("md", outcome(cases, lambda text: answers[text], version="Extraia o total <bruto>."))
+    text = written("md", run_result(cases, lambda text: answers[text], version="Extraia o total <bruto>."))
     assert "<pre>Extraia o total<ins>[+ &#60;bruto&#62;+]</ins>.</pre>" in text
     broke, fixed = text.split("**Broke** (4)")[1].split("**Fixed** (4)")
     assert re.findall(r"\| <code>(nf-\d)", broke) == ["nf-0", "nf-1", "nf-2", "nf-3"]
@@ -106,7 +106,7 @@ def test_hostile_text_stays_text_in_markdown():
 
 @pytest.mark.parametrize("text", ["::", "::1 is loopback", "##[error]x", "##vso[task.complete]"])
 def test_what_a_ci_log_would_obey_is_kept_as_typed_in_report_files(text):
-    result = outcome([Case(text, "x", id=text)])
+    result = run_result([Case(text, "x", id=text)])
     assert Page(written("md", result)).codes.count(text) == 2
     assert [(row["id"], row["input"], row["output"]) for row in rows(result)] == [(text,) * 3]
     assert text in problems(junit(result))
@@ -123,7 +123,7 @@ def test_any_text_reads_back_from_a_markdown_table(text):
 @pytest.mark.parametrize("limit", [markdown.COMMENT_BYTES, 5000, 600])
 def test_markdown_drops_whole_rows_to_fit(limit):
     cases = [Case("<é>" * 100 + str(n), "x", category=f"c{n // 2}") for n in range(400)]
-    text = markdown.document([outcome(cases)], limit=limit)
+    text = markdown.document([run_result(cases)], limit=limit)
     assert len(text) <= limit
     assert "## ❌ FAIL" in text.decode().splitlines()[1]
     assert all(line.endswith(" |") for line in text.decode().splitlines() if line.startswith("|"))
@@ -132,18 +132,18 @@ def test_markdown_drops_whole_rows_to_fit(limit):
 
 
 def test_of_several_evals_the_worst_leads_in_every_format():
-    outcomes = outcome(good(5), name="fine"), outcome(bad(2), name="broken")
-    text = written("md", *outcomes)
+    run_results = run_result(good(5), name="fine"), run_result(bad(2), name="broken")
+    text = written("md", *run_results)
     assert text.splitlines()[1] == "## ❌ FAIL"
     assert text.index("broken") < text.index("fine")
-    assert problems(junit(*outcomes))["broken: gate: verdict"] == "failure"
-    assert {(row["eval"], row["verdict"]) for row in rows(*outcomes)} == {("fine", "pass"), ("broken", "fail")}
-    assert [json.loads(line)["verdict"] for line in written("json", *outcomes).splitlines()] == ["pass", "fail"]
+    assert problems(junit(*run_results))["broken: gate: verdict"] == "failure"
+    assert {(row["eval"], row["verdict"]) for row in rows(*run_results)} == {("fine", "pass"), ("broken", "fail")}
+    assert [json.loads(line)["verdict"] for line in written("json", *run_results).splitlines()] == ["pass", "fail"]
 
 
 def test_several_models_are_told_apart_and_get_advice():
-    first = outcome(good(5), model="ollama/a")
-    second = outcome(good(5), str.upper, model="ollama/b", options={"baseline": first.run.id})
+    first = run_result(good(5), model="ollama/a")
+    second = run_result(good(5), str.upper, model="ollama/b", options={"baseline": first.run.id})
     assert "Keep ollama/a" in written("md", first, second)
     assert [suite.get("name") for suite in junit(first, second)] == ["support on ollama/a", "support on ollama/b"]
     assert {row["model"] for row in rows(first, second)} == {"ollama/a", "ollama/b"}
@@ -156,7 +156,7 @@ def test_several_models_are_told_apart_and_get_advice():
 )
 def test_no_format_is_green_when_every_case_passes_and_the_gate_does_not(monkeypatch, gate, verdict, rule, tag):
     monkeypatch.setenv("CI", "true")
-    result = outcome(good(5), gate=gate)
+    result = run_result(good(5), gate=gate)
     text = written("md", result)
     assert verdict.upper() in text.splitlines()[1]
     assert "✅" not in text
@@ -171,21 +171,21 @@ def test_unscored_cases_show_beside_the_rate():
             raise Unscored("the provider is down")
         return text
 
-    result = outcome(good(6) + bad(4), patchy)
+    result = run_result(good(6) + bad(4), patchy)
     assert re.search(r"\*\*overall\*\* \| 6/6 \| 100% .* 6 of 10 scored", written("md", result))
     assert problems(junit(result))["desconto-0"] == "error"
     assert [row["status"] for row in rows(result)] == ["passed"] * 6 + ["unscored"] * 4
 
 
 def test_a_benchmark_neither_fails_a_build_nor_looks_passed():
-    result = outcome(bad(3), benchmark=True)
+    result = run_result(bad(3), benchmark=True)
     assert set(problems(junit(result)).values()) == {"skipped"}
     assert written("md", result).splitlines()[1].startswith("## Benchmark, which does not gate")
 
 
 def test_junit_has_a_test_per_case_and_rule_and_true_counts():
     cases = [*good(4), *bad(2), Case("a", "a", id="gate: verdict", category="servico", critical=True)]
-    root = junit(outcome(cases, gate=Gate(overall=0.5, each_category=0.8)))
+    root = junit(run_result(cases, gate=Gate(overall=0.5, each_category=0.8)))
     names = [test.get("name") for test in root.iter("testcase")]
     assert len(set(names)) == len(names) == int(root.get("tests")) == int(root[0].get("tests"))
     assert {"gate: overall_floor", "gate: category_floor (servico)", "gate: critical_case"} < set(names)
@@ -207,7 +207,7 @@ def test_csv_keeps_text_whole_and_runs_no_formula():
     formulas = ["=1+1", "+1+1", "-1+1", "@name", " =1+1", "\t=1"]
     plain = ["-40", 'ação, "aspas"\n- item', "0123"]
     texts = [*formulas, *plain, "a;=1+1", "b\n-cmd|' /C x'!A0", "é" * 40_000]
-    found = [row["output"] for row in rows(outcome([Case(text, "x") for text in texts]))]
+    found = [row["output"] for row in rows(run_result([Case(text, "x") for text in texts]))]
     assert [cell[0] for cell in found[:6]] == ["'"] * 6
     assert found[0] == "'=1+1"
     assert found[6:9] == plain
@@ -217,5 +217,5 @@ def test_csv_keeps_text_whole_and_runs_no_formula():
 
 def test_csv_shows_the_worst_trial_of_a_flaky_case():
     answers = iter(["sim", "não", "sim"])
-    (row,) = rows(outcome([Case("a", "sim")], lambda _: next(answers), repeats=3))
+    (row,) = rows(run_result([Case("a", "sim")], lambda _: next(answers), repeats=3))
     assert [row[key] for key in ("status", "passed", "trials", "output")] == ["failed", "2", "3", "não"]

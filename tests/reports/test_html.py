@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bancada import Case, Eval, Prompt
-from bancada.engine.history import read_outcome
 from bancada.graders import fields, number
 from bancada.reports import html, page_data
 from bancada.reports.page_data import marked_difference
 from bancada.store.runs import Store
+from bancada.workflows.history import read_result
 from tests.loopback import Loopback
 from tests.web.browsing import HOSTILE, support
 
@@ -20,7 +20,7 @@ TEXTS = st.text("ab 1,\né", max_size=40)
 
 def rendered():
     with Store() as store:
-        return b"".join(html.render([read_outcome(store, store.find("latest"))])).decode()
+        return b"".join(html.render([read_result(store, store.find("latest"))])).decode()
 
 
 def cases_in(page):

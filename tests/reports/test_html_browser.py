@@ -10,12 +10,12 @@ from playwright.sync_api import expect
 
 from bancada import Case, Eval, Gate, Prompt
 from bancada.analysis.rates import percent
-from bancada.engine.history import read_outcome
 from bancada.errors import Unscored
 from bancada.graders import label
 from bancada.reports.files import write_reports
 from bancada.reports.html import render
 from bancada.store.runs import Store
+from bancada.workflows.history import read_result
 from tests.loopback import Loopback
 from tests.web.browsing import HOSTILE, browse, chromium, overflows, support  # noqa: F401
 
@@ -27,8 +27,8 @@ BROKEN = ["p2", "p3", "p4", "p5", "p6", "p7"]
 
 def report_of(*runs):
     with Store() as store:
-        outcomes = [read_outcome(store, store.find(run)) for run in runs or ["latest"]]
-    Path("run.html").write_bytes(b"".join(render(outcomes)))
+        run_results = [read_result(store, store.find(run)) for run in runs or ["latest"]]
+    Path("run.html").write_bytes(b"".join(render(run_results)))
     return Path("run.html").resolve().as_uri()
 
 
@@ -127,9 +127,9 @@ def test_a_reader_of_portuguese_gets_the_verdict_and_why(browse):
 def test_it_says_whether_it_is_masked_in_both_languages_and_without_scripts(browse):
     support()
     with Store() as store:
-        outcomes = [read_outcome(store, store.find("latest"))]
-    write_reports(outcomes, ["masked.html"], unmasked=False)
-    write_reports(outcomes, ["whole.html"], unmasked=True)
+        run_results = [read_result(store, store.find("latest"))]
+    write_reports(run_results, ["masked.html"], unmasked=False)
+    write_reports(run_results, ["whole.html"], unmasked=True)
     masked, whole = (Path(name).resolve().as_uri() for name in ("masked.html", "whole.html"))
     english = "Personal data is masked. People's names were not looked for."
     assert f"<p>{escape(english)}</p>" in Path("masked.html").read_text("utf-8")

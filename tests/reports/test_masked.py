@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from bancada import Case, Gate, Grade, Output
 from bancada.graders import exact, fields, label
 from bancada.graders.wording import brief, differs
-from bancada.records import Call, ToolCall
+from bancada.privacy.partial_matches import partial_matches
+from bancada.records.calls import Call, ToolCall
 from bancada.reports.files import publish
-from bancada.reports.remnants import remnants
-from tests.reports.ci_helpers import ENDINGS, bad, good, outcome, written
+from tests.reports.ci_helpers import ENDINGS, bad, good, run_result, written
 
 CPF, OTHER_CPF = "529.982.247-25", "529.982.248-06"
 EMAIL = "Joana.Prado@clientela.com.br"
@@ -20,14 +20,14 @@ CARD = "4111 1111 1111 1111"
 PIECES = r"529\.?9|982|247-|248-|joana|prado|clientela|akiaq|asdfgh|4111 |111 1111"
 
 
-def everything(*outcomes):
+def everything(*run_results):
     """Every format, less the ids and figures that may hold any digits."""
-    text = "\n".join(written(ending, *outcomes) for ending in ENDINGS if ending != "html")
+    text = "\n".join(written(ending, *run_results) for ending in ENDINGS if ending != "html")
     return re.sub(r"\b[0-9a-f]{6,12}\b(?![-.]\d)|(?<![\d.])\d\.\d+(?:e-\d+)?", "", text)
 
 
-def leaks(*outcomes):
-    text = everything(*outcomes)
+def leaks(*run_results):
+    text = everything(*run_results)
     return [text[max(0, match.start() - 30) : match.end() + 30] for match in re.finditer(PIECES, text, re.I)]
 
 
@@ -48,7 +48,7 @@ def test_personal_data_is_masked_wherever_a_case_can_put_it():
         Case("erro", {"a": 1}, id=f"de {EMAIL}", category=EMAIL),
         Case(None, {"a": 1}, file=Path(f"nota {CPF}.txt")),
     ]
-    result = outcome(cases, system, graders=[fields()], gate=Gate(categories={EMAIL: 0.9}))
+    result = run_result(cases, system, graders=[fields()], gate=Gate(categories={EMAIL: 0.9}))
     assert CARD in written("json", result, unmasked=True)
     assert leaks(result) == []
     assert not re.search(r"529\.982|Joana", written("html", result))
@@ -71,7 +71,7 @@ def test_model_calls_are_masked():
         tool_calls=[ToolCall("buscar", {"cpf": CPF})],
         error=f"refused {KEY}",
     )
-    plain = outcome(bad(1))
+    plain = run_result(bad(1))
 
     def with_calls(ids):
         for result in plain.results(ids):
@@ -87,7 +87,7 @@ def test_a_value_that_a_reason_cut_at_any_place_is_masked(value):
     texts = [f"{'x' * pad} {value} {'y' * 70}" for pad in range(30, 82)]
     cases = [Case(text, text[:-1] + "z" if n % 2 else "outro") for n, text in enumerate(texts)]
     cases += [Case(f"{'x' * 50} {value} {'y' * n}a", f"{'x' * 50} {value} {'y' * n}b") for n in range(15)]
-    result = outcome(cases, graders=[label(), exact()])
+    result = run_result(cases, graders=[label(), exact()])
     assert f" {value[:7]}…".lower() in written("json", result, unmasked=True).lower()
     assert leaks(result) == []
 
@@ -99,22 +99,24 @@ def test_a_value_that_a_grader_or_an_error_cut_with_no_mark_is_masked():
     def crash(text):
         raise ValueError(f"{'x' * 275} {text}")
 
-    assert leaks(outcome([Case(f"CPF {CPF} de {EMAIL}", "a")], graders=[start])) == []
-    crashed = outcome([Case(CPF, "a")], crash, name="crashing")
+    assert leaks(run_result([Case(f"CPF {CPF} de {EMAIL}", "a")], graders=[start])) == []
+    crashed = run_result([Case(CPF, "a")], crash, name="crashing")
     assert crashed.report.reasons[0].message.endswith("529.982.247-")
     assert leaks(crashed) == []
 
 
 def test_a_value_cut_by_the_stores_limit_is_masked(monkeypatch):
     monkeypatch.setattr("bancada.engine.trial.MAX_STORED_CHARACTERS", 300)
-    result = outcome([Case("a", "b")], lambda _: f"{'x ' * 143}{CARD}")
+    result = run_result([Case("a", "b")], lambda _: f"{'x ' * 143}{CARD}")
     assert "4111 1111 1111" in written("json", result, unmasked=True)
     assert leaks(result) == []
 
 
 def test_a_value_that_a_diff_split_or_shortened_is_masked():
-    outcome(good(2), version=f"Exemplo: {CPF}.\n{EMAIL} {'x' * 40} antes {'y' * 48} {CARD} {'z' * 90}")
-    result = outcome(good(2), version=f"Exemplo: {OTHER_CPF}.\n{EMAIL} {'x' * 40} depois {'y' * 48} {CARD} {'z' * 90}")
+    run_result(good(2), version=f"Exemplo: {CPF}.\n{EMAIL} {'x' * 40} antes {'y' * 48} {CARD} {'z' * 90}")
+    result = run_result(
+        good(2), version=f"Exemplo: {OTHER_CPF}.\n{EMAIL} {'x' * 40} depois {'y' * 48} {CARD} {'z' * 90}"
+    )
     assert leaks(result) == []
     comparison = report(result)["comparison"]
     assert "\n-Exemplo: [CPF_1].\n" in comparison["version_diff"]
@@ -122,25 +124,25 @@ def test_a_value_that_a_diff_split_or_shortened_is_masked():
 
 
 def test_removed_cases_ids_are_masked():
-    outcome([*good(3), Case("a", "b", id=EMAIL)])
-    result = outcome(good(3))
+    run_result([*good(3), Case("a", "b", id=EMAIL)])
+    result = run_result(good(3))
     assert leaks(result) == []
     assert report(result)["comparison"]["removed"] == ["[EMAIL_1]"]
 
 
 def test_a_value_is_masked_before_the_case_that_shows_it_to_be_personal():
-    result = outcome([Case("é 33224455", "a"), Case("meu telefone 33224455", "a")])
+    result = run_result([Case("é 33224455", "a"), Case("meu telefone 33224455", "a")])
     assert [case["input"] for case in report(result)["cases"]] == ["é [PHONE_1]", "meu telefone [PHONE_1]"]
 
 
 def test_a_placeholder_that_the_cases_already_hold_is_not_given_to_another_value():
-    result = outcome([Case(CPF, "a"), Case("[CPF_1]", "a")])
+    result = run_result([Case(CPF, "a"), Case("[CPF_1]", "a")])
     assert [case["input"] for case in report(result)["cases"]] == ["[CPF_2]", "[CPF_1]"]
 
 
 def test_ids_and_categories_that_mask_alike_stay_apart():
     cases = [Case("a", "b", id=CPF, category=CPF), Case("c", "c", id="52998224725", category="52998224725")]
-    found = report(outcome(cases))
+    found = report(run_result(cases))
     assert len({case["id"] for case in found["cases"]}) == 2
     assert [rate["rate"] for rate in found["categories"].values()] == [0, 1]
 
@@ -148,7 +150,7 @@ def test_ids_and_categories_that_mask_alike_stay_apart():
 def test_the_projects_named_columns_are_masked_whatever_their_role():
     Path("pyproject.toml").write_text('[tool.bancada.mask]\ncolumns = ["cliente", "pergunta"]')
     Path("cases.csv").write_text("pergunta,expected,cliente\nRua das Flores,a,Zuleica Nogueira\n")
-    text = everything(outcome("cases.csv", lambda text: f"Olá, Zuleica Nogueira, da {text}"))
+    text = everything(run_result("cases.csv", lambda text: f"Olá, Zuleica Nogueira, da {text}"))
     assert "Olá, [CLIENTE_1], da [PERGUNTA_1]" in text
     assert not re.search("Zuleica|Flores", text)
 
@@ -156,8 +158,8 @@ def test_the_projects_named_columns_are_masked_whatever_their_role():
 def test_run_ids_versions_and_figures_survive_a_greedy_pattern():
     Path("pyproject.toml").write_text("[tool.bancada.mask]\npatterns = {numero = '[0-9a-f]{6,}'}")
     cases = [Case("contrato 123456", "a"), Case("b", "b")]
-    outcome(cases)
-    result = outcome(cases)
+    run_result(cases)
+    result = run_result(cases)
     hidden, whole = report(result), json.loads(written("json", result, unmasked=True))
     assert hidden["cases"][0]["input"] == "contrato [NUMERO_1]"
     assert (hidden.pop("masked"), whole.pop("masked")) == (True, False)
@@ -168,13 +170,13 @@ def test_run_ids_versions_and_figures_survive_a_greedy_pattern():
 def test_a_named_column_that_holds_a_figure_leaves_the_verdicts_figures_alone():
     Path("pyproject.toml").write_text('[tool.bancada.mask]\ncolumns = ["saldo"]')
     Path("cases.csv").write_text("id,input,expected,category,saldo\n1,a,b,conta,100\n")
-    found = report(outcome("cases.csv", gate=Gate(each_category=1), confirm=False))
+    found = report(run_result("cases.csv", gate=Gate(each_category=1), confirm=False))
     assert found["reasons"][0]["message"] == "conta passed 0/1 (0%), under the floor of 100%."
 
 
 def test_order_numbers_amounts_and_labels_stay_beside_personal_data():
     text = "pedido 4521 de R$ 1.234,56 em 01/03/2026"
-    result = outcome([Case(f"{text} para fatura@empresa.com", "pedido")], lambda _: "fatura", graders=[label()])
+    result = run_result([Case(f"{text} para fatura@empresa.com", "pedido")], lambda _: "fatura", graders=[label()])
     (case,) = report(result)["cases"]
     assert case["input"] == f"{text} para [EMAIL_1]"
     assert case["trials"][0]["grades"][0]["reason"] == "expected pedido, got fatura"
@@ -183,7 +185,7 @@ def test_order_numbers_amounts_and_labels_stay_beside_personal_data():
 @pytest.mark.parametrize("unmasked", [False, True])
 def test_the_step_summary_is_masked_unless_asked(monkeypatch, unmasked):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary")
-    publish([outcome([Case(CPF, "a")])], [], unmasked=unmasked)
+    publish([run_result([Case(CPF, "a")])], [], unmasked=unmasked)
     text = Path("summary").read_text()
     assert (CPF in text, "names were not looked for" in text) == (unmasked, not unmasked)
 
@@ -191,5 +193,5 @@ def test_the_step_summary_is_masked_unless_asked(monkeypatch, unmasked):
 def test_a_piece_from_the_middle_of_a_long_value_is_found():
     key = "sk-" + "".join(f"{n:02}Ab" for n in range(40))
     reason = differs(key, key[:70] + "!" + key[71:])
-    assert reason[slice(*remnants(reason, [key])[0][:2])] == key[55:113]
-    assert remnants(brief("nothing of the sort " * 9), [key, CPF]) == []
+    assert reason[slice(*partial_matches(reason, [key])[0][:2])] == key[55:113]
+    assert partial_matches(brief("nothing of the sort " * 9), [key, CPF]) == []

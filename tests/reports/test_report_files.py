@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bancada.errors import InputError
 from bancada.reports.files import SUMMARY_BYTES, check_report_paths, publish, write_reports
-from tests.reports.ci_helpers import ENDINGS, bad, good, outcome, written
+from tests.reports.ci_helpers import ENDINGS, bad, good, run_result, written
 
 EVAL = """
     from pathlib import Path
@@ -70,24 +70,24 @@ def test_a_file_that_is_no_report_is_never_replaced(name, content):
     Path(f"link-{name}").symlink_to(name)
     for path in (name, f"link-{name}"):
         with pytest.raises(InputError, match="is not a Bancada report"):
-            write_reports([outcome(good(1))], [path], unmasked=False)
+            write_reports([run_result(good(1))], [path], unmasked=False)
     assert Path(name).read_text() == content
 
 
 @pytest.mark.parametrize("ending", [*ENDINGS, "MD"])
 def test_an_earlier_report_or_an_empty_file_is_replaced(ending):
     Path(f"report.{ending}").touch()
-    first, second = outcome(good(1)), outcome(good(2))
+    first, second = run_result(good(1)), run_result(good(2))
     assert first.run.id in written(ending, first)
     assert second.run.id in written(ending, second)
 
 
 def test_a_csv_report_that_someone_labelled_or_runs_as_cases_is_kept():
-    text = written("csv", outcome(good(2)))
+    text = written("csv", run_result(good(2)))
     with pytest.raises(InputError, match="an eval reads this file"):
         check_report_paths(["report.csv"], read=[Path("report.csv").absolute()])
     with pytest.raises(InputError, match="an eval reads this file"):
-        written("csv", outcome("report.csv"))
+        written("csv", run_result("report.csv"))
     Path("report.csv").write_text(text.replace("seconds", "seconds,human", 1), encoding="utf-8-sig")
     with pytest.raises(InputError, match="is not a Bancada report"):
         check_report_paths(["report.csv"])
@@ -125,7 +125,7 @@ def test_broken_masking_rules_are_refused_with_the_paths():
 
 @pytest.mark.parametrize("ending", ["json", "csv", "xml"])
 def test_a_write_that_is_interrupted_leaves_the_old_report_whole(ending):
-    result = outcome(good(3))
+    result = run_result(good(3))
     before = written(ending, result)
 
     def interrupted(ids):
@@ -142,14 +142,14 @@ def test_the_step_summary_is_appended_to_and_stays_within_githubs_limit(monkeypa
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary")
     earlier = "x" * (SUMMARY_BYTES - 3000)
     Path("summary").write_text(earlier)
-    publish([outcome(bad(200))], [], unmasked=False)
+    publish([run_result(bad(200))], [], unmasked=False)
     assert Path("summary").stat().st_size <= SUMMARY_BYTES
     assert Path("summary").read_text().removeprefix(earlier).startswith("\n\n<!-- bancada report -->\n## ❌ FAIL")
 
 
 def test_a_summary_that_cannot_be_written_is_a_remark_and_the_files_are_still_written(monkeypatch, capsys):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "missing/summary")
-    publish([outcome(good(1))], ["run.json"], unmasked=False)
+    publish([run_result(good(1))], ["run.json"], unmasked=False)
     assert "was not written" in capsys.readouterr().err
     assert json.loads(Path("run.json").read_text())["verdict"] == "pass"
 

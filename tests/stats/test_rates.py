@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bancada.cases.sampling import miss_chance
+from bancada.curation.sampling import miss_chance
 from bancada.stats.rates import cases_needed, paired_difference, pass_all, pass_any, wilson
 
 

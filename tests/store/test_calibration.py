@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from bancada.analysis.calibration import summarise
 from bancada.errors import InputError
-from bancada.records import GraderInfo
+from bancada.records.grades import GraderInfo
 from bancada.store.calibration import read_calibrations, save_calibrations
 
 FIXTURE = Path(__file__).parent.parent / "fixtures/formats/calibration-1.json"

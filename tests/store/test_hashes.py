@@ -11,9 +11,11 @@ import pytest
 
 from bancada import graders
 from bancada.analysis.report import Report
-from bancada.evals.plan import prepare
-from bancada.graders.grading import Grading
-from bancada.records import Case, Run, Trial
+from bancada.config.plan import prepare
+from bancada.graders.suite import GraderSuite
+from bancada.records.cases import Case
+from bancada.records.runs import Run
+from bancada.records.trials import Trial
 
 FIXTURE = Path(__file__).parent.parent / "fixtures" / "hashes"
 GOLDEN = json.loads((FIXTURE / "golden.json").read_text(encoding="utf-8"))
@@ -28,7 +30,7 @@ def pinned(tmp_path, monkeypatch):
 
 
 def grader_hashes(pinned):
-    return {name: Grading([grader], Path.cwd()).info[0].digest for name, grader in pinned["GRADERS"].items()}
+    return {name: GraderSuite([grader], Path.cwd()).info[0].digest for name, grader in pinned["GRADERS"].items()}
 
 
 def version_hashes(pinned):

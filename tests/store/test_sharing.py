@@ -14,8 +14,8 @@ from click.testing import CliRunner
 
 from bancada import Eval
 from bancada.cli import cli
-from bancada.engine.history import prune, read_outcome
 from bancada.store.runs import Store
+from bancada.workflows.history import prune, read_result
 from tests.forking import until
 
 APP = """
@@ -51,7 +51,7 @@ def test_four_runs_make_and_share_one_store_while_it_is_read_and_pruned(shop):
         def read():
             with Store() as store:
                 assert prune(store, 0) == []
-                reports = [read_outcome(store, stored).report for stored in store.runs()]
+                reports = [read_result(store, stored).report for stored in store.runs()]
             assert {report.verdict for report in reports} <= {"incomplete"}
             return [report.overall.scored for report in reports]
 

@@ -1,8 +1,8 @@
 import asyncio
 from pathlib import Path
 
-from bancada.models import scope
-from bancada.records import Case
+from bancada.models import trial_context
+from bancada.records.cases import Case
 
 
 def ready(system, *cases):
@@ -17,7 +17,7 @@ def output_of(system, case="Olá", timeout=30):
     bound = ready(system, case)
 
     async def run():
-        scope.current.set(scope.Scope(timeout))
+        trial_context.current.set(trial_context.TrialContext(timeout))
         try:
             return await bound.acall(case)
         finally:

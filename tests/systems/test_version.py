@@ -3,8 +3,8 @@ import functools
 import pytest
 
 from bancada import BancadaError, Case, Eval, Recorded
-from bancada.evals.loading import eval_from_flags, find_evals
-from bancada.evals.plan import prepare
+from bancada.config.loading import eval_from_flags, find_evals
+from bancada.config.plan import prepare
 
 EVAL = """
 from bancada import Eval

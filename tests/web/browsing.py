@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bancada.evals.loading import find_evals
+from bancada.config.loading import find_evals
 
 # Read now: every test runs with CI cleared.
 IN_CI = bool(os.environ.get("CI"))

@@ -8,10 +8,10 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from bancada.cases import inbox
-from bancada.cases.masking import Masker
+from bancada.curation import inbox
 from bancada.graders import contains, date, exact, excludes, fields, label, max_words, no_invented_numbers, number
-from bancada.records import Case
+from bancada.privacy.masking import Masker
+from bancada.records.cases import Case
 from tests.web.browsing import HOSTILE, TICKETS, overflows, read_rows, run_eval, support, write_rows
 
 pytestmark = pytest.mark.browser

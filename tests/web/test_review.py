@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from bancada.cases import inbox
-from bancada.cases.masking import Masker
-from bancada.evals.calibrating import Calibrator
-from bancada.evals.loading import find_evals
-from bancada.evals.plan import prepare
-from bancada.records import Case
+from bancada.config.loading import find_evals
+from bancada.config.plan import prepare
+from bancada.curation import inbox
+from bancada.privacy.masking import Masker
+from bancada.records.cases import Case
+from bancada.workflows.calibrate import Calibrator
 from tests.web.browsing import TICKETS, read_rows, run_eval, support, write_rows
 
 CPF = "529.982.247-25"

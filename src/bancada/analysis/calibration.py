@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from bancada.records import Graded, GraderInfo
+from bancada.records.grades import GradeRecord, GraderInfo
 from bancada.stats.judge import Confusion, Trust, corrected_rate, labels_needed, trust
 from bancada.store.calibration import Calibration
 
@@ -46,7 +46,7 @@ class Labelled(Struct, frozen=True):
     input: Any
     output: Any
     human: bool
-    grade: Graded
+    grade: GradeRecord
 
 
 class Disagreement(Struct, frozen=True):

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from bancada.records import Call, Trial
-from bancada.redact import redact
+from bancada.privacy.secrets import redact
+from bancada.records.calls import Call
+from bancada.records.trials import Trial
 from bancada.values import digest
 
 VARIES = "(differs by case; hash "

@@ -12,7 +12,8 @@ from bancada.analysis.pairing import Pairing
 from bancada.analysis.regression import Regression, moved_by_half
 from bancada.analysis.report import NO_CATEGORY, Comparison, ComparisonStatus, Moved, Notice
 from bancada.analysis.tally import Tally
-from bancada.records import Baseline, CaseKey
+from bancada.records.baselines import Baseline
+from bancada.records.cases import CaseKey
 from bancada.stats.paired import detectable_drop
 from bancada.stats.rates import paired_difference
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from bancada.analysis.calls import VARIES, as_hash
 from bancada.analysis.report import Change
-from bancada.records import Version
+from bancada.records.runs import Version
 
 Piece = tuple[Literal["same", "removed", "added"], str]
 

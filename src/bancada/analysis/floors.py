@@ -12,7 +12,10 @@ from bancada.analysis.rates import out_of, percent
 from bancada.analysis.regression import RERUNS, Wanted
 from bancada.analysis.report import NO_CATEGORY, Notice, Rate
 from bancada.analysis.tally import Tally
-from bancada.records import Baseline, CaseKey, Gate, Phase
+from bancada.records.baselines import Baseline
+from bancada.records.cases import CaseKey
+from bancada.records.gate import Gate
+from bancada.records.trials import Phase
 
 WEAK = 0.5
 

@@ -16,10 +16,13 @@ from bancada.analysis.regression import Regression, Wanted, look_for_regression
 from bancada.analysis.report import NO_CATEGORY, Notice
 from bancada.analysis.tally import Tally
 from bancada.errors import did_you_mean
-from bancada.records import Baseline, CaseKey, Run, Verdict
+from bancada.records.baselines import Baseline
+from bancada.records.cases import CaseKey
+from bancada.records.gate import Verdict
+from bancada.records.runs import Run
 
 
-class Evidence(Struct, kw_only=True):
+class GateInput(Struct, kw_only=True):
     """All that a verdict is drawn from."""
 
     run: Run
@@ -36,10 +39,10 @@ class Evidence(Struct, kw_only=True):
     owes_reruns: bool = False
 
 
-class Ruling:
+class GateResult:
     """The gate applied to the evidence so far. While `wanted` is not empty, more trials could change it."""
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: GateInput) -> None:
         self.evidence = evidence
         run, cases, tally, baseline = evidence.run, evidence.cases, evidence.tally, evidence.baseline
         self.groups = by_category(cases)
@@ -48,7 +51,7 @@ class Ruling:
             {name: rate_of(tally, group, run.gate.floor_for(name), run.repeats) for name, group in self.groups.items()}
         )
         self.failures: list[Notice] = []
-        self.gaps: list[Notice] = []
+        self.incomplete_reasons: list[Notice] = []
         self.warnings: list[Notice] = []
         self.wanted: list[Wanted] = []
         self.pairing = pair(baseline, cases, tally) if baseline else Pairing({}, [], [], [])
@@ -59,12 +62,12 @@ class Ruling:
         misses = [*missed_floors(self.overall, self.rates, self.groups, tally), *critical]
         self._settle(misses, failed=bool(self.failures or certain))
         self.failures += certain
-        self.gaps = [*self._unscored(), *self.gaps]
+        self.incomplete_reasons = [*self._unscored(), *self.incomplete_reasons]
         self._check_the_gate_itself()
 
     @property
     def verdict(self) -> Verdict:
-        return "fail" if self.failures else "incomplete" if self.gaps else "pass"
+        return "fail" if self.failures else "incomplete" if self.incomplete_reasons else "pass"
 
     def _look_for_regression(self) -> Regression:
         evidence, run = self.evidence, self.evidence.run
@@ -93,7 +96,9 @@ class Ruling:
             notice = miss.notice
             if miss.wanted(tally) and recheck and self.wanted and not failed:
                 # If the run ends here, a miss that was due a re-check is not yet a failure.
-                self.gaps.append(Notice("unscored", f"{notice.message} It was not re-checked.", notice.category))
+                self.incomplete_reasons.append(
+                    Notice("unscored", f"{notice.message} It was not re-checked.", notice.category)
+                )
             elif not miss.trials or miss.wanted(tally):
                 self.failures.append(notice)
             elif (rate := miss.second_look(tally)) is None:
@@ -110,7 +115,7 @@ class Ruling:
         message = (
             f"Too few re-runs of {len(names):,} of the cases were scored to tell {question}.{self._cause('unscored')}"
         )
-        self.gaps.append(Notice("unscored", message, cases=names))
+        self.incomplete_reasons.append(Notice("unscored", message, cases=names))
 
     def _cause(self, status: str) -> str:
         error = self.evidence.tally.errors.get(status)
@@ -157,16 +162,16 @@ class Ruling:
             message = (
                 "Under half of the approved cases are still there unchanged. Record a new baseline: bancada approve"
             )
-            self.gaps.append(Notice("stale_baseline", message))
+            self.incomplete_reasons.append(Notice("stale_baseline", message))
         for judge in evidence.judges:
             if judge.status != "trusted":
-                (self.gaps if gate.calibrated_judge else self.warnings).append(_doubt(judge))
+                (self.incomplete_reasons if gate.calibrated_judge else self.warnings).append(_doubt(judge))
         floors = (gate.overall, gate.each_category, gate.score, gate.categories or None)
         if all(floor is None for floor in floors) and not (gate.regressions and self.pairing.counts) and not approving:
             message = (
                 "No floor is set and there is nothing to compare with. Set Gate(overall=...) or run bancada approve."
             )
-            (self.gaps if evidence.in_ci else self.warnings).append(Notice("no_gate", message))
+            (self.incomplete_reasons if evidence.in_ci else self.warnings).append(Notice("no_gate", message))
         if run.model:
             self._check_the_model(run.model)
 
@@ -175,9 +180,9 @@ class Ruling:
         others = sorted(asked - {chosen, chosen.partition("/")[2]}) if run.observed else []
         if others:
             message = f"The system asked for {', '.join(others)}, not {chosen}. Read the model from BANCADA_MODEL."
-            self.gaps.append(Notice("model_not_applied", message))
+            self.incomplete_reasons.append(Notice("model_not_applied", message))
         elif not run.fresh and not run.regraded:
-            self.gaps.append(Notice("model_not_applied", f"Recorded outputs cannot be run on {chosen}."))
+            self.incomplete_reasons.append(Notice("model_not_applied", f"Recorded outputs cannot be run on {chosen}."))
         elif not asked:
             message = f"No model calls observed, so nothing shows that the system used {chosen} (BANCADA_MODEL)."
             self.warnings.append(Notice("model_unverified", message))

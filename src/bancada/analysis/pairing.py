@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from msgspec import Struct, structs
 
 from bancada.analysis.tally import Tally
-from bancada.records import Baseline, BaselineCase, CaseKey
+from bancada.records.baselines import Baseline, BaselineCase
+from bancada.records.cases import CaseKey
 from bancada.stats.paired import Counts
 
 

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from bancada.analysis.report import NO_CATEGORY, Rate
 from bancada.analysis.tally import Tally
-from bancada.records import CaseKey
+from bancada.records.cases import CaseKey
 from bancada.stats.rates import pass_all, pass_any, wilson
 
 

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from bancada.analysis.report import NO_CATEGORY, Finding
 from bancada.analysis.tally import Tally
-from bancada.records import CaseKey, Phase
+from bancada.records.cases import CaseKey
+from bancada.records.trials import Phase
 from bancada.stats.paired import Counts, significant
 
 # Half of 5% for each of the two looks.

@@ -7,7 +7,8 @@ from typing import Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from bancada.analysis.calibration import JudgeSummary
-from bancada.records import Acceptance, Verdict
+from bancada.records.baselines import Acceptance
+from bancada.records.gate import Verdict
 
 FORMAT = 1
 # The name under which cases without a category are reported, when others have one.

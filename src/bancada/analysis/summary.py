@@ -7,38 +7,40 @@ from collections.abc import Callable, Iterable
 
 from msgspec import structs
 
-from bancada.analysis import cautions
 from bancada.analysis.comparison import compare
 from bancada.analysis.diffs import comparable, diff_versions
-from bancada.analysis.format_break import FormatBreak
-from bancada.analysis.gate import Ruling
+from bancada.analysis.gate import GateResult
 from bancada.analysis.report import NO_CATEGORY, FieldRate, Rate, Report, Spending
 from bancada.analysis.tally import Tally
-from bancada.records import Run
+from bancada.analysis.warnings import about_baseline, about_outputs, about_size
+from bancada.records.format_break import FormatBreak
+from bancada.records.runs import Run
 
 
 def summarise_run(
-    ruling: Ruling,
+    gate_result: GateResult,
     text_of: Callable[[str], str | None],
     *,
     seconds: float | None = None,
     format_break: FormatBreak | None = None,
 ) -> Report:
-    evidence, pairing = ruling.evidence, ruling.pairing
+    evidence, pairing = gate_result.evidence, gate_result.pairing
     run, cases, tally, baseline = evidence.run, evidence.cases, evidence.tally, evidence.baseline
     observed = tally.calls.observed() if run.observed else {}
-    warnings = [*cautions.about_outputs(ruling, format_break), *ruling.warnings]
+    warnings = [*about_outputs(gate_result, format_break), *gate_result.warnings]
     comparison = None
     if baseline:
         same_cases = not (run.filtered or pairing.added or pairing.removed) and len(pairing.counts) == len(cases)
         changed = comparable(baseline.observed, observed, same_cases=same_cases)
         diff = diff_versions(baseline.version, run.version, changed, text_of)
-        comparison = compare(cases, tally, baseline, pairing, ruling.regression, diff)
-        warnings += cautions.about_baseline(ruling, baseline, comparison, changed)
-    in_order = [position for name in ruling.rates for position in ruling.groups[name]]
+        comparison = compare(cases, tally, baseline, pairing, gate_result.regression, diff)
+        warnings += about_baseline(gate_result, baseline, comparison, changed)
+    in_order = [position for name in gate_result.rates for position in gate_result.groups[name]]
     failed = [position for position in in_order if tally.passed[position] < tally.scored[position]]
-    flaky, always_failing = _steadiness(ruling, failed)
-    categories = {name: _with_change(ruling, rate, ruling.groups[name]) for name, rate in ruling.rates.items()}
+    flaky, always_failing = _steadiness(gate_result, failed)
+    categories = {
+        name: _with_change(gate_result, rate, gate_result.groups[name]) for name, rate in gate_result.rates.items()
+    }
     confusion: dict[str, dict[str, int]] = {}
     for (expected, produced), trials in sorted(tally.confusion.items()):
         confusion.setdefault(expected, {})[produced] = trials
@@ -50,17 +52,21 @@ def summarise_run(
         eval=run.eval,
         run=run.id,
         version=run.version.id,
-        verdict=ruling.verdict,
-        reasons=[*ruling.failures, *ruling.gaps],
-        warnings=[*warnings, *cautions.about_size(ruling)],
-        overall=_with_change(ruling, ruling.overall, range(len(cases))),
+        verdict=gate_result.verdict,
+        reasons=[*gate_result.failures, *gate_result.incomplete_reasons],
+        warnings=[*warnings, *about_size(gate_result)],
+        overall=_with_change(gate_result, gate_result.overall, range(len(cases))),
         categories={} if list(categories) == [NO_CATEGORY] else categories,
         comparison=comparison,
         usage=spending(run, tally),
         kind=run.kind,
         started=run.started,
         seconds=seconds,
-        complete=not (run.filtered or run.model or any(gap.code in ("unscored", "budget") for gap in ruling.gaps)),
+        complete=not (
+            run.filtered
+            or run.model
+            or any(gap.code in ("unscored", "budget") for gap in gate_result.incomplete_reasons)
+        ),
         model=run.model,
         benchmark=run.benchmark,
         columns=run.columns,
@@ -75,8 +81,8 @@ def summarise_run(
     )
 
 
-def _with_change(ruling: Ruling, rate: Rate, positions: Iterable[int]) -> Rate:
-    counts = ruling.pairing.counts
+def _with_change(gate_result: GateResult, rate: Rate, positions: Iterable[int]) -> Rate:
+    counts = gate_result.pairing.counts
     rows = [counts[position] for position in positions if position in counts]
     if not rows:
         return rate
@@ -84,14 +90,14 @@ def _with_change(ruling: Ruling, rate: Rate, positions: Iterable[int]) -> Rate:
     return structs.replace(rate, before=before, delta=math.fsum(row.change for row in rows) / len(rows))
 
 
-def _steadiness(ruling: Ruling, failed: list[int]) -> tuple[list[str], list[str]]:
+def _steadiness(gate_result: GateResult, failed: list[int]) -> tuple[list[str], list[str]]:
     """Of the cases that failed: those seen to go both ways, and those that never pass and did not just break."""
-    tally, cases = ruling.evidence.tally, ruling.evidence.cases
-    flaky, always, broken = [], [], set(ruling.regression.flipped)
+    tally, cases = gate_result.evidence.tally, gate_result.evidence.cases
+    flaky, always, broken = [], [], set(gate_result.regression.flipped)
     for position in failed:
         passed, scored = tally.all_reruns(position)
         passed, scored = passed + tally.passed[position], scored + tally.scored[position]
-        old = ruling.pairing.counts.get(position)
+        old = gate_result.pairing.counts.get(position)
         if scored == 1 and old is not None and old.before < old.before_trials:
             passed, scored = old.before, scored + old.before_trials
         if passed:

@@ -6,7 +6,7 @@ from array import array
 from collections import Counter
 
 from bancada.analysis.calls import CallTally
-from bancada.records import Phase, Trial
+from bancada.records.trials import Phase, Trial
 
 # Free-text outputs would otherwise give the confusion summary one column each.
 MAX_CONFUSIONS = 2000

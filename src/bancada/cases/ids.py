@@ -14,8 +14,8 @@ from msgspec.json import encode
 from msgspec.structs import force_setattr
 
 from bancada.errors import InputError
-from bancada.records import Case
-from bancada.values import digest, plain
+from bancada.records.cases import Case
+from bancada.values import digest, to_jsonable
 
 
 def _settled(value: Any) -> Any:
@@ -37,7 +37,7 @@ def derived_id(input: Any, file: str | None = None) -> str:
             return sha256(encode(_settled(input))).hexdigest()[:10]
         except UnicodeError:
             pass
-    content = _settled(plain(input))
+    content = _settled(to_jsonable(input))
     return digest(content if file is None else [content, file], 10)
 
 
@@ -70,10 +70,10 @@ def _tell_apart(name: str, twins: list[Case], taken: Collection[str], reserved: 
     """Equal inputs differ by what else they hold, never by their order, so that sorting a sheet swaps no ids."""
     by_label: dict[str, list[Case]] = defaultdict(list)
     for case in twins:
-        by_label[digest(_settled(plain(case.expected)), 6)].append(case)
+        by_label[digest(_settled(to_jsonable(case.expected)), 6)].append(case)
     for label, group in by_label.items():
         stem = name if len(by_label) == 1 else f"{name}-{label}"
-        group.sort(key=lambda case: digest(plain({k: v for k, v in case.extra.items() if k not in reserved})))
+        group.sort(key=lambda case: digest(to_jsonable({k: v for k, v in case.extra.items() if k not in reserved})))
         number = 0
         for case in group:
             while True:

@@ -8,8 +8,8 @@ from typing import Any
 
 from bancada.cases.columns import NEEDS_LABEL, UNMASKED, Roles, Use, header_key
 from bancada.errors import InputError
-from bancada.files import project_root, shown
-from bancada.records import Case
+from bancada.files import display_path, project_root
+from bancada.records.cases import Case
 from bancada.values import as_text
 
 Row = dict[str, Any]
@@ -44,7 +44,7 @@ def attachments(folder: Path, project: Path, *, must_exist: bool = True) -> Call
         if not (path.is_relative_to(root) or path.is_relative_to(folder)):
             raise InputError(f'the file "{name}" is outside the project ({root}). Copy it in. {remedy}')
         if must_exist and not exists:
-            raise InputError(f"the file {shown(path)} does not exist. Paths start at the case file. {remedy}")
+            raise InputError(f"the file {display_path(path)} does not exist. Paths start at the case file. {remedy}")
         return path
 
     return locate

@@ -18,9 +18,9 @@ from bancada.cases.formats import Document, open_document
 from bancada.cases.ids import fill_ids
 from bancada.cases.rows import Row, RowReader, attachments, is_waiting
 from bancada.errors import InputError
-from bancada.files import shown
-from bancada.records import Case
-from bancada.values import as_text, plain
+from bancada.files import display_path
+from bancada.records.cases import Case
+from bancada.values import as_text, to_jsonable
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ def load_file(
 
 def loaded_from(case_set: CaseSet, eval_file: Path) -> Loaded:
     """Cases that an eval lists itself, as if that were their file."""
-    rows = [plain({"input": case.input, "expected": case.expected, **case.extra}) for case in case_set.cases]
+    rows = [to_jsonable({"input": case.input, "expected": case.expected, **case.extra}) for case in case_set.cases]
     document = _Listed(eval_file, {}, None, None, b"")
     return Loaded(document, Roles(["input", "expected"]), list(range(len(rows))), rows, case_set.cases)
 
@@ -214,8 +214,8 @@ def _from_objects(source: Iterable[Any], folder: Path, reserved: Collection[str]
     cases: list[Case] = []
     try:
         for item in items:
-            case = reader.case(plain(item)) if isinstance(item, Mapping) else _own_copy(item, folder)
-            plain([case.input, case.expected])  # Refuses a value that holds itself.
+            case = reader.case(to_jsonable(item)) if isinstance(item, Mapping) else _own_copy(item, folder)
+            to_jsonable([case.input, case.expected])  # Refuses a value that holds itself.
             cases.append(case)
     except ValueError as error:
         raise InputError(f"{where(len(cases))}: {error}") from None
@@ -232,7 +232,7 @@ def _own_copy(item: Any, folder: Path) -> Case:
         raise InputError("a case's critical is True or False, and its extra is a dict.")
     file = None if item.file is None else (folder / item.file).resolve()
     if file is not None and not file.is_file():
-        raise InputError(f"the file {shown(file)} does not exist. Paths start at the eval file's folder.")
+        raise InputError(f"the file {display_path(file)} does not exist. Paths start at the eval file's folder.")
     return replace(
         item,
         id="" if item.id is None else as_text(item.id).strip(),

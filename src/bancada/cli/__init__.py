@@ -13,7 +13,7 @@ import click
 from bancada.cli.output import note
 from bancada.errors import BancadaError
 from bancada.reports.text import one_line
-from bancada.values import plain
+from bancada.values import to_jsonable
 
 _COMMANDS = {
     "init": "init",
@@ -43,7 +43,7 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         for argument in args:
-            if plain(argument) != argument:
+            if to_jsonable(argument) != argument:
                 raise click.UsageError(f'"{one_line(argument)}" is not valid UTF-8. Set the terminal to UTF-8.')
         return super().parse_args(ctx, args)
 

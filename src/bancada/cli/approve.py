@@ -12,8 +12,8 @@ from bancada.cli.output import json_channel, note, print_lines
 from bancada.cli.progress import ProgressBar
 
 if TYPE_CHECKING:
-    from bancada.engine.history import Outcome
-    from bancada.evals.approval import Approval, Refusal
+    from bancada.analysis.result import RunResult
+    from bancada.workflows.approve import Approval, Refusal
 
 
 @click.command("approve")
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 def command(ctx: click.Context, /, **given: Any) -> None:
     """Run every case five times and write the baseline, to be committed."""
     from bancada.cli import running
-    from bancada.evals.approval import Approval
     from bancada.reports.json_report import json_pieces
+    from bancada.workflows.approve import Approval
 
     bar = ProgressBar()
     with json_channel(given["as_json"]) as write:
@@ -47,30 +47,30 @@ def command(ctx: click.Context, /, **given: Any) -> None:
         codes = []
         for approval in approvals:
             with running.under_way(approval.launch, bar):
-                outcome, refusal = approval.go()
+                run_result, refusal = approval.go()
             codes.append(refusal.exit_code if refusal else 0)
             if write:
-                write(json_pieces(outcome, {"approved": refusal is None}))
+                write(json_pieces(run_result, {"approved": refusal is None}))
             else:
-                print_lines(_lines(approval, outcome, refusal))
+                print_lines(_lines(approval, run_result, refusal))
         ctx.exit(running.exit_code(codes))
 
 
-def _lines(approval: Approval, outcome: Outcome, refusal: Refusal | None) -> Iterator[str]:
-    from bancada.files import shown
+def _lines(approval: Approval, run_result: RunResult, refusal: Refusal | None) -> Iterator[str]:
+    from bancada.files import display_path
     from bancada.reports.console import block, wrapped
     from bancada.reports.terminal import notice_lines, report_lines
-    from bancada.reports.text import inert
+    from bancada.reports.text import escape_control
 
-    yield from ["", *report_lines(outcome, verdict=False), ""]
+    yield from ["", *report_lines(run_result, verdict=False), ""]
     if refusal:
-        yield from block("REFUSED", wrapped(inert(refusal.message)), fg="red")
+        yield from block("REFUSED", wrapped(escape_control(refusal.message)), fg="red")
         return
-    problems = approval.needing_acceptance(outcome.report)
-    reasons = [reason for reason in outcome.report.reasons if reason not in problems]
+    problems = approval.needing_acceptance(run_result.report)
+    reasons = [reason for reason in run_result.report.reasons if reason not in problems]
     if problems:
         accepted = " ".join(reason.message for reason in problems)
-        yield from block("Accepted", wrapped(inert(f'{accepted} Reason: "{approval.accept}"')), fg="yellow")
+        yield from block("Accepted", wrapped(escape_control(f'{accepted} Reason: "{approval.accept}"')), fg="yellow")
     elif approval.accept:
         yield from block("Note", wrapped("These trials show no regression or crash, so no acceptance was recorded."))
     yield from block(
@@ -78,4 +78,6 @@ def _lines(approval: Approval, outcome: Outcome, refusal: Refusal | None) -> Ite
     )
     still = [reason for reason in reasons if reason.code != "critical_case"]
     yield from block("Blocking", notice_lines(still), fg="yellow")
-    yield from block("APPROVED", [inert(f"Wrote {shown(approval.plan.baseline_path)}. Commit it.")], fg="green")
+    yield from block(
+        "APPROVED", [escape_control(f"Wrote {display_path(approval.plan.baseline_path)}. Commit it.")], fg="green"
+    )

@@ -12,13 +12,13 @@ from bancada.cli import options as shared
 from bancada.cli.output import json_channel, note, print_lines
 from bancada.cli.progress import ProgressBar
 from bancada.errors import InputError
-from bancada.files import shown
+from bancada.files import display_path
 from bancada.reports.console import block, paint, table, wrapped
 from bancada.reports.text import count, one_line
 
 if TYPE_CHECKING:
     from bancada.analysis.calibration import Disagreement, Measurement
-    from bancada.evals.calibrating import Calibrator
+    from bancada.workflows.calibrate import Calibrator
 
 LISTED = 10
 
@@ -71,13 +71,13 @@ def command(ctx: click.Context, /, **given: Any) -> None:
 
 
 def _calibrators(given: dict[str, Any]) -> list[Calibrator]:
-    from bancada.evals.calibrating import Calibrator
-    from bancada.evals.loading import find_evals
-    from bancada.evals.plan import prepare
+    from bancada.config.loading import find_evals
+    from bancada.config.plan import prepare
+    from bancada.workflows.calibrate import Calibrator
 
     evals = find_evals(given["paths"], note=note)
     plans = [prepare(each, calls=False) for each in evals if given["eval_name"] in (None, each.name)]
-    judged = [plan for plan in plans if plan.grading.judge_calls]
+    judged = [plan for plan in plans if plan.suite.judge_calls]
     if not plans:
         raise InputError(f'There is no eval "{given["eval_name"]}". Choose from: {", ".join(e.name for e in evals)}.')
     if not judged:
@@ -103,7 +103,7 @@ def _lines(result: Measurement, calibrator: Calibrator) -> Iterator[str]:
         return "-" if value is None else f"{value:.0%}"
 
     usage, counts = result.usage, result.counts
-    heading = [one_line(calibrator.grading.info[0].text, 120), count(result.labels, "label")]
+    heading = [one_line(calibrator.suite.info[0].text, 120), count(result.labels, "label")]
     heading += [money(usage["cost"])] if usage["cost"] else []
     yield "   ".join([paint(one_line(result.eval), bold=True), *heading])
     yield ""
@@ -124,7 +124,9 @@ def _lines(result: Measurement, calibrator: Calibrator) -> Iterator[str]:
     yield from ["", *listed, ""] if listed else [""]
     word, colour, meaning = _conclusion(result)
     saved = (
-        "Nothing was saved." if result.status == "incomplete" else f"Saved in {one_line(shown(calibrator.path), 200)}."
+        "Nothing was saved."
+        if result.status == "incomplete"
+        else f"Saved in {one_line(display_path(calibrator.path), 200)}."
     )
     yield paint(word, bold=True, fg=colour)
     yield from wrapped(f"{meaning} {saved}")

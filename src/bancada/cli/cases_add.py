@@ -10,8 +10,6 @@ import click
 import msgspec
 
 from bancada.cases import limits
-from bancada.cases.adding import Added, add_case
-from bancada.cases.masking import Masker
 from bancada.cases.source import placed
 from bancada.cli.cases_options import (
     PATH,
@@ -29,13 +27,15 @@ from bancada.cli.cases_options import (
     say_masked,
     warn,
 )
+from bancada.curation.adding import Added, add_case
 from bancada.errors import InputError
-from bancada.files import shown
-from bancada.records import Case
+from bancada.files import display_path
+from bancada.privacy.masking import Masker
+from bancada.records.cases import Case
 from bancada.reports.text import one_line
 
 if TYPE_CHECKING:
-    from bancada.evals.eval import Eval
+    from bancada.config.spec import Eval
 
 
 @click.command("add")
@@ -116,9 +116,9 @@ def _from_stdin() -> str:
 
 def _check(case: Case, eval: Eval) -> None:
     """A label that the graders refuse would stop every run."""
-    from bancada.graders.grading import Grading
+    from bancada.graders.suite import GraderSuite
 
-    for grader in Grading(eval.graders, eval._folder).graders.values() if eval.graders else ():
+    for grader in GraderSuite(eval.graders, eval._folder).graders.values() if eval.graders else ():
         # The columns that a grader reads are often filled in afterwards, in the spreadsheet.
         if not grader.variables:
             with placed(f"{grader.name} cannot grade the new case"):
@@ -149,15 +149,15 @@ def one_of(role: str, text: str | None, fields: tuple[str, ...], json: str | Non
 
 def say_added(added: Added, masker: Masker) -> None:
     case = added.case
-    if added.outcome == "duplicate":
+    if added.run_result == "duplicate":
         say(f"Not added: it is a duplicate of case {case.id} ({added.where}).")
         return
-    if added.outcome == "updated":
+    if added.run_result == "updated":
         state = f"expects {one_line(masker.value(case.expected))}" + (" and is critical" if case.critical else "")
         say(f"Not added: it is a duplicate of case {case.id} ({added.where}), which now {state}.")
         return
     say(f"Added {'critical ' * case.critical}case {case.id} ({added.where}).")
-    file = case.file and shown(case.file)
+    file = case.file and display_path(case.file)
     for name, value in (
         ("input", case.input),
         ("file", file),

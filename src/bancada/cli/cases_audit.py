@@ -11,10 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 import msgspec
 
-from bancada.cases.audit import Audit, Context, Twins, audit
 from bancada.cases.categories import category_key
-from bancada.cases.logs import Log
-from bancada.cases.sampling import NO_CATEGORY
 from bancada.cases.source import CaseFile, load_file, loaded_from, open_file
 from bancada.cli.cases_options import (
     PATH,
@@ -31,11 +28,14 @@ from bancada.cli.cases_options import (
     say_unchecked,
     warn_of_copies,
 )
+from bancada.curation.audit import Audit, Context, Duplicates, audit
+from bancada.curation.logs import Log
+from bancada.curation.sampling import NO_CATEGORY
 from bancada.errors import InputError
 from bancada.reports.text import count, json_for_log, one_line
 
 if TYPE_CHECKING:
-    from bancada.evals.plan import Plan
+    from bancada.config.plan import Plan
 
 T = TypeVar("T")
 _SHOWN = 10
@@ -71,7 +71,7 @@ def command(
     """
     here = Path.cwd()
     if is_eval(path):
-        from bancada.evals.plan import prepare
+        from bancada.config.plan import prepare
 
         # An eval file's own prints must stay out of the JSON.
         with contextlib.redirect_stdout(sys.stderr):
@@ -180,7 +180,7 @@ def _say_audit(found: Audit, limit: int | None) -> None:
     )
 
 
-def _twins(twins: Twins) -> str:
+def _twins(twins: Duplicates) -> str:
     lines = [
         f"{place}: {one_line(input, 90)}" + ("" if expected is None else f" -> {one_line(expected, 40)}")
         for place, input, expected in list(zip(twins.places, twins.inputs, twins.expected, strict=True))[:4]

@@ -8,9 +8,6 @@ from pathlib import Path
 import click
 
 from bancada.cases.columns import LOOSE, SUGGESTION, header_key
-from bancada.cases.importing import import_cases
-from bancada.cases.logs import Log
-from bancada.cases.masking import Masker
 from bancada.cases.rows import is_waiting
 from bancada.cases.source import CaseFile
 from bancada.cli.cases_options import (
@@ -27,8 +24,11 @@ from bancada.cli.cases_options import (
     say_masked,
     warn,
 )
-from bancada.files import shown
-from bancada.records import Case
+from bancada.curation.importing import import_cases
+from bancada.curation.logs import Log
+from bancada.files import display_path
+from bancada.privacy.masking import Masker
+from bancada.records.cases import Case
 from bancada.reports.text import count
 
 
@@ -49,7 +49,7 @@ def command(source: Path, out: Path, eval_name: str | None, reading: Reading, ma
     masker = masking.masker(Path(file.path).parent)
     imported = import_cases(log, file, Path.cwd(), masker)
     new, duplicates = count(len(imported.cases), "case"), count(imported.duplicates, "duplicate")
-    say(f"Imported {new} into {shown(Path(file.path))}; left out {duplicates}.")
+    say(f"Imported {new} into {display_path(Path(file.path))}; left out {duplicates}.")
     if imported.conflicts:
         warn(f"{count(imported.conflicts, 'duplicate')} had another label than the case that was kept.")
     say_taken(log, imported.cases, masker)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from bancada.cases.file_masking import mask_file
 from bancada.cli.cases_options import (
     PATH,
     Masking,
@@ -18,6 +17,7 @@ from bancada.cli.cases_options import (
     warn,
     warn_of_copies,
 )
+from bancada.curation.file_masking import mask_file
 from bancada.reports.text import count
 
 

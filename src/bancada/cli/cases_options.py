@@ -11,23 +11,23 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bancada.cases.mask_rules import NAMES_MODEL, MaskRules
-from bancada.cases.masking import Masker
 from bancada.cases.source import CaseFile, as_case_file
 from bancada.cli.options import column_option
 from bancada.cli.output import note, print_lines
 from bancada.errors import InputError, did_you_mean
-from bancada.reports.text import count, inert
+from bancada.privacy.masking import Masker
+from bancada.privacy.rules import NAMES_MODEL, MaskRules
+from bancada.reports.text import count, escape_control
 
 if TYPE_CHECKING:
-    from bancada.evals.eval import Eval
+    from bancada.config.spec import Eval
 
 PATH = click.Path(path_type=Path)
 Command = Callable[..., None]
 
 
 def say(text: str) -> None:
-    print_lines([inert(text)])
+    print_lines([escape_control(text)])
 
 
 def warn(text: str) -> None:
@@ -141,7 +141,7 @@ def is_eval(path: Path) -> bool:
 
 
 def choose_eval(path: Path, name: str | None) -> Eval:
-    from bancada.evals.loading import find_evals
+    from bancada.config.loading import find_evals
 
     evals = [eval for eval in find_evals([path]) if name in (None, eval.name)]
     if not evals:

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import click
 
-from bancada.cases.editing import write_new, written
 from bancada.cases.formats import format_of
-from bancada.cases.importing import refuse_same_file
-from bancada.cases.logs import Log, masked_cases
-from bancada.cases.masking import Masker
-from bancada.cases.sampling import DEFAULT_MINIMUM, NO_CATEGORY, Drawn, draw
 from bancada.cases.source import CaseFile
 from bancada.cli.cases_import import say_taken
 from bancada.cli.cases_options import PATH, Masking, Reading, masking_options, reading_options, say, warn
+from bancada.curation.editing import write_new, written
+from bancada.curation.importing import refuse_same_file
+from bancada.curation.logs import Log, masked_cases
+from bancada.curation.sampling import DEFAULT_MINIMUM, NO_CATEGORY, Drawn, draw
+from bancada.privacy.masking import Masker
 from bancada.reports.text import count, one_line
 
 _ROWS_SHOWN = 20

@@ -12,7 +12,7 @@ from bancada.cli import options as shared
 from bancada.cli.output import json_channel, print_lines
 
 if TYPE_CHECKING:
-    from bancada.evals.checking import Check
+    from bancada.workflows.check import Check
 
 
 @click.command("check")
@@ -28,7 +28,7 @@ def command(ctx: click.Context, /, **given: Any) -> None:
 
     from bancada.analysis.report import EXIT_CODES
     from bancada.cli.running import exit_code
-    from bancada.evals.checking import check, read_proofs
+    from bancada.workflows.check import check, read_proofs
 
     with json_channel(given["as_json"]) as write:
         proofs = read_proofs([Path(name) for name in given["reports"]])
@@ -46,11 +46,11 @@ def command(ctx: click.Context, /, **given: Any) -> None:
 def _lines(found: Check) -> Iterator[str]:
     from bancada.reports.console import VERDICT_COLOURS, block, paint, wrapped
     from bancada.reports.terminal import change_lines, notice_lines
-    from bancada.reports.text import inert, one_line
+    from bancada.reports.text import escape_control, one_line
 
     yield f"{paint(one_line(found.eval), bold=True)}   version {found.version[:6]}"
-    yield from block("Covers", wrapped(inert(", ".join(found.covers))))
+    yield from block("Covers", wrapped(escape_control(", ".join(found.covers))))
     yield from block("Changed", change_lines(found.changes))
     yield from block("Warning", notice_lines(found.warnings), fg="yellow")
-    said = list(notice_lines(found.reasons)) or [inert(f"This version was evaluated: {found.proof}.")]
+    said = list(notice_lines(found.reasons)) or [escape_control(f"This version was evaluated: {found.proof}.")]
     yield from block(found.verdict.upper(), said, fg=VERDICT_COLOURS[found.verdict])

@@ -11,8 +11,8 @@ import click
 
 from bancada.cli.output import print_lines
 from bancada.errors import InputError
-from bancada.files import shown
-from bancada.reports.text import inert
+from bancada.files import display_path
+from bancada.reports.text import escape_control
 
 _STARTER = Path(__file__).with_name("starter")
 
@@ -43,8 +43,14 @@ def command(folder: Path) -> None:
     for path, text in files.items():
         if _create(path, text):
             written.append(path)
-        print_lines([inert(f"Wrote {shown(path)}" if path in written else f"Kept  {shown(path)}, which was there")])
-    where = "" if folder == here else f" {shlex.quote(shown(folder))}"
+        print_lines(
+            [
+                escape_control(
+                    f"Wrote {display_path(path)}" if path in written else f"Kept  {display_path(path)}, which was there"
+                )
+            ]
+        )
+    where = "" if folder == here else f" {shlex.quote(display_path(folder))}"
     steps = [
         "",
         f"Try it:  bancada run{where}",
@@ -56,7 +62,7 @@ def command(folder: Path) -> None:
             "CI cannot install this copy of Bancada, which came from a local file or folder. "
             "Add Bancada's URL to requirements.txt, or set BANCADA_REQUIREMENT in the workflow."
         )
-    print_lines(map(inert, steps))
+    print_lines(map(escape_control, steps))
 
 
 def _starter(name: str) -> str:
@@ -87,5 +93,5 @@ def _create(path: Path, text: str) -> bool:
                 path.unlink()
                 raise
     except OSError as error:
-        raise InputError(f"{shown(path)}: cannot write it ({error.strerror}).") from None
+        raise InputError(f"{display_path(path)}: cannot write it ({error.strerror}).") from None
     return True

@@ -13,7 +13,7 @@ from bancada.cli.output import note
 from bancada.errors import InputError
 
 if TYPE_CHECKING:
-    from bancada.evals.plan import Plan
+    from bancada.config.plan import Plan
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -89,10 +89,10 @@ baseline_option = click.option(
 
 def plans_for(given: dict[str, Any], *, model: str | None = None, calls: bool = True) -> list[Plan]:
     """The evals that the `which_evals` options name, all checked before any is run."""
-    from bancada.evals.baselines import refuse_if_left_behind
-    from bancada.evals.loading import chosen_model, eval_from_flags, find_evals
-    from bancada.evals.plan import prepare
-    from bancada.files import shown
+    from bancada.config.loading import chosen_model, eval_from_flags, find_evals
+    from bancada.config.plan import prepare
+    from bancada.files import display_path
+    from bancada.workflows.baselines import refuse_if_left_behind
 
     # As from `--model "$MODEL"` with the variable unset, which would quietly run the usual model.
     if model is not None and not model.strip():
@@ -109,5 +109,7 @@ def plans_for(given: dict[str, Any], *, model: str | None = None, calls: bool = 
     plans = [prepare(each, model=model, columns=given["columns"], calls=calls) for each in evals]
     for path in sorted(unclaimed):
         refuse_if_left_behind(path, plans)
-        note(f"{shown(path)} belongs to no eval that was found. Is its file still named *_eval.py or *_eval.yaml?")
+        note(
+            f"{display_path(path)} belongs to no eval that was found. Is its file still named *_eval.py or *_eval.yaml?"
+        )
     return plans

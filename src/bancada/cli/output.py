@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 import click
 
-from bancada.reports.text import for_log, inert, json_for_log
+from bancada.reports.text import escape_control, for_log, json_for_log
 
 Write = Callable[[Iterable[bytes]], None]
 
 
 def note(message: str) -> None:
     """A remark beside the result, which stays out of a pipe."""
-    click.echo(for_log(inert(message)), err=True)
+    click.echo(for_log(escape_control(message)), err=True)
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -22,15 +22,15 @@ from bancada.cli.progress import ProgressBar
 def command(ctx: click.Context, /, **given: Any) -> None:
     """Grade the latest stored outputs with today's graders, without calling the system."""
     from bancada.cli import running
-    from bancada.evals.regrading import Regrade
     from bancada.reports.files import check_report_paths
+    from bancada.workflows.regrade import Regrade
 
     bar = ProgressBar()
     with json_channel(given["as_json"]) as write:
         plans = shared.plans_for(given, calls=False)
         check_report_paths(given["reports"], read=[path for plan in plans for path in plan.sources])
         options = running.options_from(given, bar)
-        outcomes = []
+        run_results = []
         for regrade in [Regrade(plan, options, given["run"]) for plan in plans]:
             old, now = regrade.source.run, regrade.launch.plan.version
             if old.version.id != now.id:
@@ -38,6 +38,6 @@ def command(ctx: click.Context, /, **given: Any) -> None:
                     f"{old.eval}: these outputs are of version {old.version.id[:6]}; the system is now at {now.id[:6]}."
                 )
             with running.under_way(regrade.launch, bar):
-                outcomes.append(regrade.go())
-            running.print_outcome(outcomes[-1], write, first=len(outcomes) == 1)
-        ctx.exit(running.conclude(outcomes, given, summary=not write))
+                run_results.append(regrade.go())
+            running.print_result(run_results[-1], write, first=len(run_results) == 1)
+        ctx.exit(running.conclude(run_results, given, summary=not write))

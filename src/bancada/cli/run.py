@@ -12,8 +12,8 @@ from bancada.cli.output import Write, json_channel, print_lines
 from bancada.cli.progress import ProgressBar
 
 if TYPE_CHECKING:
-    from bancada.engine.history import Outcome
-    from bancada.evals.launch import Launch
+    from bancada.analysis.result import RunResult
+    from bancada.workflows.run import Launch
 
 
 @click.command("run")
@@ -49,26 +49,26 @@ def command(ctx: click.Context, /, **given: Any) -> None:
                 running.print_dry_run(launch, write)
             return
         several_models = len(set(given["models"])) > 1
-        outcomes: list[Outcome] = []
+        run_results: list[RunResult] = []
         for launch in launches:
             twin = next(
-                (o.run for o in outcomes if (o.run.eval, o.run.place) == (launch.run.eval, launch.run.place)), None
+                (o.run for o in run_results if (o.run.eval, o.run.place) == (launch.run.eval, launch.run.place)), None
             )
             if several_models and twin:
                 launch.compare_with(twin.id)
             with running.under_way(launch, bar):
-                outcomes.append(launch.go())
+                run_results.append(launch.go())
             if not several_models:
-                running.print_outcome(outcomes[-1], write, first=len(outcomes) == 1)
+                running.print_result(run_results[-1], write, first=len(run_results) == 1)
         if several_models:
-            _print_models(outcomes, write)
-        ctx.exit(running.conclude(outcomes, given, summary=not write and not several_models))
+            _print_models(run_results, write)
+        ctx.exit(running.conclude(run_results, given, summary=not write and not several_models))
 
 
 def _launches(given: dict[str, Any], bar: ProgressBar) -> list[Launch]:
     from bancada.cli import running
-    from bancada.evals.launch import Launch
-    from bancada.evals.selection import check_filters, select
+    from bancada.config.selection import check_filters, select
+    from bancada.workflows.run import Launch
 
     options = running.options_from(given, bar)
     plans = [
@@ -92,16 +92,18 @@ def _launches(given: dict[str, Any], bar: ProgressBar) -> list[Launch]:
     ]
 
 
-def _print_models(outcomes: Sequence[Outcome], write: Write | None) -> None:
+def _print_models(run_results: Sequence[RunResult], write: Write | None) -> None:
     from bancada.reports.json_report import json_pieces
     from bancada.reports.overview import advice_for
     from bancada.reports.terminal_models import model_lines
 
-    reports = [outcome.report for outcome in outcomes]
-    advice = advice_for(outcomes)
+    reports = [run_result.report for run_result in run_results]
+    advice = advice_for(run_results)
     if write is None:
         return print_lines(model_lines(reports, advice))
-    for outcome in outcomes:
+    for run_result in run_results:
         write(
-            json_pieces(outcome, {"advice": next((each for each in advice if each.model == outcome.run.model), None)})
+            json_pieces(
+                run_result, {"advice": next((each for each in advice if each.model == run_result.run.model), None)}
+            )
         )

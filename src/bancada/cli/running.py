@@ -9,21 +9,21 @@ from typing import Any
 import msgspec
 
 from bancada.analysis.report import EXIT_CODES, FORMAT
+from bancada.analysis.result import RunResult
 from bancada.cli.output import Write, note, print_lines
 from bancada.cli.progress import ProgressBar
+from bancada.config.plan import Plan
 from bancada.engine.budget import Budget
-from bancada.engine.history import Outcome
-from bancada.evals.launch import Launch, Options, runs_to_resume
-from bancada.evals.plan import Plan
 from bancada.reports.json_report import json_pieces
 from bancada.reports.phrases import usage_ahead
 from bancada.reports.terminal import report_lines
-from bancada.reports.text import count, inert
+from bancada.reports.text import count, escape_control
 from bancada.store.runs import StoredRun
+from bancada.workflows.run import Launch, RunOptions, runs_to_resume
 
 
-def options_from(given: dict[str, Any], bar: ProgressBar) -> Options:
-    return Options(
+def options_from(given: dict[str, Any], bar: ProgressBar) -> RunOptions:
+    return RunOptions(
         repeats=given.get("repeats"),
         concurrency=given["concurrency"],
         timeout=given["timeout"],
@@ -38,7 +38,7 @@ def options_from(given: dict[str, Any], bar: ProgressBar) -> Options:
     )
 
 
-def resumed_runs(plans: Sequence[Plan], options: Options, kind: str, *, resume: bool) -> list[StoredRun | None]:
+def resumed_runs(plans: Sequence[Plan], options: RunOptions, kind: str, *, resume: bool) -> list[StoredRun | None]:
     """With `--resume`, the run that each plan goes on with. Those that start now join the same batch."""
     if not resume:
         return [None] * len(plans)
@@ -65,7 +65,9 @@ def under_way(launch: Launch, bar: ProgressBar) -> Iterator[None]:
 
 def calls_ahead(launch: Launch) -> str:
     run = launch.run
-    return inert(f"{run.eval}: {usage_ahead(run, launch.trials, launch.trials * launch.plan.grading.judge_calls)}")
+    return escape_control(
+        f"{run.eval}: {usage_ahead(run, launch.trials, launch.trials * launch.plan.suite.judge_calls)}"
+    )
 
 
 def print_dry_run(launch: Launch, write: Write | None) -> None:
@@ -78,7 +80,7 @@ def print_dry_run(launch: Launch, write: Write | None) -> None:
             "graders": ", ".join(grader.text for grader in run.graders),
             "baseline": f"{baseline.name}, version {baseline.version.id[:6]}" if baseline else "none",
         }
-        lines = [inert(f"  {name}: {fact}") for name, fact in facts.items() if fact]
+        lines = [escape_control(f"  {name}: {fact}") for name, fact in facts.items() if fact]
         print_lines([calls_ahead(launch), *lines, "  Dry run: all is in order, and no call was made."])
         return
     counted = {
@@ -91,16 +93,16 @@ def print_dry_run(launch: Launch, write: Write | None) -> None:
         "cases": run.cases,
         "trials": launch.trials,
         "system_calls": launch.trials if run.fresh else 0,
-        "judge_calls": launch.trials * launch.plan.grading.judge_calls,
+        "judge_calls": launch.trials * launch.plan.suite.judge_calls,
     }
     write([msgspec.json.encode(counted), b"\n"])
 
 
-def print_outcome(outcome: Outcome, write: Write | None, *, first: bool = True, everything: bool = False) -> None:
+def print_result(run_result: RunResult, write: Write | None, *, first: bool = True, everything: bool = False) -> None:
     if write:
-        write(json_pieces(outcome))
+        write(json_pieces(run_result))
     else:
-        print_lines([*([] if first else ["", ""]), *report_lines(outcome, everything=everything)])
+        print_lines([*([] if first else ["", ""]), *report_lines(run_result, everything=everything)])
 
 
 def exit_code(codes: Sequence[int]) -> int:
@@ -108,12 +110,12 @@ def exit_code(codes: Sequence[int]) -> int:
     return 1 if 1 in codes else max(codes, default=0)
 
 
-def conclude(outcomes: Sequence[Outcome], given: dict[str, Any], *, summary: bool) -> int:
+def conclude(run_results: Sequence[RunResult], given: dict[str, Any], *, summary: bool) -> int:
     """Write the report files, and give the exit code for all these runs together."""
     from bancada.reports.files import publish
 
-    gating = [outcome.report for outcome in outcomes if not outcome.report.benchmark]
-    if summary and len(outcomes) > 1:
-        print_lines(["", inert("; ".join(f"{report.eval}: {report.verdict}" for report in gating))])
-    publish(outcomes, given["reports"], unmasked=given["unmasked"])
+    gating = [run_result.report for run_result in run_results if not run_result.report.benchmark]
+    if summary and len(run_results) > 1:
+        print_lines(["", escape_control("; ".join(f"{report.eval}: {report.verdict}" for report in gating))])
+    publish(run_results, given["reports"], unmasked=given["unmasked"])
     return exit_code([EXIT_CODES[report.verdict] for report in gating])

@@ -29,11 +29,11 @@ def command(name: str | None, limit: int | None, keep: int | None, as_json: bool
     """
     import msgspec
 
-    from bancada.engine.history import prune
     from bancada.errors import InputError, did_you_mean
     from bancada.reports.terminal_layout import with_remarks
     from bancada.reports.text import count
     from bancada.store.runs import Store
+    from bancada.workflows.history import prune
 
     with json_channel(as_json) as write, Store() as store:
         if name is not None and not store.runs(name):

@@ -20,24 +20,24 @@ def command(run: str, case: str | None, **given: Any) -> None:
 
     RUN is the start of a run's id, or "latest".
     """
-    from bancada.engine.history import read_outcome
     from bancada.errors import InputError, did_you_mean
     from bancada.reports.files import check_report_paths, write_reports
     from bancada.reports.json_report import json_pieces
     from bancada.reports.terminal import report_lines
     from bancada.reports.terminal_case import case_lines
     from bancada.store.runs import Store
+    from bancada.workflows.history import read_result
 
     with json_channel(given["as_json"]) as write, Store() as store:
         check_report_paths(given["reports"])
         stored = store.find(run)
-        outcome = read_outcome(store, stored)
+        run_result = read_result(store, stored)
         result = None if case is None else next(store.results(stored, [case]), None)
         if case is not None and result is None:
             known = [key.id for key in store.keys(stored)]
             raise InputError(f'Run {stored.run.id} has no case "{case}".{did_you_mean(case, known)}')
         if write:
-            write(json_pieces(outcome, only=case))
+            write(json_pieces(run_result, only=case))
         else:
-            print_lines(case_lines(stored.run.id, result) if result else report_lines(outcome, everything=True))
-        write_reports([outcome], given["reports"], unmasked=given["unmasked"])
+            print_lines(case_lines(stored.run.id, result) if result else report_lines(run_result, everything=True))
+        write_reports([run_result], given["reports"], unmasked=given["unmasked"])

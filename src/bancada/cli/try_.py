@@ -10,9 +10,6 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from bancada.cases import inbox
-from bancada.cases.adding import add_case
-from bancada.cases.masking import Masker
 from bancada.cli.cases_add import one_of, say_added
 from bancada.cli.cases_options import (
     PATH,
@@ -24,13 +21,16 @@ from bancada.cli.cases_options import (
     pairs,
     say,
 )
+from bancada.config.plan import Plan, prepare
+from bancada.curation import inbox
+from bancada.curation.adding import add_case
 from bancada.errors import InputError
-from bancada.evals.asking import ask
-from bancada.evals.plan import Plan, prepare
-from bancada.files import shown
-from bancada.records import Case
+from bancada.files import display_path
+from bancada.privacy.masking import Masker
+from bancada.records.cases import Case
 from bancada.reports.text import count, one_line
-from bancada.values import as_text, plain
+from bancada.values import as_text, to_jsonable
+from bancada.workflows.try_ import ask
 
 
 @click.command("try")
@@ -76,7 +76,7 @@ def command(
     if dismiss:
         desk.dismiss(waiting_id or desk.id_of(Case(question, extra=pairs(extra, "--extra"))))
     elif question is not None:
-        desk.ask(Case(plain(question), answer, category=category, extra=pairs(extra, "--extra")), keep)
+        desk.ask(Case(to_jsonable(question), answer, category=category, extra=pairs(extra, "--extra")), keep)
     elif waiting_id is not None and keep:
         desk.keep_waiting(waiting_id, answer, category)
     else:
@@ -122,7 +122,7 @@ class _Desk:
             if similar is not None:
                 say(f"  {self.described(similar[0])}")
             if not (_at_a_terminal() and self.offer(waiting, case)):
-                say(f"It waits in {shown(self.inbox)}, and `bancada check` fails until you keep or dismiss it:")
+                say(f"It waits in {display_path(self.inbox)}, and `bancada check` fails until you keep or dismiss it:")
                 self.say_how(waiting.id)
         if not answered:
             raise SystemExit(1 if trial.status == "crashed" else 3)
@@ -144,7 +144,7 @@ class _Desk:
     def check(self, case: Case) -> None:
         """A case that the graders refuse would stop every run."""
         file_of(self.plan.eval)
-        self.plan.grading.check([replace(case, id="tried")], lambda _: "the new case")
+        self.plan.suite.check([replace(case, id="tried")], lambda _: "the new case")
 
     def keep(self, case: Case) -> None:
         say_added(add_case(file_of(self.plan.eval), self.plan.folder, case, self.masker), self.masker)
@@ -191,7 +191,7 @@ class _Desk:
     def review(self, only: str | None) -> None:
         questions = inbox.waiting(self.inbox, self.plan.cases) if only is None else [inbox.find(self.inbox, only)]
         say(
-            f"{count(len(questions), 'question')} waiting in {shown(self.inbox)}."
+            f"{count(len(questions), 'question')} waiting in {display_path(self.inbox)}."
             if questions
             else "The inbox is empty."
         )

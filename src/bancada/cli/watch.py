@@ -14,11 +14,11 @@ from typing import Any, NoReturn
 import click
 
 from bancada.cli.output import note
-from bancada.evals.loading import eval_files
-from bancada.evals.plan import Plan
-from bancada.evals.watching import Watcher, sources_of
-from bancada.files import shown
+from bancada.config.loading import eval_files
+from bancada.config.plan import Plan
+from bancada.files import display_path
 from bancada.reports.text import count
+from bancada.workflows.watch import Watcher, sources_of
 
 # Ctrl-C at a terminal reaches the run too. A signal sent to this process alone is passed on after this long.
 PASS_ON_SECONDS = 1.0
@@ -38,13 +38,13 @@ def watch(command: click.Command, given: dict[str, Any]) -> NoReturn:
             watcher.starting()
             _run(list(_arguments(command, given)))
             for path in watcher.ran(pickle.loads(told.read_bytes()) if told.exists() else None):
-                note(f"{shown(path)} changes during every run, so it is no longer watched.")
+                note(f"{display_path(path)} changes during every run, so it is no longer watched.")
             told.unlink(missing_ok=True)
             given["resume"] = False
             note(f"\nWatching {count(len(watcher), 'file')}. Ctrl-C stops.")
             changed = watcher.wait()
             more = f" and {len(changed) - 3:,} more" if len(changed) > 3 else ""
-            note(f"Changed: {', '.join(map(shown, changed[:3]))}{more}\n")
+            note(f"Changed: {', '.join(map(display_path, changed[:3]))}{more}\n")
 
 
 def tell_sources(plans: Sequence[Plan], file: str) -> None:

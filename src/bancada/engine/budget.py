@@ -8,7 +8,8 @@ import threading
 from msgspec import structs
 
 from bancada.models.prices import cost_of
-from bancada.records import Call, Trial
+from bancada.records.calls import Call
+from bancada.records.trials import Trial
 
 
 def priced(trial: Trial) -> Trial:

@@ -10,8 +10,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from bancada.analysis.calibration import JudgeSummary, summarise
-from bancada.analysis.format_break import diagnose
-from bancada.analysis.gate import Evidence, Ruling
+from bancada.analysis.gate import GateInput, GateResult
 from bancada.analysis.report import Notice, Report
 from bancada.analysis.summary import summarise_run
 from bancada.analysis.tally import Tally
@@ -19,8 +18,12 @@ from bancada.engine.budget import Budget, priced
 from bancada.engine.recorder import Recorder, Slot
 from bancada.engine.trial import Job, regradable
 from bancada.engine.workers import Runner
-from bancada.graders.grading import Grading
-from bancada.records import Baseline, Case, CaseKey, Phase, Run, Trial
+from bancada.graders.format_break import diagnose
+from bancada.graders.suite import GraderSuite
+from bancada.records.baselines import Baseline
+from bancada.records.cases import Case, CaseKey
+from bancada.records.runs import Run
+from bancada.records.trials import Phase, Trial
 from bancada.store.calibration import Calibration
 from bancada.store.liveness import working_on
 from bancada.store.runs import PAGE, Store, StoredRun
@@ -40,7 +43,7 @@ class Assignment(Struct, kw_only=True):
 
     cases: Sequence[Case]
     keys: Sequence[CaseKey]
-    grading: Grading
+    suite: GraderSuite
     runner: Runner
     baseline: Baseline | None = None
     # A file's text by its hash, for those that the store does not hold.
@@ -77,11 +80,11 @@ class Execution:
             finally:
                 self.recorder.flush()
             self._price_calls()
-            ruling = self._rule()
+            gate_result = self._rule()
             failures = sum(self.tally.scored) > sum(self.tally.passed) + sum(self.tally.crashed)
-            found = diagnose(self.assignment.grading, lambda: self.store.results(self.stored)) if failures else None
+            found = diagnose(self.assignment.suite, lambda: self.store.results(self.stored)) if failures else None
             seconds = round(self.stored.seconds + time.monotonic() - started, 3)
-            report = summarise_run(ruling, self._text, seconds=seconds, format_break=found)
+            report = summarise_run(gate_result, self._text, seconds=seconds, format_break=found)
             ended = structs.replace(
                 self.stored,
                 seconds=seconds,
@@ -174,9 +177,9 @@ class Execution:
                 changed.clear()
         self.store.put_trials(self.stored, changed)
 
-    def _rule(self) -> Ruling:
-        return Ruling(
-            Evidence(
+    def _rule(self) -> GateResult:
+        return GateResult(
+            GateInput(
                 run=self.run,
                 cases=self.assignment.keys,
                 tally=self.tally,

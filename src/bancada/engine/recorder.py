@@ -8,7 +8,7 @@ from collections.abc import Callable
 from bancada.analysis.report import Notice
 from bancada.analysis.tally import Tally
 from bancada.engine.budget import Budget, priced
-from bancada.records import Phase, Trial
+from bancada.records.trials import Phase, Trial
 from bancada.store.runs import PAGE, Store, StoredRun
 
 Slot = tuple[int, Phase, int]

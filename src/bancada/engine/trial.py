@@ -9,16 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bancada.errors import Crashed, Halt, Unscored
-from bancada.graders.grading import Grading, Sample
+from bancada.graders.base import Sample
+from bancada.graders.suite import GraderSuite
 from bancada.models.faults import classify_exception
-from bancada.models.scope import Scope
-from bancada.records import Case, Graded, Output, Phase, Status, Trial
-from bancada.redact import HIDDEN, environment_secrets, redact
+from bancada.models.trial_context import TrialContext
+from bancada.privacy.secrets import HIDDEN, environment_secrets, redact
+from bancada.records.cases import Case
+from bancada.records.grades import GradeRecord
+from bancada.records.trials import Output, Phase, Status, Trial
 from bancada.systems.base import System
 from bancada.systems.function import Function
 from bancada.systems.modules import is_own
 from bancada.threads import in_thread, shared_loop
-from bancada.values import as_text, plain
+from bancada.values import as_text, to_jsonable
 
 if TYPE_CHECKING:
     import asyncio
@@ -36,7 +39,7 @@ class Job(NamedTuple):
     kept: Trial | None = None
 
 
-class Flight(Scope):
+class RunningTrial(TrialContext):
     """A trial under way."""
 
     __slots__ = ("cancel", "halt", "job", "retry", "sample")
@@ -71,22 +74,22 @@ def _replayed(value: Any) -> Any:
 class TrialMaker:
     """Nothing that a system or a grader does, `sys.exit` included, gets past its own trial."""
 
-    def __init__(self, system: System, grading: Grading, retries: int = 0) -> None:
+    def __init__(self, system: System, suite: GraderSuite, retries: int = 0) -> None:
         self.system = system
-        self.grading = grading
+        self.suite = suite
         # Built-in systems retry their own faults, and two layers would multiply.
         self.is_function = isinstance(system, Function)
         self.retries = retries if self.is_function else 0
-        self._judges = {grader.name for grader in grading.info if grader.judge}
+        self._judges = {grader.name for grader in suite.info if grader.judge}
         self._secrets = [secret for secret in environment_secrets() if len(secret) >= 16]
 
-    def make(self, flight: Flight, loop: asyncio.AbstractEventLoop | None) -> Trial:
+    def make(self, flight: RunningTrial, loop: asyncio.AbstractEventLoop | None) -> Trial:
         attempt = 0
         while True:
             try:
                 job = flight.job
                 sample = self._sample(flight, None if job.kept else self.system.call(job.case))
-                grades = self._grade_on(loop, flight, sample) if self.grading.is_async else self.grading.grade(sample)
+                grades = self._grade_on(loop, flight, sample) if self.suite.is_async else self.suite.grade(sample)
                 trial = self._graded(flight, grades)
             except BaseException as error:
                 trial = self._raised(flight, error)
@@ -97,7 +100,7 @@ class TrialMaker:
                 time.sleep(_pause(attempt))
             flight.started, flight.grading, flight.sample = time.monotonic(), False, None
 
-    async def amake(self, flight: Flight) -> Trial:
+    async def amake(self, flight: RunningTrial) -> Trial:
         import asyncio
 
         attempt = 0
@@ -117,11 +120,11 @@ class TrialMaker:
                 await asyncio.sleep(_pause(attempt))
             flight.started, flight.grading, flight.sample = time.monotonic(), False, None
 
-    def timed_out(self, flight: Flight) -> Trial:
+    def timed_out(self, flight: RunningTrial) -> Trial:
         what = "Grading timed out" if flight.sample else "Timed out"
         return self._trial(flight, "unscored", f"{what} after {flight.timeout:g} s. Raise timeout if that is normal.")
 
-    def _sample(self, flight: Flight, output: Any) -> Sample:
+    def _sample(self, flight: RunningTrial, output: Any) -> Sample:
         if flight.abandoned:
             raise Unscored("abandoned")
         kept, context = flight.job.kept, None
@@ -138,25 +141,25 @@ class TrialMaker:
         flight.start_grading()
         return flight.sample
 
-    def _grade_on(self, loop: asyncio.AbstractEventLoop | None, flight: Flight, sample: Sample) -> tuple[Graded, ...]:
+    def _grade_on(
+        self, loop: asyncio.AbstractEventLoop | None, flight: RunningTrial, sample: Sample
+    ) -> tuple[GradeRecord, ...]:
         import asyncio
 
         future = asyncio.run_coroutine_threadsafe(self._agrade(flight, sample), loop or shared_loop())
         flight.cancel = future.cancel
         return future.result()
 
-    async def _agrade(self, flight: Flight, sample: Sample) -> tuple[Graded, ...]:
-        if self.grading.is_async:
-            return await self.grading.agrade(sample, self._verdicts_to_keep(flight.job.kept))
-        return (
-            await in_thread(lambda: self.grading.grade(sample)) if self.grading.blocking else self.grading.grade(sample)
-        )
+    async def _agrade(self, flight: RunningTrial, sample: Sample) -> tuple[GradeRecord, ...]:
+        if self.suite.is_async:
+            return await self.suite.agrade(sample, self._verdicts_to_keep(flight.job.kept))
+        return await in_thread(lambda: self.suite.grade(sample)) if self.suite.blocking else self.suite.grade(sample)
 
-    def _verdicts_to_keep(self, kept: Trial | None) -> Mapping[str, Graded]:
+    def _verdicts_to_keep(self, kept: Trial | None) -> Mapping[str, GradeRecord]:
         grades = kept.grades if kept else ()
         return {g.grader: g for g in grades if g.grader in self._judges and g.status in ("passed", "failed")}
 
-    def _graded(self, flight: Flight, grades: tuple[Graded, ...]) -> Trial:
+    def _graded(self, flight: RunningTrial, grades: tuple[GradeRecord, ...]) -> Trial:
         statuses = [grade.status for grade in grades]
         status: Status = "failed" if "failed" in statuses else "unscored" if "unscored" in statuses else "passed"
         flight.retry = False
@@ -168,7 +171,7 @@ class TrialMaker:
         scores = [grade.score for grade in grades if grade.score is not None]
         return self._trial(flight, status, None, grades, sum(scores) / len(scores) if scores else None)
 
-    def _swallowed_fault(self, flight: Flight) -> str | None:
+    def _swallowed_fault(self, flight: RunningTrial) -> str | None:
         """A function may catch a provider's error and answer with a default, which says nothing about the prompt."""
         last = flight.calls[-1] if flight.calls and self.is_function else None
         if last is None or last.fault not in ("provider", "fatal"):
@@ -177,7 +180,7 @@ class TrialMaker:
         flight.halt, flight.retry = (message, False) if last.fault == "fatal" else (None, True)
         return message
 
-    def _raised(self, flight: Flight, error: BaseException) -> Trial:
+    def _raised(self, flight: RunningTrial, error: BaseException) -> Trial:
         flight.retry = False
         if isinstance(error, Unscored | Crashed):
             flight.halt = redact(str(error)) if isinstance(error, Halt) else None
@@ -194,17 +197,17 @@ class TrialMaker:
 
     def _trial(
         self,
-        flight: Flight,
+        flight: RunningTrial,
         status: Status,
         error: str | None,
-        grades: tuple[Graded, ...] = (),
+        grades: tuple[GradeRecord, ...] = (),
         score: float | None = None,
     ) -> Trial:
         job, sample = flight.job, flight.sample
         output, truncated, leaked = self._storable(sample.output) if sample else (None, False, False)
         if leaked:
             # A reason or a label quotes the output, perhaps cut or in lower case, where no search would find the key.
-            grades = tuple(Graded(g.grader, g.status, g.score, HIDDEN, fields=g.fields) for g in grades)
+            grades = tuple(GradeRecord(g.grader, g.status, g.score, HIDDEN, fields=g.fields) for g in grades)
         context = sample.context if sample else None
         if context:
             context = [self._without_secrets(text) for text in context]
@@ -218,7 +221,7 @@ class TrialMaker:
             output=output,
             answered=sample is not None,
             truncated=truncated,
-            error=error and plain(redact(error[:10_000])[:2000]),
+            error=error and to_jsonable(redact(error[:10_000])[:2000]),
             score=0.0 if status == "crashed" else score,
             seconds=round(flight.elapsed(), 6) if sample is None else sample.seconds and round(sample.seconds, 6),
             grades=grades,
@@ -230,7 +233,7 @@ class TrialMaker:
     def _storable(self, value: Any) -> tuple[Any, bool, bool]:
         """The output as it is stored, whether that is only its start, and whether it held a secret."""
         try:
-            output = plain(value)
+            output = to_jsonable(value)
         except (Exception, SystemExit) as error:
             return f"(a {type(value).__name__} that cannot be stored: {describe(error)})", True, False
         text = output if type(output) is str else as_text(output)
@@ -262,7 +265,7 @@ def describe(error: BaseException) -> str:
         text = str(error)
     except (Exception, SystemExit):
         text = ""
-    return plain(f"{type(error).__name__}{': ' if text else ''}{text[:1500]}{place}")  # type: ignore[no-any-return]
+    return to_jsonable(f"{type(error).__name__}{': ' if text else ''}{text[:1500]}{place}")  # type: ignore[no-any-return]
 
 
 def _pause(attempt: int) -> float:

@@ -15,10 +15,10 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 
-from bancada.engine.trial import Flight, Job, TrialMaker
-from bancada.models.observe import observing
-from bancada.models.scope import current
-from bancada.records import Trial
+from bancada.engine.trial import Job, RunningTrial, TrialMaker
+from bancada.models.trial_context import current
+from bancada.observing.hooks import observing
+from bancada.records.trials import Trial
 from bancada.threads import abandon_loop, shared_loop
 
 if TYPE_CHECKING:
@@ -99,29 +99,29 @@ class Workers:
 
     def __exit__(self, *error: Any) -> None:
         self._held.close()
-        if self.maker.system.is_async or self.maker.grading.is_async:
+        if self.maker.system.is_async or self.maker.suite.is_async:
             import asyncio
 
             async def close() -> None:
                 await self.maker.system.aclose()
-                await self.maker.grading.aclose()
+                await self.maker.suite.aclose()
 
             with contextlib.suppress(TimeoutError):
                 asyncio.run_coroutine_threadsafe(close(), self.loop or shared_loop()).result(GRACE_SECONDS)
 
     def run(self, jobs: Iterable[Job], sink: Sink) -> None:
-        _Shift(self, jobs, sink).run()
+        WorkerPool(self, jobs, sink).run()
 
 
-class _Shift:
+class WorkerPool:
     """One list of jobs. Whoever takes a flight out of `flying`, its worker or the timekeeper, records its trial."""
 
     def __init__(self, workers: Workers, jobs: Iterable[Job], sink: Sink) -> None:
         self.maker, self.timeout, self.sink = workers.maker, workers.timeout, sink
         self.concurrency, self.loop = workers.concurrency, workers.loop
         self.queue = deque(jobs)
-        self.flying: dict[int, Flight] = {}
-        self.crew: set[int] = set()
+        self.flying: dict[int, RunningTrial] = {}
+        self.workers: set[int] = set()
         self.tasks: dict[int, asyncio.Task[Any]] = {}
         self.numbers = itertools.count()
         self.done = threading.Event()
@@ -131,7 +131,7 @@ class _Shift:
         if not self.queue:
             return
         try:
-            self._hire(min(self.concurrency, len(self.queue)))
+            self._start_workers(min(self.concurrency, len(self.queue)))
             while not self.done.wait(TICK_SECONDS):
                 self.sink.tick()
                 self._keep_time()
@@ -145,10 +145,10 @@ class _Shift:
         if self.error is not None:
             raise self.error
 
-    def _hire(self, count: int) -> None:
-        hired = [next(self.numbers) for _ in range(count)]
-        self.crew.update(hired)
-        for worker in hired:
+    def _start_workers(self, count: int) -> None:
+        started = [next(self.numbers) for _ in range(count)]
+        self.workers.update(started)
+        for worker in started:
             if self.maker.system.is_async:
                 import asyncio
 
@@ -157,17 +157,17 @@ class _Shift:
                 context = contextvars.copy_context()
                 threading.Thread(target=context.run, args=(self._work, worker), daemon=True).start()
 
-    def _flights(self, worker: int) -> Iterator[Flight]:
-        while worker in self.crew and self.sink.open:
+    def _flights(self, worker: int) -> Iterator[RunningTrial]:
+        while worker in self.workers and self.sink.open:
             try:
-                flight = Flight(self.queue.popleft(), self.timeout)
+                flight = RunningTrial(self.queue.popleft(), self.timeout)
             except IndexError:
                 return
             current.set(flight)
             self.flying[worker] = flight
             yield flight
 
-    def _land(self, worker: int, flight: Flight, trial: Trial) -> bool:
+    def _record(self, worker: int, flight: RunningTrial, trial: Trial) -> bool:
         if self.flying.pop(worker, None) is None:
             return False
         if flight.halt:
@@ -178,9 +178,9 @@ class _Shift:
     def _work(self, worker: int) -> None:
         try:
             for flight in self._flights(worker):
-                if not self._land(worker, flight, self.maker.make(flight, self.loop)):
+                if not self._record(worker, flight, self.maker.make(flight, self.loop)):
                     return
-            self._dismiss(worker)
+            self._retire(worker)
         except BaseException as error:
             self._fail(error)
 
@@ -194,18 +194,18 @@ class _Shift:
         try:
             for flight in self._flights(worker):
                 flight.cancel = lambda: loop.call_soon_threadsafe(task.cancel)
-                if not self._land(worker, flight, await self.maker.amake(flight)):
+                if not self._record(worker, flight, await self.maker.amake(flight)):
                     return
-            self._dismiss(worker)
+            self._retire(worker)
         except BaseException as error:
             if flight is None or not flight.abandoned:
                 self._fail(error)
         finally:
             self.tasks.pop(worker, None)
 
-    def _dismiss(self, worker: int) -> None:
-        self.crew.discard(worker)
-        if not self.crew:
+    def _retire(self, worker: int) -> None:
+        self.workers.discard(worker)
+        if not self.workers:
             self.done.set()
 
     def _fail(self, error: BaseException) -> None:
@@ -213,7 +213,7 @@ class _Shift:
         self.error = self.error or (error if isinstance(error, Exception) else RuntimeError(repr(error)))
         self.done.set()
 
-    def _give_up(self, worker: int) -> Flight | None:
+    def _give_up(self, worker: int) -> RunningTrial | None:
         flight = self.flying.pop(worker, None)
         if flight is not None:
             _left_running.set()
@@ -229,8 +229,8 @@ class _Shift:
         for worker, seen in late:
             if self.flying.get(worker) is seen and (flight := self._give_up(worker)):
                 self.sink.add(self.maker.timed_out(flight))
-                self._hire(1)
-                self._dismiss(worker)
+                self._start_workers(1)
+                self._retire(worker)
 
     def _left_frozen_loop(self, oldest: int) -> bool:
         """Blocking code in a coroutine stops every other trial too. Those start again on a new loop."""
@@ -247,7 +247,7 @@ class _Shift:
         if (blocking := self.flying.get(culprit)) is None or blocking.remaining() >= 0:
             return True
         abandon_loop(loop)
-        stranded = list(self.crew)
+        stranded = list(self.workers)
         for worker in stranded:
             flight = self._give_up(worker)
             self.tasks.pop(worker, None)
@@ -255,13 +255,13 @@ class _Shift:
                 self.sink.add(self.maker.timed_out(blocking))
             elif flight is not None:
                 self.queue.appendleft(flight.job)
-        self._hire(len(stranded))
+        self._start_workers(len(stranded))
         for worker in stranded:
-            self._dismiss(worker)
+            self._retire(worker)
         return True
 
 
-class StandingShift(_Shift):
+class OpenWorkerPool(WorkerPool):
     """Takes jobs as they arrive, for a caller that keeps the time itself by calling `tend` every so often."""
 
     def __init__(self, workers: Workers, sink: Sink) -> None:
@@ -272,6 +272,6 @@ class StandingShift(_Shift):
             raise self.error
         self._keep_time()
         if self.sink.open:
-            self._hire(min(self.concurrency - len(self.crew), len(self.queue)))
+            self._start_workers(min(self.concurrency - len(self.workers), len(self.queue)))
         else:
             self.queue.clear()

@@ -6,55 +6,38 @@ import importlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from bancada.graders.budgets import max_cost, max_seconds
-    from bancada.graders.citations import cites
-    from bancada.graders.dates import date
-    from bancada.graders.equality import exact, label
-    from bancada.graders.fieldwise import fields
-    from bancada.graders.grounding import no_invented_numbers
-    from bancada.graders.judging import judge
-    from bancada.graders.numeric import number
-    from bancada.graders.personal import no_personal_data
-    from bancada.graders.queries import sql
-    from bancada.graders.rules import contains, excludes, matches, max_words
-    from bancada.graders.shapes import schema
-    from bancada.graders.threshold import at_least
-    from bancada.graders.tools import tools_called
+    from bancada.graders.builtin.at_least import at_least
+    from bancada.graders.builtin.cites import cites
+    from bancada.graders.builtin.contains import contains
+    from bancada.graders.builtin.date import date
+    from bancada.graders.builtin.exact import exact
+    from bancada.graders.builtin.excludes import excludes
+    from bancada.graders.builtin.fields import fields
+    from bancada.graders.builtin.judge import judge
+    from bancada.graders.builtin.label import label
+    from bancada.graders.builtin.matches import matches
+    from bancada.graders.builtin.max_cost import max_cost
+    from bancada.graders.builtin.max_seconds import max_seconds
+    from bancada.graders.builtin.max_words import max_words
+    from bancada.graders.builtin.no_invented_numbers import no_invented_numbers
+    from bancada.graders.builtin.no_personal_data import no_personal_data
+    from bancada.graders.builtin.number import number
+    from bancada.graders.builtin.schema import schema
+    from bancada.graders.builtin.sql import sql
+    from bancada.graders.builtin.tools_called import tools_called
 
 __all__ = [
     "at_least", "cites", "contains", "date", "exact", "excludes", "fields", "judge", "label", "matches", "max_cost",
     "max_seconds", "max_words", "no_invented_numbers", "no_personal_data", "number", "schema", "sql", "tools_called",
 ]  # fmt: skip
 
-# Loaded on first use. No module shares a grader's name, or importing it would hide the grader.
-_HOMES = {
-    "at_least": "threshold",
-    "cites": "citations",
-    "contains": "rules",
-    "date": "dates",
-    "exact": "equality",
-    "excludes": "rules",
-    "fields": "fieldwise",
-    "judge": "judging",
-    "label": "equality",
-    "matches": "rules",
-    "max_cost": "budgets",
-    "max_seconds": "budgets",
-    "max_words": "rules",
-    "no_invented_numbers": "grounding",
-    "no_personal_data": "personal",
-    "number": "numeric",
-    "schema": "shapes",
-    "sql": "queries",
-    "tools_called": "tools",
-}
-
+# Each is imported on first use, from the file of its name in builtin/.
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in __all__:
             raise AttributeError(f"module 'bancada.graders' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"bancada.graders.{_HOMES[name]}"), name)
+        return getattr(importlib.import_module(f"{__name__}.builtin.{name}"), name)
 
     def __dir__() -> list[str]:
         return __all__

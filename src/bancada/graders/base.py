@@ -13,9 +13,11 @@ from typing import Any, ParamSpec, Self
 from msgspec import Struct
 
 from bancada.errors import InputError, Unscored, did_you_mean
-from bancada.graders.identity import identity, name_of, spelt
+from bancada.graders.identity import as_source, identity, name_of
 from bancada.graders.wording import brief
-from bancada.records import Call, Case, Grade
+from bancada.records.calls import Call
+from bancada.records.cases import Case
+from bancada.records.grades import Grade
 from bancada.values import as_text
 
 P = ParamSpec("P")
@@ -136,9 +138,11 @@ class Grader:
         return grader.grade(Sample(case, output, context, calls, seconds))
 
     def __repr__(self) -> str:
-        options = (f"{key}={spelt(value)}" for key, value in self.options.items() if key.isidentifier())
-        dotted = [f"{spelt(key)}: {spelt(value)}" for key, value in self.options.items() if not key.isidentifier()]
-        parts = [*map(spelt, self.args), *options, *(["**{" + ", ".join(dotted) + "}"] if dotted else [])]
+        options = (f"{key}={as_source(value)}" for key, value in self.options.items() if key.isidentifier())
+        dotted = [
+            f"{as_source(key)}: {as_source(value)}" for key, value in self.options.items() if not key.isidentifier()
+        ]
+        parts = [*map(as_source, self.args), *options, *(["**{" + ", ".join(dotted) + "}"] if dotted else [])]
         return f"{self.factory.__name__ if self.factory else self.name}({', '.join(parts)})"
 
 
@@ -148,7 +152,7 @@ def built_in(factory: Callable[P, Any]) -> Callable[P, Grader]:
     @functools.wraps(factory)
     def make(*args: P.args, **kwargs: P.kwargs) -> Grader:
         made = factory(*args, **kwargs)
-        grader = made if isinstance(made, Grader) else Function(made, trusted=True)
+        grader = made if isinstance(made, Grader) else FunctionGrader(made, trusted=True)
         grader.name = grader.name if isinstance(made, Grader) and grader.name else factory.__name__
         grader.factory = make
         grader.args, grader.options = _arguments(factory, args, kwargs)
@@ -189,7 +193,7 @@ _PARTS: dict[str, Callable[[Sample], Any]] = {
 }
 
 
-class Function(Grader):
+class FunctionGrader(Grader):
     """A plain function, sync or async, that names what it needs."""
 
     def __init__(self, function: Callable[..., Any], trusted: bool = False) -> None:
@@ -283,7 +287,7 @@ def as_grader(value: Any) -> Grader:
         raise InputError(
             f"{brief(repr(value))} is not a grader. Give a function, or one from bancada.graders such as exact()."
         )
-    return Function(value)
+    return FunctionGrader(value)
 
 
 def as_part(value: Any, whole: str) -> Grader:

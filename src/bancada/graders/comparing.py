@@ -8,9 +8,10 @@ from typing import Any
 
 from bancada.errors import InputError
 from bancada.graders.base import Grader, Sample, require
-from bancada.graders.picking import Absent, Extract, Picker, dig, structured
+from bancada.graders.reading.picking import Absent, Extract, Picker, dig, structured
 from bancada.graders.wording import brief, differs, some
-from bancada.records import Case, Grade
+from bancada.records.cases import Case
+from bancada.records.grades import Grade
 
 # As Python prints a list, or as a spreadsheet's autocorrection leaves one.
 _QUOTED_LIST = re.compile(r"""\s*\[\s*["'“‘]""")

@@ -12,8 +12,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from bancada.redact import environment_secrets
-from bancada.values import digest, plain
+from bancada.privacy.secrets import environment_secrets
+from bancada.values import digest, to_jsonable
 
 
 def name_of(function: Any) -> str:
@@ -22,12 +22,12 @@ def name_of(function: Any) -> str:
     return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
 
 
-def spelt(value: Any) -> str:
+def as_source(value: Any) -> str:
     """An argument as Python source, as far as it has one."""
     if isinstance(value, re.Pattern):
         value = value.pattern
     if isinstance(value, PurePath):
-        return f"Path({spelt(value.name if value.is_absolute() else value.as_posix())})"
+        return f"Path({as_source(value.name if value.is_absolute() else value.as_posix())})"
     if isinstance(value, str):
         if value.isprintable() and "\\" in value and not value.endswith("\\"):
             for quote in "\"'":
@@ -36,7 +36,7 @@ def spelt(value: Any) -> str:
         text = repr(value)
         return text if '"' in value or "'" in value else f'"{text[1:-1]}"'
     if isinstance(value, list | tuple | set | frozenset):
-        items = map(spelt, value)
+        items = map(as_source, value)
         return f"[{', '.join(items if isinstance(value, list | tuple) else sorted(items))}]"
     if callable(value) and not hasattr(value, "identity"):
         return name_of(value)
@@ -49,7 +49,7 @@ Seen = dict[int, Any]
 def identity(value: Any, seen: Seen | None = None) -> Any:
     """The value as JSON data. A function is its syntax tree with the plain values and helpers that it refers to."""
     if value is None or isinstance(value, str | bytes | int | float | enum.Enum):
-        return plain(value)
+        return to_jsonable(value)
     seen = {} if seen is None else seen
     if id(value) not in seen:
         # Each value is worked out once, since helpers share helpers. Holding it keeps its id from being reused.
@@ -66,7 +66,7 @@ def _described(value: Any, seen: Seen) -> Any:
     if isinstance(value, set | frozenset):
         return sorted((identity(item, seen) for item in value), key=str)
     if isinstance(value, re.Pattern):
-        return [plain(value.pattern), value.flags]
+        return [to_jsonable(value.pattern), value.flags]
     if isinstance(value, PurePath):
         return value.name
     if type(value).__module__ in ("decimal", "fractions", "datetime"):
@@ -192,5 +192,5 @@ def _tree(node: Any) -> Any:
 
 def _bytecode(code: types.CodeType) -> Any:
     """For a function typed at a prompt, which has no source to read."""
-    constants = [_bytecode(item) if inspect.iscode(item) else plain(item) for item in code.co_consts]
+    constants = [_bytecode(item) if inspect.iscode(item) else to_jsonable(item) for item in code.co_consts]
     return [code.co_code.hex(), list(code.co_names), constants]

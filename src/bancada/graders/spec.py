@@ -13,7 +13,7 @@ import bancada.graders
 from bancada.errors import InputError, did_you_mean
 from bancada.graders.base import Grader
 from bancada.graders.wording import brief
-from bancada.values import plain
+from bancada.values import to_jsonable
 
 _REFERENCE = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
@@ -43,7 +43,7 @@ def to_spec(value: Any) -> Any:
         return {value.factory.__name__: options} if options else value.factory.__name__
     if isinstance(value, re.Pattern):
         return value.pattern
-    return plain(value)
+    return to_jsonable(value)
 
 
 def _from_text(text: str) -> Callable[..., Any]:

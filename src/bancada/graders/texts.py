@@ -12,10 +12,11 @@ from msgspec.structs import replace
 
 from bancada.errors import InputError
 from bancada.graders.base import Grader, Sample, require
-from bancada.graders.picking import structured
-from bancada.records import Case, Grade
+from bancada.graders.reading.picking import structured
+from bancada.records.cases import Case
+from bancada.records.grades import Grade
 from bancada.templates import Template
-from bancada.values import as_text, plain
+from bancada.values import as_text, to_jsonable
 
 NO_OUTPUT = Grade(False, reason="the output is None")
 
@@ -39,7 +40,7 @@ def leaves(data: Any) -> Iterator[Any]:
 
 def prose(output: Any) -> str:
     """An object's values, one a line. As JSON, its keys and escapes would pass for words."""
-    return "\n".join(map(as_text, leaves(plain(output))))
+    return "\n".join(map(as_text, leaves(to_jsonable(output))))
 
 
 def decoded(output: Any) -> Any:
@@ -60,7 +61,7 @@ def no_answer(sample: Sample) -> Grade | None:
     """A system that forgot its `return`, or answers "" when it fails, breaks no rule and must not pass for that."""
     if sample.output is None:
         return NO_OUTPUT
-    empty = not sample.is_field and _is_empty(plain(decoded(sample.output)))
+    empty = not sample.is_field and _is_empty(to_jsonable(decoded(sample.output)))
     return Grade(False, reason="the output is empty") if empty else None
 
 

@@ -1,1 +1,1 @@
-"""Talks to models, and observes the calls that a user's own function makes to them."""
+"""Calls models, with one reader and writer for each wire format."""

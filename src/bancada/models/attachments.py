@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bancada.errors import InputError
-from bancada.files import shown
+from bancada.files import display_path
 from bancada.models.request import Request
 
 PDF = "application/pdf"
@@ -56,19 +56,23 @@ class Reader(Struct, frozen=True):
         media_type = MEDIA_TYPES.get(path.suffix.lower())
         if media_type is None and path.suffix.lower() not in TEXT_SUFFIXES:
             raise InputError(
-                f"{shown(path)}: a Prompt cannot send this kind of file. It takes "
+                f"{display_path(path)}: a Prompt cannot send this kind of file. It takes "
                 f"{', '.join([*MEDIA_TYPES, *TEXT_SUFFIXES])}. Convert it, or evaluate a function that reads it."
             )
         if not path.is_file():
-            raise InputError(f"{shown(path)}: there is no such file.")
+            raise InputError(f"{display_path(path)}: there is no such file.")
         # Base64 makes three bytes into four.
         size, limit = path.stat().st_size / 1e6, self.megabytes * 3 / 4
         if size > limit:
-            raise InputError(f"{shown(path)}: {size:.1f} MB, and {model} takes up to {limit:g} MB. Make it smaller.")
+            raise InputError(
+                f"{display_path(path)}: {size:.1f} MB, and {model} takes up to {limit:g} MB. Make it smaller."
+            )
         if not size:
-            raise InputError(f"{shown(path)}: the file is empty.")
+            raise InputError(f"{display_path(path)}: the file is empty.")
         if media_type not in (None, PDF) and not self.images:
-            raise InputError(f"{shown(path)}: {model} reads only text. Use a hosted or an Ollama model for images.")
+            raise InputError(
+                f"{display_path(path)}: {model} reads only text. Use a hosted or an Ollama model for images."
+            )
         if not self._attaches(media_type):
             text_in(path)
 
@@ -101,20 +105,20 @@ def text_in(path: Path) -> str:
     matches = from_bytes(data, steps=1, threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False)
     text = str(min(matches, key=lambda match: encodings.index(match.encoding))) if matches else "\0"
     if "\0" in text:
-        raise InputError(f"{shown(path)}: this is not text that Bancada can read. Save it as UTF-8.")
+        raise InputError(f"{display_path(path)}: this is not text that Bancada can read. Save it as UTF-8.")
     return text
 
 
 def _pdf_text(path: Path) -> str:
     if importlib.util.find_spec("pypdf") is None:
-        raise InputError(f"{shown(path)}: this model gets a PDF's text, which takes pypdf: pip install pypdf")
+        raise InputError(f"{display_path(path)}: this model gets a PDF's text, which takes pypdf: pip install pypdf")
     import pypdf
 
     try:
         text = "\n\n".join(page.extract_text() for page in pypdf.PdfReader(path).pages).strip()
     except Exception as error:
         # pypdf meets a damaged file with its own errors and with built-in ones.
-        raise InputError(f"{shown(path)}: cannot read this PDF ({error}). Export it again.") from None
+        raise InputError(f"{display_path(path)}: cannot read this PDF ({error}). Export it again.") from None
     if not text:
-        raise InputError(f"{shown(path)}: this PDF has no text; it may be a scan. Use a model that reads PDFs.")
+        raise InputError(f"{display_path(path)}: this PDF has no text; it may be a scan. Use a model that reads PDFs.")
     return text

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from bancada.models.apis import Api, Json
 from bancada.models.apis.common import split_system, text_of
 from bancada.models.faults import Fault, model_fault
-from bancada.records import Call, Usage
-from bancada.redact import HIDDEN, safe_url
+from bancada.privacy.secrets import HIDDEN, safe_url
+from bancada.records.calls import Call, Usage
 
 _NOT_PARAMS = {
     *("model", "messages", "input", "system", "instructions", "tools", "stream", "stream_options"),

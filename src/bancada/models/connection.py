@@ -8,11 +8,11 @@ from typing import Any
 
 import msgspec
 
-from bancada.models import scope as scopes
+from bancada.models import trial_context
 from bancada.models.apis import Json
 from bancada.models.faults import Fault, connection_fault, model_fault
 from bancada.models.retry import Retrier
-from bancada.redact import safe_url
+from bancada.privacy.secrets import safe_url
 
 # A request with one of these is not a pattern for the next.
 _PER_REQUEST = ("idempotency-key", "traceparent")
@@ -36,11 +36,11 @@ class Connection:
     async def post(self, body: Json) -> bytes:
         """The bytes of a successful reply. Anything else is a `Fault`."""
         # Outside any trial, so that an observer does not record the call a second time.
-        outside = scopes.current.set(None)
+        outside = trial_context.current.set(None)
         try:
             reply = await (self._through_sdk(body) if self._pattern is None else self._copied(self._pattern, body))
         finally:
-            scopes.current.reset(outside)
+            trial_context.current.reset(outside)
         return bytes(reply.content)
 
     async def _through_sdk(self, body: Json) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from bancada.redact import redact
+from bancada.privacy.secrets import redact
 
 Kind = Literal["request", "provider", "fatal"]
 

@@ -12,17 +12,17 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from bancada.errors import Halt, InputError, Unscored
-from bancada.models import scope as scopes
+from bancada.models import trial_context
 from bancada.models.apis import Api, Json, chat, messages, responses
 from bancada.models.attachments import Attachment, Reader
 from bancada.models.calls import answered, asked, failed
 from bancada.models.faults import Fault
 from bancada.models.model import Model
 from bancada.models.request import Request
-from bancada.records import Call
-from bancada.redact import redact, safe_url
+from bancada.privacy.secrets import redact, safe_url
+from bancada.records.calls import Call
 from bancada.threads import in_thread
-from bancada.values import plain
+from bancada.values import to_jsonable
 
 if TYPE_CHECKING:
     import asyncio
@@ -106,7 +106,7 @@ class HostedModel(Model):
             loaded = await in_thread(lambda: self.reader.load(request)) if request.file else (request, None)
         except (OSError, InputError) as error:
             raise Unscored(f"Cannot read the case's file: {error}") from None
-        body = plain(self._body(*loaded))
+        body = to_jsonable(self._body(*loaded))
         call = question = asked(self.api, self.provider, body)
         started = time.perf_counter()
 
@@ -121,13 +121,13 @@ class HostedModel(Model):
             await connection.retrier.run(attempt)
         except Fault as fault:
             call = failed(call, fault)
-            raise connection.retrier.outcome(self.name, fault, self._remedy(fault, connection)) from None
+            raise connection.retrier.run_result(self.name, fault, self._remedy(fault, connection)) from None
         except asyncio.CancelledError:
             call = failed(call, Fault("provider", "The trial ended before the reply came."))
             raise
         finally:
             call = replace(call, seconds=time.perf_counter() - started)
-            if scope := scopes.current.get():
+            if scope := trial_context.current.get():
                 scope.record(call)
         return call
 

@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec.structs import replace
 
 from bancada.errors import Crashed, Halt, InputError, Unscored
-from bancada.files import file_digest, shown
-from bancada.models import scope as scopes
+from bancada.files import display_path, file_digest
+from bancada.models import trial_context
 from bancada.models.apis import chat
 from bancada.models.apis.common import split_system, text_of, tool_call
 from bancada.models.attachments import Reader
@@ -26,9 +26,9 @@ from bancada.models.calls import asked, failed
 from bancada.models.faults import Fault
 from bancada.models.model import Model
 from bancada.models.request import Request
-from bancada.records import Call, ToolCall, Usage
+from bancada.records.calls import Call, ToolCall, Usage
 from bancada.threads import in_thread
-from bancada.values import as_text, digest, plain
+from bancada.values import as_text, digest, to_jsonable
 
 if TYPE_CHECKING:
     from bancada.models.generation import Generator
@@ -51,9 +51,13 @@ class LocalModel(Model):
 
     def check(self) -> None:
         if self._path.is_dir() and not (self._path / "config.json").is_file():
-            raise InputError(f'Model "{self.name}": {shown(self._path)} has no config.json, so it holds no model.')
+            raise InputError(
+                f'Model "{self.name}": {display_path(self._path)} has no config.json, so it holds no model.'
+            )
         if not self._path.is_dir() and not _HUB_NAME.fullmatch(self.id):
-            raise InputError(f'Model "{self.name}": there is no folder {shown(self._path)}, nor is it a hub name.')
+            raise InputError(
+                f'Model "{self.name}": there is no folder {display_path(self._path)}, nor is it a hub name.'
+            )
 
     def check_file(self, path: Path) -> None:
         READER.check(path, self.name)
@@ -68,7 +72,7 @@ class LocalModel(Model):
     async def complete(self, request: Request) -> Call:
         from bancada.models.retry import DEFAULT_TIMEOUT
 
-        scope = scopes.current.get() or scopes.Scope(DEFAULT_TIMEOUT)
+        scope = trial_context.current.get() or trial_context.TrialContext(DEFAULT_TIMEOUT)
         try:
             body = _body(self.id, (await in_thread(lambda: READER.load(request)))[0] if request.file else request)
         except (OSError, InputError) as error:
@@ -117,7 +121,7 @@ def _body(model: str, request: Request) -> dict[str, Any]:
     turns = [{**turn, "content": text_of(turn.get("content"))} for turn in turns]
     params = {"max_tokens": request.max_tokens, **request.params}
     asking = replace(request, instructions=instructions, messages=turns, schema=None, params=params)
-    return dict(plain(chat.write(model, asking, None) | params))
+    return dict(to_jsonable(chat.write(model, asking, None) | params))
 
 
 def _answer(generator: Generator, call: Call, body: dict[str, Any], stop: Callable[[], bool]) -> Call:

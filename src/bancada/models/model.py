@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bancada.errors import InputError, did_you_mean
 from bancada.models.request import Request
-from bancada.records import Call
+from bancada.records.calls import Call
 
 # The prefix of a model's name, and the module and class that serve it.
 PROVIDERS = {

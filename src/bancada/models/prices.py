@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from bancada.records import Call, Usage
+from bancada.records.calls import Call, Usage
 
 FREE = ("local", "ollama")
 

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from bancada.errors import Crashed, Halt, Unscored
-from bancada.models import scope as scopes
+from bancada.models import trial_context
 from bancada.models.faults import Fault
 from bancada.models.limiter import limiter_for
 
@@ -36,14 +36,16 @@ class Retrier:
     async def run(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """The first result of `attempt` that is not a `Fault` worth another try."""
         try:
-            result = await self._run(attempt, scopes.current.get() or scopes.Scope(DEFAULT_TIMEOUT))
+            result = await self._run(
+                attempt, trial_context.current.get() or trial_context.TrialContext(DEFAULT_TIMEOUT)
+            )
         except Fault as fault:
             self._lost_in_a_row = self._lost_in_a_row + 1 if fault.kind == "provider" else 0
             raise
         self._lost_in_a_row = 0
         return result
 
-    def outcome(self, who: str, fault: Fault, remedy: str = "") -> Exception:
+    def run_result(self, who: str, fault: Fault, remedy: str = "") -> Exception:
         """What a fault that came out of `run` means for the trial."""
         message = f"{who}: {fault}"
         if fault.kind == "request":
@@ -57,7 +59,7 @@ class Retrier:
             )
         return Unscored(message)
 
-    async def _run(self, attempt: Callable[[], Awaitable[T]], scope: scopes.Scope) -> T:
+    async def _run(self, attempt: Callable[[], Awaitable[T]], scope: trial_context.TrialContext) -> T:
         limiter = limiter_for(self.server)
         ticket, since = limiter.ticket(), asyncio.get_running_loop().time()
         faults = throttles = in_vain = 0
@@ -102,7 +104,7 @@ def _backoff(failures: int) -> float:
     return min(FIRST_DELAY * 2.0 ** (failures - 1), LONGEST_DELAY) * _jitter(0.75, 1)
 
 
-async def _within(scope: scopes.Scope, attempt: Callable[[], Awaitable[T]]) -> T:
+async def _within(scope: trial_context.TrialContext, attempt: Callable[[], Awaitable[T]]) -> T:
     if not scope.abandoned:
         try:
             async with asyncio.timeout(scope.remaining()):

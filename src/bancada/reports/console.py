@@ -38,8 +38,10 @@ def table(rows: Sequence[Sequence[str]], align: str) -> Iterator[str]:
     columns = [index for index in range(len(align)) if any(row[index] for row in rows[1:])]
     widths = {index: max(_cells(row[index]) for row in rows) for index in columns}
     for number, row in enumerate(rows):
-        gaps = {index: " " * (widths[index] - _cells(row[index])) for index in columns}
-        line = "   ".join(row[i] + gaps[i] if align[i] == "l" else gaps[i] + row[i] for i in columns).rstrip()
+        incomplete_reasons = {index: " " * (widths[index] - _cells(row[index])) for index in columns}
+        line = "   ".join(
+            row[i] + incomplete_reasons[i] if align[i] == "l" else incomplete_reasons[i] + row[i] for i in columns
+        ).rstrip()
         yield line if number else paint(line, dim=True)
 
 

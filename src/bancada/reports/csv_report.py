@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from bancada.analysis.result import RunResult
 from bancada.cases.formats.delimited import INNER_FORMULA, SIGNED_NUMBER
-from bancada.engine.history import Outcome
-from bancada.records import CaseResult
+from bancada.records.trials import CaseResult
 from bancada.reports import phrases
 from bancada.reports.overview import case_status
-from bancada.reports.text import inert
+from bancada.reports.text import escape_control
 from bancada.values import as_text
 
 HEADER = (
@@ -26,20 +26,20 @@ LONGEST_CELL = 32_000
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|\t)")
 
 
-def render(outcomes: Sequence[Outcome]) -> Iterator[bytes]:
+def render(run_results: Sequence[RunResult]) -> Iterator[bytes]:
     buffer = io.StringIO()
     # Without the byte-order mark, Excel misreads every accent.
     buffer.write("\ufeff")
     writer = csv.writer(buffer)
     writer.writerow(HEADER)
-    for outcome in outcomes:
-        report, old = outcome.report, outcome.report.comparison
+    for run_result in run_results:
+        report, old = run_result.report, run_result.report.comparison
         codes = " ".join(dict.fromkeys(reason.code for reason in report.reasons))
         verdict = report.verdict + " (benchmark)" * report.benchmark
         about_run = [_cell(value) for value in (report.eval, report.model, report.run, verdict, codes)]
         lists = {"broken": old.broken, "fixed": old.fixed, "added": old.added, "edited": old.edited} if old else {}
         changes = {name: change for change, names in lists.items() for name in names}
-        for result in outcome.results(None):
+        for result in run_result.results(None):
             writer.writerow([*about_run, *_about_case(result, changes.get(result.case.id))])
             if buffer.tell() > 65_536:
                 yield buffer.getvalue().encode(errors="replace")
@@ -72,7 +72,7 @@ def _about_case(result: CaseResult, change: str | None) -> list[Any]:
 def _cell(value: Any) -> str:
     if value is None:
         return ""
-    text = INNER_FORMULA.sub("'", inert(as_text(value)[: LONGEST_CELL + 1].replace("\r\n", "\n")))
+    text = INNER_FORMULA.sub("'", escape_control(as_text(value)[: LONGEST_CELL + 1].replace("\r\n", "\n")))
     if len(text) > LONGEST_CELL:
         text = text[: LONGEST_CELL - 1] + "…"
     return f"'{text}" if _FORMULA.match(text) and not SIGNED_NUMBER.fullmatch(text) else text

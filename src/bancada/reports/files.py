@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from bancada.errors import InputError
 from bancada.files import project_root, write_atomically
-from bancada.reports.text import inert
+from bancada.reports.text import escape_control
 
 if TYPE_CHECKING:
-    from bancada.engine.history import Outcome
+    from bancada.analysis.result import RunResult
 
 # How each format's files begin. Any other file is the user's own, and is never replaced.
 _BEGINNINGS = {
@@ -42,7 +42,7 @@ def check_report_paths(paths: Sequence[str], read: Iterable[Path] = ()) -> None:
         if problem:
             raise InputError(f"--report {name}: {problem}")
     if paths or os.environ.get(_SUMMARY):
-        from bancada.cases.mask_rules import MaskRules
+        from bancada.privacy.rules import MaskRules
 
         MaskRules.of_project(Path.cwd())
 
@@ -68,72 +68,72 @@ def _problem(path: Path, sources: set[Path]) -> str | None:
     return None
 
 
-def write_reports(outcomes: Sequence[Outcome], paths: Sequence[str], *, unmasked: bool) -> None:
+def write_reports(run_results: Sequence[RunResult], paths: Sequence[str], *, unmasked: bool) -> None:
     if paths:
-        _write(*_to_share(outcomes, unmasked), paths)
+        _write(*_to_share(run_results, unmasked), paths)
 
 
-def publish(outcomes: Sequence[Outcome], paths: Sequence[str], *, unmasked: bool) -> None:
+def publish(run_results: Sequence[RunResult], paths: Sequence[str], *, unmasked: bool) -> None:
     """What a command that gates leaves behind: the report files and, in GitHub Actions, the step summary."""
     summary = os.environ.get(_SUMMARY)
     if paths or summary:
-        shared, masking = _to_share(outcomes, unmasked)
+        shared, masking = _to_share(run_results, unmasked)
         if summary:
             _add_to_summary(Path(summary), shared, masking)
         _write(shared, masking, paths)
 
 
-def _to_share(outcomes: Sequence[Outcome], unmasked: bool) -> tuple[Sequence[Outcome], str | None]:
+def _to_share(run_results: Sequence[RunResult], unmasked: bool) -> tuple[Sequence[RunResult], str | None]:
     """The outcomes as others may see them, and a sentence on what was masked."""
     if unmasked:
-        return outcomes, None
+        return run_results, None
     from bancada.reports.masked import masked
 
-    return masked(outcomes, project_root(Path.cwd()))
+    return masked(run_results, project_root(Path.cwd()))
 
 
-def _write(outcomes: Sequence[Outcome], masking: str | None, paths: Sequence[str]) -> None:
+def _write(run_results: Sequence[RunResult], masking: str | None, paths: Sequence[str]) -> None:
     root = project_root(Path.cwd())
-    case_files = [root / outcome.run.cases_file for outcome in outcomes if outcome.run.cases_file]
+    case_files = [root / run_result.run.cases_file for run_result in run_results if run_result.run.cases_file]
     for name in dict.fromkeys(paths):
         # A run can take hours, in which the user may have saved a file of that name.
         check_report_paths([name], case_files)
-        write_atomically(Path(name), _pieces(Path(name).suffix.lower(), outcomes, masking))
+        write_atomically(Path(name), _pieces(Path(name).suffix.lower(), run_results, masking))
 
 
-def _pieces(ending: str, outcomes: Sequence[Outcome], masking: str | None) -> Iterator[bytes]:
+def _pieces(ending: str, run_results: Sequence[RunResult], masking: str | None) -> Iterator[bytes]:
     if ending == ".md":
         from bancada.reports import markdown
 
-        yield markdown.document(outcomes, footnote=masking)
+        yield markdown.document(run_results, footnote=masking)
     elif ending == ".html":
         from bancada.reports import html
 
-        yield from html.render(outcomes, masking)
+        yield from html.render(run_results, masking)
     elif ending == ".json":
         from bancada.reports.json_report import json_pieces
         from bancada.reports.overview import advice_for
 
-        advice = {each.model: each for each in advice_for(outcomes)}
-        for outcome in outcomes:
-            extra = {"advice": advice.get(outcome.run.model or "")} if advice else {}
-            yield from json_pieces(outcome, {**extra, "masked": masking is not None})
+        advice = {each.model: each for each in advice_for(run_results)}
+        for run_result in run_results:
+            extra = {"advice": advice.get(run_result.run.model or "")} if advice else {}
+            yield from json_pieces(run_result, {**extra, "masked": masking is not None})
     else:
-        yield from importlib.import_module(f"bancada.reports.{_RENDERERS[ending]}").render(outcomes)
+        yield from importlib.import_module(f"bancada.reports.{_RENDERERS[ending]}").render(run_results)
 
 
-def _add_to_summary(path: Path, outcomes: Sequence[Outcome], masking: str | None) -> None:
+def _add_to_summary(path: Path, run_results: Sequence[RunResult], masking: str | None) -> None:
     """The summary is an extra: trouble with it must not change the exit code."""
     from bancada.reports import markdown
 
     try:
         with path.open("ab") as stream:
             room = SUMMARY_BYTES - stream.tell() - 2
-            text = markdown.document(outcomes, footnote=masking, limit=room)
+            text = markdown.document(run_results, footnote=masking, limit=room)
             if len(text) <= room:
                 stream.write(b"\n\n" * bool(stream.tell()) + text)
                 return
         problem = "it is full"
     except OSError as error:
         problem = error.strerror or str(error)
-    print(inert(f"The step summary, {path}, was not written: {problem}."), file=sys.stderr)
+    print(escape_control(f"The step summary, {path}, was not written: {problem}."), file=sys.stderr)

@@ -13,11 +13,11 @@ from typing import Any
 import msgspec
 
 from bancada.analysis.rates import out_of, percent
-from bancada.engine.history import Outcome
+from bancada.analysis.result import RunResult
 from bancada.reports import phrases
 from bancada.reports.overview import advice_for, title_of
 from bancada.reports.page_data import run_data, whole_case
-from bancada.reports.text import inert
+from bancada.reports.text import escape_control
 
 ASSETS = Path(__file__).with_name("assets")
 # Bytes of prompts, examples and tools that are remembered, so that each is written once and not once a call.
@@ -28,7 +28,7 @@ _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+\.js)";\n', re.M)
 _encode = msgspec.json.Encoder().encode
 
 
-def render(outcomes: Sequence[Outcome], masking: str | None = None) -> Iterator[bytes]:
+def render(run_results: Sequence[RunResult], masking: str | None = None) -> Iterator[bytes]:
     """The file in pieces, case by case, so that a large run never sits in memory.
 
     `masking` is the sentence on what was masked in the outcomes, if anything was.
@@ -39,7 +39,7 @@ def render(outcomes: Sequence[Outcome], masking: str | None = None) -> Iterator[
         f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
-    title = ", ".join(dict.fromkeys(outcome.report.eval for outcome in outcomes))
+    title = ", ".join(dict.fromkeys(run_result.report.eval for run_result in run_results))
     icon = base64.b64encode((ASSETS / "icon.svg").read_bytes()).decode()
     yield (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
@@ -48,17 +48,17 @@ def render(outcomes: Sequence[Outcome], masking: str | None = None) -> Iterator[
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f'<title>{_text(title)} · Bancada</title>\n<link rel="icon" href="data:image/svg+xml;base64,{icon}">\n'
         f'<style>{style}</style>\n</head>\n<body>\n<div id="page"><main class="plain">\n'
-        f"{''.join(_without_scripts(outcome, outcomes) for outcome in outcomes)}"
+        f"{''.join(_without_scripts(run_result, run_results) for run_result in run_results)}"
         f"<p>{_text(masking or UNMASKED)}</p>\n"
         "<p>The plot and the cases need scripts. Save this file and open it in a browser.</p>\n</main></div>\n"
     ).encode()
     shared = _Shared()
-    for outcome in outcomes:
+    for run_result in run_results:
         yield b'<script type="application/json" class="run">{"cases":['
-        for index, result in enumerate(outcome.results(None)):
+        for index, result in enumerate(run_result.results(None)):
             yield (b",\n" if index else b"\n") + _json(whole_case(result, shared.number))
-        yield b"]," + _json(run_data(outcome))[1:] + b"</script>\n"
-    common = {"shared": shared.parts, "advice": advice_for(outcomes), "masking": masking or UNMASKED}
+        yield b"]," + _json(run_data(run_result))[1:] + b"</script>\n"
+    common = {"shared": shared.parts, "advice": advice_for(run_results), "masking": masking or UNMASKED}
     yield b'<script type="application/json" id="common">' + _json(common) + b"</script>\n"
     yield f'<script type="module">{script}</script>\n</body>\n</html>\n'.encode()
 
@@ -103,12 +103,12 @@ def _hash(text: str) -> str:
 
 
 def _text(text: str) -> str:
-    return escape(inert(text))
+    return escape(escape_control(text))
 
 
-def _without_scripts(outcome: Outcome, outcomes: Sequence[Outcome]) -> str:
+def _without_scripts(run_result: RunResult, run_results: Sequence[RunResult]) -> str:
     """What a mail preview or a CI server that blocks scripts still shows."""
-    report = outcome.report
+    report = run_result.report
     rows = "".join(
         f"<tr><th>{_text(name or 'overall')}<td>{out_of(rate)}<td>{'-' if rate.rate is None else percent(rate.rate)}"
         f"<td>{phrases.span(rate.interval)}<td>{', '.join(phrases.remarks(report, name, rate))}\n"
@@ -116,6 +116,6 @@ def _without_scripts(outcome: Outcome, outcomes: Sequence[Outcome]) -> str:
     )
     notices = "".join(f"<li>{_text(notice.message)}\n" for notice in (*report.reasons, *report.warnings))
     return (
-        f"<h1>{_text(title_of(outcome, outcomes))}: {report.verdict.upper()}</h1>\n<ul>{notices}</ul>\n"
+        f"<h1>{_text(title_of(run_result, run_results))}: {report.verdict.upper()}</h1>\n<ul>{notices}</ul>\n"
         f"<table><tr><th>category<th>passed<th>rate<th>95% interval<th>\n{rows}</table>\n"
     )

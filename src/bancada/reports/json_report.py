@@ -7,22 +7,25 @@ from typing import Any
 
 import msgspec
 
-from bancada.engine.history import Outcome
-from bancada.records import CaseResult, Graded, Trial
+from bancada.analysis.result import RunResult
+from bancada.records.grades import GradeRecord
+from bancada.records.trials import CaseResult, Trial
 
 _encode = msgspec.json.Encoder().encode
 
 
-def json_pieces(outcome: Outcome, extra: Mapping[str, Any] | None = None, only: str | None = None) -> Iterator[bytes]:
+def json_pieces(
+    run_result: RunResult, extra: Mapping[str, Any] | None = None, only: str | None = None
+) -> Iterator[bytes]:
     """`extra` adds keys to the object, and `only` leaves one case in it."""
-    yield _encode(outcome.report)[:-1] + (b"," + _encode(extra)[1:-1] if extra else b"") + b',"cases":['
-    for index, result in enumerate(outcome.results(None if only is None else [only])):
+    yield _encode(run_result.report)[:-1] + (b"," + _encode(extra)[1:-1] if extra else b"") + b',"cases":['
+    for index, result in enumerate(run_result.results(None if only is None else [only])):
         yield (b"," if index else b"") + _encode(case_json(result))
     yield b"]}\n"
 
 
-def as_dict(outcome: Outcome) -> dict[str, Any]:
-    return msgspec.json.decode(b"".join(json_pieces(outcome)), type=dict[str, Any])
+def as_dict(run_result: RunResult) -> dict[str, Any]:
+    return msgspec.json.decode(b"".join(json_pieces(run_result)), type=dict[str, Any])
 
 
 def case_json(result: CaseResult) -> dict[str, Any]:
@@ -55,7 +58,7 @@ def _trial(trial: Trial) -> dict[str, Any]:
     }
 
 
-def _grade(grade: Graded) -> dict[str, Any]:
+def _grade(grade: GradeRecord) -> dict[str, Any]:
     shown = {"grader": grade.grader, "status": grade.status, "score": grade.score, "reason": grade.reason}
     return {**shown, "fields": grade.fields} if grade.fields else shown
 

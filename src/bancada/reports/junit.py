@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bancada.engine.history import Outcome
-from bancada.records import CaseResult
+from bancada.analysis.result import RunResult
+from bancada.records.trials import CaseResult
 from bancada.reports import phrases
 from bancada.reports.overview import case_status, title_of
-from bancada.reports.text import inert, one_line
+from bancada.reports.text import escape_control, one_line
 
 LONGEST_VALUE = 2000
 LONGEST_MESSAGE = 10_000
@@ -42,53 +42,53 @@ class _Test(NamedTuple):
     seconds: float = 0
 
 
-def render(outcomes: Sequence[Outcome]) -> Iterator[bytes]:
+def render(run_results: Sequence[RunResult]) -> Iterator[bytes]:
     # The counts open the document, so the tests wait on disk until all are counted.
     with tempfile.TemporaryFile() as waiting:
-        suites: list[tuple[Outcome, Counter[str], int]] = []
+        suites: list[tuple[RunResult, Counter[str], int]] = []
         taken: set[str] = set()
-        for outcome in outcomes:
-            title, start = title_of(outcome, outcomes), waiting.tell()
+        for run_result in run_results:
+            title, start = title_of(run_result, run_results), waiting.tell()
             counts: Counter[str] = Counter()
-            for test in _tests(outcome):
+            for test in _tests(run_result):
                 # A benchmark never fails a build.
-                problem = "skipped" if test.problem and outcome.report.benchmark else test.problem
-                name = _unique(_attribute(f"{title}: {test.name}" if len(outcomes) > 1 else test.name), taken)
+                problem = "skipped" if test.problem and run_result.report.benchmark else test.problem
+                name = _unique(_attribute(f"{title}: {test.name}" if len(run_results) > 1 else test.name), taken)
                 waiting.write(_testcase(test._replace(problem=problem), title, name).encode())
                 counts[problem or "passed"] += 1
-            suites.append((outcome, counts, waiting.tell() - start))
+            suites.append((run_result, counts, waiting.tell() - start))
         totals = _counts(sum((counts for _, counts, _ in suites), Counter()))
         yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="bancada" {totals}>\n'.encode()
         waiting.seek(0)
-        for outcome, counts, size in suites:
-            yield _opening(outcome, title_of(outcome, outcomes), counts).encode()
+        for run_result, counts, size in suites:
+            yield _opening(run_result, title_of(run_result, run_results), counts).encode()
             for done in range(0, size, 65_536):
                 yield waiting.read(min(65_536, size - done))
             yield b"  </testsuite>\n"
     yield b"</testsuites>\n"
 
 
-def _tests(outcome: Outcome) -> Iterator[_Test]:
-    report = outcome.report
+def _tests(run_result: RunResult) -> Iterator[_Test]:
+    report = run_result.report
     problem = {"pass": None, "fail": "failure", "incomplete": "error"}[report.verdict]
     reasons = [reason.message for reason in report.reasons]
     yield _Test("gate", "gate: verdict", problem, report.verdict, " ".join(reasons[:3]), "\n".join(reasons))
-    rules = _rules(outcome)
+    rules = _rules(run_result)
     for (code, category), messages in rules.items():
         problem = None if not messages else "error" if code in _GAPS else "failure"
         name = f"gate: {code}" + (f" ({category})" if category else "")
         yield _Test("gate", name, problem, code, " ".join(messages[:3]), "\n".join(messages))
     any_critical = False
-    for result in outcome.results(None):
+    for result in run_result.results(None):
         any_critical |= result.case.critical
         yield _case(result)
     if any_critical and ("critical_case", None) not in rules:
         yield _Test("gate", "gate: critical_case")
 
 
-def _rules(outcome: Outcome) -> dict[tuple[str, str | None], list[str]]:
+def _rules(run_result: RunResult) -> dict[tuple[str, str | None], list[str]]:
     """Each rule that was applied, with the reasons that it gave."""
-    report, gate = outcome.report, outcome.run.gate
+    report, gate = run_result.report, run_result.run.gate
     applied = {
         "regression": gate.regressions and report.comparison is not None and report.comparison.paired > 0,
         "overall_floor": gate.overall is not None,
@@ -145,8 +145,8 @@ def _testcase(test: _Test, title: str, name: str) -> str:
     return f"{opening}>\n      {inside}\n    </testcase>\n"
 
 
-def _opening(outcome: Outcome, title: str, counts: Counter[str]) -> str:
-    report = outcome.report
+def _opening(run_result: RunResult, title: str, counts: Counter[str]) -> str:
+    report = run_result.report
     facts = {"verdict": report.verdict, "run": report.run, "version": report.version, "rate": report.overall.rate}
     properties = "".join(
         f'      <property name="{name}" value="{_attribute(str(fact))}"/>\n'
@@ -165,7 +165,7 @@ def _counts(counts: Counter[str]) -> str:
 
 
 def _text(text: str) -> str:
-    return html.escape(_FORBIDDEN.sub("\ufffd", inert(text)))
+    return html.escape(_FORBIDDEN.sub("\ufffd", escape_control(text)))
 
 
 def _attribute(text: str) -> str:

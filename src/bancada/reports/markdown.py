@@ -10,11 +10,11 @@ from bancada.analysis.comparison import listed
 from bancada.analysis.model_choice import points
 from bancada.analysis.rates import out_of, percent
 from bancada.analysis.report import Change, Notice, Rate, Report
-from bancada.engine.history import Outcome
-from bancada.records import CaseResult
+from bancada.analysis.result import RunResult
+from bancada.records.trials import CaseResult
 from bancada.reports import phrases
 from bancada.reports.overview import WORST_FIRST, advice_for, title_of, verdict_of
-from bancada.reports.text import count, inert, one_line
+from bancada.reports.text import count, escape_control, one_line
 
 # The workflow finds its own comment by this line.
 MARKER = "<!-- bancada report -->"
@@ -31,13 +31,13 @@ _SYNTAX = re.compile(r"[&<>|`*~\\@]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|\[(?=
 _REFERENCE = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)|(?<=\bGH-)(?=\d)|(?<=:)(?=[\w+-]{1,40}:)", re.I)
 
 
-def document(outcomes: Sequence[Outcome], *, footnote: str | None = None, limit: int = COMMENT_BYTES) -> bytes:
+def document(run_results: Sequence[RunResult], *, footnote: str | None = None, limit: int = COMMENT_BYTES) -> bytes:
     """At most `limit` bytes, unless that is too few for the verdict itself."""
-    ordered = sorted(outcomes, key=lambda each: (each.report.benchmark, WORST_FIRST.index(each.report.verdict)))
+    ordered = sorted(run_results, key=lambda each: (each.report.benchmark, WORST_FIRST.index(each.report.verdict)))
     lines: list[bytes] = []
     for most in _ROWS:
         lines, size = [], 0
-        for line in _lines(outcomes, ordered, most, footnote):
+        for line in _lines(run_results, ordered, most, footnote):
             lines.append(f"{line}\n".encode(errors="replace"))
             size += len(lines[-1])
             if size > limit:
@@ -50,20 +50,22 @@ def document(outcomes: Sequence[Outcome], *, footnote: str | None = None, limit:
     return b"".join([*lines, closing])
 
 
-def _lines(outcomes: Sequence[Outcome], ordered: Sequence[Outcome], most: int, footnote: str | None) -> Iterator[str]:
+def _lines(
+    run_results: Sequence[RunResult], ordered: Sequence[RunResult], most: int, footnote: str | None
+) -> Iterator[str]:
     yield MARKER
-    if len(outcomes) == 1:
-        yield f"## {_verdict(outcomes[0].report)}: {_code(title_of(outcomes[0], outcomes), 200)}"
+    if len(run_results) == 1:
+        yield f"## {_verdict(run_results[0].report)}: {_code(title_of(run_results[0], run_results), 200)}"
     else:
-        verdict = verdict_of(outcomes)
+        verdict = verdict_of(run_results)
         yield f"## {f'{_SIGNS[verdict]} {verdict.upper()}' if verdict else 'Benchmarks only, which do not gate'}"
-        yield from _bullets(_prose(advice.message) for advice in advice_for(outcomes))
-        rows = [_overview(outcome, title_of(outcome, outcomes)) for outcome in ordered]
+        yield from _bullets(_prose(advice.message) for advice in advice_for(run_results))
+        rows = [_overview(run_result, title_of(run_result, run_results)) for run_result in ordered]
         yield from _table(["Eval", "Verdict", "Passed", "Rate", "Change", "Cost of a trial", "Note"], "llrrrrl", rows)
-    for outcome in ordered:
-        if len(outcomes) > 1:
-            yield from ["", f"### {_verdict(outcome.report)}: {_code(title_of(outcome, outcomes), 200)}"]
-        yield from _section(outcome, most)
+    for run_result in ordered:
+        if len(run_results) > 1:
+            yield from ["", f"### {_verdict(run_result.report)}: {_code(title_of(run_result, run_results), 200)}"]
+        yield from _section(run_result, most)
     if footnote:
         yield from ["", f"<sub>{footnote}</sub>"]
 
@@ -74,8 +76,8 @@ def _verdict(report: Report) -> str:
     )
 
 
-def _overview(outcome: Outcome, title: str) -> list[str]:
-    report, overall = outcome.report, outcome.report.overall
+def _overview(run_result: RunResult, title: str) -> list[str]:
+    report, overall = run_result.report, run_result.report.overall
     cost = report.usage.cost_per_trial
     return [
         _code(title, 200),
@@ -88,10 +90,10 @@ def _overview(outcome: Outcome, title: str) -> list[str]:
     ]
 
 
-def _section(outcome: Outcome, most: int) -> Iterator[str]:
-    report, old = outcome.report, outcome.report.comparison
+def _section(run_result: RunResult, most: int) -> Iterator[str]:
+    report, old = run_result.report, run_result.report.comparison
     yield from _notices(report.reasons, most)
-    if outcome.run.filtered:
+    if run_result.run.filtered:
         yield from ["", "**Only some of the cases were run.**"]
     yield from _rates(report, most)
     if old:
@@ -106,7 +108,7 @@ def _section(outcome: Outcome, most: int) -> Iterator[str]:
         ]
         yield from _bullets(said)
         yield from _changes(old.changes, most)
-    yield from _cases(outcome, most)
+    yield from _cases(run_result, most)
     warnings = [warning for warning in report.warnings if warning.code != "thin_category"]
     yield from ["", "**Warnings**", *_notices(warnings, most)] if warnings else []
     yield from _details(report, most)
@@ -144,7 +146,7 @@ def _changes(changes: Sequence[Change], most: int) -> Iterator[str]:
     for change in changes[:most]:
         room, shown = 40 * most + 200, []
         for kind, text in phrases.marked(change):
-            piece = inert(text[:room]) + "…" * (len(text) > room)
+            piece = escape_control(text[:room]) + "…" * (len(text) > room)
             # On one line, so that dropping lines cannot leave the block open.
             shown.append(tags[kind].format(_escaped(piece).replace("\n", "&#10;")))
             room -= len(text)
@@ -154,8 +156,8 @@ def _changes(changes: Sequence[Change], most: int) -> Iterator[str]:
     yield from _more(len(changes) - most, " changes")
 
 
-def _cases(outcome: Outcome, most: int) -> Iterator[str]:
-    report, old = outcome.report, outcome.report.comparison
+def _cases(run_result: RunResult, most: int) -> Iterator[str]:
+    report, old = run_result.report, run_result.report.comparison
     broken, failed = set(old.broken if old else ()), set(report.failed)
     lists = {
         "Broke": [name for name in report.failed if name in broken],
@@ -166,7 +168,7 @@ def _cases(outcome: Outcome, most: int) -> Iterator[str]:
     for title, ids in lists.items():
         if ids:
             yield from ["", f"**{title}** ({len(ids):,})"]
-            rows = [_case(report, result, explain=title != "Fixed") for result in outcome.results(ids[:most])]
+            rows = [_case(report, result, explain=title != "Fixed") for result in run_result.results(ids[:most])]
             yield from _table(["Case", "Category", "Input", "What happened", "Passed"], "lllll", rows)
             yield from _more(len(ids) - most, " cases")
 

@@ -16,12 +16,15 @@ from msgspec.structs import replace
 
 from bancada.analysis.diffs import word_diff
 from bancada.analysis.report import Change, Comparison, Notice, Report
-from bancada.cases.detectors import Found
-from bancada.cases.mask_rules import MaskRules
-from bancada.cases.masking import Masker
-from bancada.engine.history import Outcome
-from bancada.records import Call, CaseResult, Graded, Run, ToolCall, Trial
-from bancada.reports.remnants import remnants
+from bancada.analysis.result import RunResult
+from bancada.privacy.detectors import Found
+from bancada.privacy.masking import Masker
+from bancada.privacy.partial_matches import partial_matches
+from bancada.privacy.rules import MaskRules
+from bancada.records.calls import Call, ToolCall
+from bancada.records.grades import GradeRecord
+from bancada.records.runs import Run
+from bancada.records.trials import CaseResult, Trial
 from bancada.values import as_text
 
 # Personal values by the way that they were written.
@@ -32,19 +35,19 @@ _DIFF_FRAME = re.compile(r"--- before/|\+\+\+ after/|@@ |[+-]hash [0-9a-f]+\Z")
 _LAST_WORDS = re.compile(r"(?:\S*\d\S* ){0,8}\S*\Z")
 
 
-def masked(outcomes: Sequence[Outcome], root: Path) -> tuple[list[Outcome], str]:
+def masked(run_results: Sequence[RunResult], root: Path) -> tuple[list[RunResult], str]:
     """The outcomes under their own projects' rules, and a sentence that tells readers what was masked."""
     maskers: list[_Masker] = []
     parts = []
-    for outcome in outcomes:
-        rules = MaskRules.of_project(root / outcome.run.place)
+    for run_result in run_results:
+        rules = MaskRules.of_project(root / run_result.run.place)
         if not any(masker.rules == rules for masker in maskers):
             maskers.append(_Masker(rules))
-        parts.append(_Masked(outcome, next(masker for masker in maskers if masker.rules == rules)))
+        parts.append(_Masked(run_result, next(masker for masker in maskers if masker.rules == rules)))
     for masker in maskers:
         masker.recent.cache_clear()
     unchecked = "" if all(masker.checks_names for masker in maskers) else " People's names were not looked for."
-    return [part.outcome() for part in parts], f"Personal data is masked.{unchecked}"
+    return [part.run_result() for part in parts], f"Personal data is masked.{unchecked}"
 
 
 class _Masker(Masker):
@@ -73,7 +76,7 @@ class _Masker(Masker):
         """A text that was made from others, and so may hold pieces of their values."""
         whole = self.find(text, path) if known else []
         pieces, at = [], 0
-        for start, end, value in remnants(text, known) if known else ():
+        for start, end, value in partial_matches(text, known) if known else ():
             # A longer value that starts or ends the same way is masked as itself.
             if not any(f.start < end and start < f.end and not start <= f.start <= f.end <= end for f in whole):
                 pieces += [text[at:start], self._placeholder(known[value])]
@@ -84,9 +87,9 @@ class _Masker(Masker):
 class _Masked:
     """Building it reads the whole run, since a value may first appear where nothing shows it to be personal."""
 
-    def __init__(self, outcome: Outcome, masker: _Masker) -> None:
-        self.original, self.masker = outcome, masker
-        report, columns = outcome.report, outcome.run.columns
+    def __init__(self, run_result: RunResult, masker: _Masker) -> None:
+        self.original, self.masker = run_result, masker
+        report, columns = run_result.report, run_result.run.columns
         # A project's rules name the file's columns, whatever role they have.
         self.paths = {role: f"{role}.{columns.get(role, role)}" for role in ("input", "expected", "category", "id")}
         self.ids: dict[str, str] = {}
@@ -96,11 +99,11 @@ class _Masked:
         self.any_truncated = False
         said = [notice.message for notice in (*report.reasons, *report.warnings)]
         messages = "\n".join([*said, report.comparison.message if report.comparison else ""])
-        for result in outcome.results(None):
+        for result in run_result.results(None):
             self._read(result, messages)
         version_diff = report.comparison.version_diff if report.comparison else ""
         self.in_diff = masker.known([("", "\n".join(line[1:] for line in version_diff.split("\n")))])
-        masker.known(_texts([said, report.observed, outcome.run.version.parts], ""))
+        masker.known(_texts([said, report.observed, run_result.run.version.parts], ""))
 
     def _read(self, result: CaseResult, messages: str) -> None:
         known, trials = self._known(result), (*result.trials, *result.reruns)
@@ -110,9 +113,9 @@ class _Masked:
         # Messages name cases and categories, and quote the start of an error. The rest of them is figures.
         quoted = [name for name in (result.case.id, result.case.category) if name and name in messages]
         quoted += [trial.error for trial in trials if trial.error and f"{result.case.id}: " in messages]
-        self.in_messages |= {value: known[value] for text in quoted for _, _, value in remnants(text, known)}
+        self.in_messages |= {value: known[value] for text in quoted for _, _, value in partial_matches(text, known)}
         for label in {label for trial in trials for grade in trial.grades for label in grade.labels or ()}:
-            if left := {value: known[value] for _, _, value in remnants(label, known)}:
+            if left := {value: known[value] for _, _, value in partial_matches(label, known)}:
                 self.in_labels[label] = {**self.in_labels.get(label, {}), **left}
 
     def _known(self, result: CaseResult) -> Known:
@@ -128,11 +131,11 @@ class _Masked:
                 texts += _texts([said, [to_builtins(tool.arguments) for tool in call.tool_calls]], "")
         return self.masker.known(texts)
 
-    def outcome(self) -> Outcome:
+    def run_result(self) -> RunResult:
         report, run = self._report(self.original.report), self._run(self.original.run)
         if not (self.masker.found_any or self.any_truncated):
-            return Outcome(report, run, self.original.results)
-        return Outcome(report, run, self._results)
+            return RunResult(report, run, self.original.results)
+        return RunResult(report, run, self._results)
 
     def _id(self, name: str) -> str:
         if name not in self.ids:
@@ -276,7 +279,7 @@ class _Masked:
             judge_calls=tuple(self._call(call, known) for call in trial.judge_calls),
         )
 
-    def _grade(self, grade: Graded, known: Known) -> Graded:
+    def _grade(self, grade: GradeRecord, known: Known) -> GradeRecord:
         return replace(
             grade,
             reason=self.masker.derived(grade.reason, known),

@@ -11,11 +11,12 @@ from typing import Any
 
 import msgspec
 
-from bancada.engine.history import Outcome
-from bancada.graders.picking import structured
-from bancada.records import Call, CaseResult, Trial
+from bancada.analysis.result import RunResult
+from bancada.graders.reading.picking import structured
+from bancada.records.calls import Call
+from bancada.records.trials import CaseResult, Trial
 from bancada.reports.phrases import worst_trial
-from bancada.values import plain
+from bancada.values import to_jsonable
 
 Data = dict[str, Any]
 # Takes a part that many calls repeat, and gives what stands for it in the page.
@@ -29,11 +30,11 @@ MAX_WORD_PAIRS = 25_000_000
 _WORDS = re.compile(r"\w+|\s+|.", re.S)
 
 
-def run_data(outcome: Outcome) -> Data:
+def run_data(run_result: RunResult) -> Data:
     """The report, with the few settings that its sentences refer to."""
-    run = outcome.run
+    run = run_result.run
     return {
-        "report": outcome.report,
+        "report": run_result.report,
         "gate": {"critical": run.gate.critical, "score": run.gate.score},
         "place": run.place,
         "filtered": run.filtered,
@@ -43,7 +44,7 @@ def run_data(outcome: Outcome) -> Data:
 def text_of(value: Any, limit: int | None = None) -> str | None:
     """Text as it is, and other JSON data indented."""
     if value is not None and not isinstance(value, str):
-        value = msgspec.json.format(msgspec.json.encode(plain(value)), indent=2).decode()
+        value = msgspec.json.format(msgspec.json.encode(to_jsonable(value)), indent=2).decode()
     return None if value is None else value[:limit]
 
 
@@ -124,7 +125,7 @@ def _fields(expected: Any, trial: Trial) -> list[Data]:
     right = next((grade.fields for grade in trial.grades if grade.fields), None)
     if not right:
         return []
-    wanted, got = plain(structured(expected)), plain(structured(trial.output))
+    wanted, got = to_jsonable(structured(expected)), to_jsonable(structured(trial.output))
     if not isinstance(wanted, dict) or not isinstance(got, dict) or not wanted.keys() & got.keys():
         return []
     rows = []

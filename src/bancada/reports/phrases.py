@@ -10,7 +10,8 @@ from bancada.analysis.calibration import JudgeSummary
 from bancada.analysis.model_choice import points
 from bancada.analysis.rates import percent
 from bancada.analysis.report import Change, Comparison, Moved, Rate, Report
-from bancada.records import CaseResult, Run, Trial
+from bancada.records.runs import Run
+from bancada.records.trials import CaseResult, Trial
 from bancada.reports.text import count, one_line
 
 

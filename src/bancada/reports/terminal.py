@@ -10,12 +10,12 @@ from bancada.analysis.comparison import listed
 from bancada.analysis.model_choice import points
 from bancada.analysis.rates import out_of, percent
 from bancada.analysis.report import Change, Notice, Rate, Report
-from bancada.engine.history import Outcome
-from bancada.records import CaseResult
+from bancada.analysis.result import RunResult
+from bancada.records.trials import CaseResult
 from bancada.reports import phrases
 from bancada.reports.console import LABEL_WIDTH, VERDICT_COLOURS, block, paint, width, wrapped
 from bancada.reports.terminal_layout import flowed, with_remarks, words
-from bancada.reports.text import count, inert, one_line
+from bancada.reports.text import count, escape_control, one_line
 
 BAR = 10
 # How much a run shows. `bancada show` shows everything.
@@ -25,20 +25,24 @@ MOST_DIFF_LINES = 20
 MOST_NOTICES = 8
 
 
-def report_lines(outcome: Outcome, *, everything: bool = False, verdict: bool = True) -> Iterator[str]:
-    report = outcome.report
-    yield from _heading(outcome)
+def report_lines(run_result: RunResult, *, everything: bool = False, verdict: bool = True) -> Iterator[str]:
+    report = run_result.report
+    yield from _heading(run_result)
     yield ""
     yield from _rates(report, None if everything else MOST_CATEGORIES)
-    details = [*_changes(report, everything), *_cases(outcome, None if everything else MOST_CASES), *_figures(report)]
+    details = [
+        *_changes(report, everything),
+        *_cases(run_result, None if everything else MOST_CASES),
+        *_figures(report),
+    ]
     yield from ["", *details, *_warnings(report, everything)]
     if verdict:
         yield ""
         yield from _verdict(report, everything)
 
 
-def _heading(outcome: Outcome) -> Iterator[str]:
-    report, run, old = outcome.report, outcome.run, outcome.report.comparison
+def _heading(run_result: RunResult) -> Iterator[str]:
+    report, run, old = run_result.report, run_result.run, run_result.report.comparison
     version = f"version {report.version[:6]}"
     if old:
         version += " (unchanged)" if old.version == report.version else f" (baseline {one_line(old.version[:6])})"
@@ -99,7 +103,7 @@ def change_lines(changes: Iterable[Change], most: int | None = MOST_DIFF_LINES) 
     for change in changes:
         rows.append([f"{one_line(change.name)}: "])
         for kind, text in phrases.marked(change):
-            for number, part in enumerate(inert(text if most is None else text[:2000]).split("\n")):
+            for number, part in enumerate(escape_control(text if most is None else text[:2000]).split("\n")):
                 if number:
                     rows.append(["  "])
                 rows[-1] += (paint(word, fg=colours[kind]) if kind in colours else word for word in words(part))
@@ -116,19 +120,19 @@ def _changes(report: Report, everything: bool) -> Iterator[str]:
         said = [f"{len(names):,} {how} ({_names(names, 3)})" for how, names in edits.items() if names]
         yield from block("Cases", wrapped("; ".join(said)))
         accepted = (f'"{a.reason}" ({a.date}, {count(len(a.cases), "case")})' for a in old.accepted)
-        yield from block("Accepted", wrapped(*map(inert, accepted)))
+        yield from block("Accepted", wrapped(*map(escape_control, accepted)))
 
 
 def _names(ids: Sequence[str], most: int | None) -> str:
-    return inert(listed(ids, len(ids) if most is None else most))
+    return escape_control(listed(ids, len(ids) if most is None else most))
 
 
-def _cases(outcome: Outcome, most: int | None) -> Iterator[str]:
-    report, old = outcome.report, outcome.report.comparison
+def _cases(run_result: RunResult, most: int | None) -> Iterator[str]:
+    report, old = run_result.report, run_result.report.comparison
     room = min(width() - LABEL_WIDTH - 3, 240)
 
     def lines(ids: list[str], *, explain: bool = True) -> Iterator[str]:
-        for result in outcome.results(ids[:most]):
+        for result in run_result.results(ids[:most]):
             yield from flowed(_case_title(report, result, room), width() - LABEL_WIDTH)
             if explain:
                 said = phrases.what_happened(result, phrases.worst_trial(result), max(room, 120))
@@ -167,7 +171,7 @@ def _figures(report: Report) -> Iterator[str]:
     yield from block("Confused", wrapped(", ".join(pairs)))
     fields = [f"{one_line(name, 40)} {rate.passed}/{rate.trials}" for name, rate in report.fields.items()]
     yield from block("Fields", wrapped(listed(fields, 12)))
-    yield from block("Judge", wrapped(*(inert(phrases.about_judge(judge)) for judge in report.judges)))
+    yield from block("Judge", wrapped(*(escape_control(phrases.about_judge(judge)) for judge in report.judges)))
     every, some = report.overall.pass_all, report.overall.pass_any
     if isinstance(every, dict) and isinstance(some, dict) and len(every) > 1:
         k = list(every)[-1]
@@ -179,7 +183,8 @@ def _figures(report: Report) -> Iterator[str]:
         explained = old.status == "suspect" or any(reason.code == "regression" for reason in report.reasons)
         moved = f": {phrases.difference(old)} points over {count(old.paired, 'case')}." if old.paired else "."
         yield from block(
-            "Compared", wrapped(inert(f"With {phrases.baseline_name(old)}{moved} {old.message * (not explained)}"))
+            "Compared",
+            wrapped(escape_control(f"With {phrases.baseline_name(old)}{moved} {old.message * (not explained)}")),
         )
 
 
@@ -190,7 +195,11 @@ def _warnings(report: Report, everything: bool) -> Iterator[str]:
             before, _, after = warning.message.partition(f" {warning.line} ")
             yield from block(
                 "Format",
-                [*wrapped(inert(before)), f"  {paint(inert(warning.line), bold=True)}", *wrapped(after)],
+                [
+                    *wrapped(escape_control(before)),
+                    f"  {paint(escape_control(warning.line), bold=True)}",
+                    *wrapped(after),
+                ],
                 fg="yellow",
             )
     others = [warning for warning in report.warnings if warning.code not in ("thin_category", "format_break")]
@@ -199,7 +208,7 @@ def _warnings(report: Report, everything: bool) -> Iterator[str]:
 
 def notice_lines(notices: Sequence[Notice], everything: bool = False) -> Iterator[str]:
     shown = notices if everything else notices[:MOST_NOTICES]
-    yield from wrapped(*(inert(notice.message) for notice in shown))
+    yield from wrapped(*(escape_control(notice.message) for notice in shown))
     if len(notices) > len(shown):
         yield f"and {len(notices) - len(shown):,} more"
 
@@ -208,7 +217,7 @@ def _verdict(report: Report, everything: bool) -> Iterator[str]:
     lines = list(notice_lines(report.reasons, everything))
     blamed = [name for reason in report.reasons for name in reason.cases or ()]
     if report.reasons and (example := next(iter([*blamed, *report.failed[:1], *report.unscored[:1]]), None)):
-        lines.append(f"See one case: bancada show {report.run} {inert(shlex.quote(example))}")
+        lines.append(f"See one case: bancada show {report.run} {escape_control(shlex.quote(example))}")
     if not lines:
         unchecked = any(warning.code == "no_gate" for warning in report.warnings)
         lines = [

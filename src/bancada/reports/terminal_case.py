@@ -6,12 +6,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from bancada.files import shown
-from bancada.records import Call, CaseResult, Trial
+from bancada.files import display_path
+from bancada.records.calls import Call
+from bancada.records.trials import CaseResult, Trial
 from bancada.reports import phrases
 from bancada.reports.console import LABEL_WIDTH, block, paint, width
 from bancada.reports.terminal_layout import flowed, words
-from bancada.reports.text import inert, one_line
+from bancada.reports.text import escape_control, one_line
 from bancada.values import as_text
 
 _COLOURS = {"passed": "green", "failed": "red", "crashed": "red", "unscored": "yellow"}
@@ -29,7 +30,7 @@ def case_lines(run_id: str, result: CaseResult) -> Iterator[str]:
     yield "   ".join(filter(None, facts))
     yield ""
     yield from block("Input", _text(case.input))
-    yield from block("File", _text(case.file and shown(case.file)))
+    yield from block("File", _text(case.file and display_path(case.file)))
     yield from block("Expected", _text(case.expected))
     yield from block("Extra", (f"{one_line(name)}: {one_line(value, 200)}" for name, value in case.extra.items()))
     previous: Trial | None = None
@@ -46,7 +47,7 @@ def case_lines(run_id: str, result: CaseResult) -> Iterator[str]:
 
 
 def _text(value: Any) -> list[str]:
-    lines = [] if value is None else inert(as_text(value)).split("\n")
+    lines = [] if value is None else escape_control(as_text(value)).split("\n")
     return [part for line in lines for part in _folded(line)]
 
 

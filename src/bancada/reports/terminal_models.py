@@ -10,7 +10,7 @@ from bancada.analysis.report import Report
 from bancada.reports import phrases
 from bancada.reports.console import VERDICT_COLOURS, block, paint, wrapped
 from bancada.reports.terminal_layout import in_parts
-from bancada.reports.text import inert, one_line
+from bancada.reports.text import escape_control, one_line
 
 
 def model_lines(reports: Sequence[Report], advice: Sequence[Advice]) -> Iterator[str]:
@@ -32,10 +32,10 @@ def model_lines(reports: Sequence[Report], advice: Sequence[Advice]) -> Iterator
             ]
             yield from in_parts([header, *(_row(report, first) for report in chosen)], "llrrllrrll", keys=2)
     said = [f"{r.eval} on {r.model}: {reason.message}" for r in reports if not r.benchmark for reason in r.reasons[:3]]
-    yield from block("Reasons", wrapped(*map(inert, said)))
+    yield from block("Reasons", wrapped(*map(escape_control, said)))
     unverified = [w.message for report in reports for w in report.warnings if w.code == "model_unverified"]
-    yield from block("Warning", wrapped(*map(inert, dict.fromkeys(unverified))), fg="yellow")
-    yield from block("Advice", wrapped(*(inert(each.message) for each in advice)))
+    yield from block("Warning", wrapped(*map(escape_control, dict.fromkeys(unverified))), fg="yellow")
+    yield from block("Advice", wrapped(*(escape_control(each.message) for each in advice)))
 
 
 def _row(report: Report, first: str | None) -> list[str]:

@@ -13,7 +13,7 @@ _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u20
 _CI_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#(?:vso)?\[)", re.M)
 
 
-def inert(text: str) -> str:
+def escape_control(text: str) -> str:
     """The text with everything that a terminal would act on spelt out. Line breaks and tabs stay."""
     return _ACTIVE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
@@ -30,7 +30,7 @@ def json_for_log(piece: bytes) -> bytes:
 
 def one_line(value: Any, width: int = 80) -> str:
     """Any value as inert text on one line, cut to `width` characters."""
-    text = inert(as_text(value)[: width + 1].replace("\n", "\\n").replace("\t", " "))
+    text = escape_control(as_text(value)[: width + 1].replace("\n", "\\n").replace("\t", " "))
     return text if len(text) <= width else text[: width - 1] + "…"
 
 

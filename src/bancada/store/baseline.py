@@ -9,8 +9,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from bancada.errors import InputError
-from bancada.files import shown, write_atomically
-from bancada.records import Acceptance, Baseline, BaselineCase, GraderInfo, Version
+from bancada.files import display_path, write_atomically
+from bancada.records.baselines import Acceptance, Baseline, BaselineCase
+from bancada.records.grades import GraderInfo
+from bancada.records.runs import Version
 
 FORMAT = 1
 
@@ -58,9 +60,9 @@ def _rounded(figure: float | None) -> float | None:
 
 def read_baseline(path: Path, name: str) -> Baseline:
     try:
-        return parse_baseline(path.read_bytes(), shown(path), name)
+        return parse_baseline(path.read_bytes(), display_path(path), name)
     except OSError as error:
-        raise InputError(f"{shown(path)}: cannot read the baseline ({error.strerror}).") from None
+        raise InputError(f"{display_path(path)}: cannot read the baseline ({error.strerror}).") from None
 
 
 def owner_of(data: bytes) -> str | None:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from bancada.errors import InputError
-from bancada.files import shown, write_atomically
+from bancada.files import display_path, write_atomically
 from bancada.stats.judge import Confusion
 
 FORMAT = 1
@@ -49,17 +49,18 @@ def read_calibrations(path: Path) -> dict[str, Calibration]:
         found = msgspec.json.decode(data, type=_Header).format
         if found > FORMAT:
             raise InputError(
-                f"{shown(path)} has format {found}, and this Bancada reads up to {FORMAT}. Upgrade Bancada to use it."
+                f"{display_path(path)} has format {found}, and this Bancada reads up to {FORMAT}. "
+                "Upgrade Bancada to use it."
             )
         return {judge.digest: judge for judge in msgspec.json.decode(data, type=_File).judges}
     except FileNotFoundError:
         return {}
     except OSError as error:
-        raise InputError(f"{shown(path)}: cannot read it ({error.strerror}).") from None
+        raise InputError(f"{display_path(path)}: cannot read it ({error.strerror}).") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         conflict = b"<<<<<<<" in path.read_bytes()
         raise InputError(
-            f"{shown(path)} {'has merge-conflict markers' if conflict else f'is damaged ({error})'}. "
+            f"{display_path(path)} {'has merge-conflict markers' if conflict else f'is damaged ({error})'}. "
             "Restore it from git, or delete it and run `bancada calibrate` again."
         ) from None
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from bancada.errors import InputError, StoreError
-from bancada.files import project_root, shown
+from bancada.files import display_path, project_root
 
 FILE_NAME = "runs.sqlite"
 BUSY_SECONDS = 60
@@ -88,7 +88,7 @@ def _format(db: sqlite3.Connection, path: Path) -> int:
     found: int = db.execute("PRAGMA user_version").fetchone()[0]
     if found > FORMAT:
         raise InputError(
-            f"{shown(path)} has format {found}, from a newer Bancada; this one reads up to {FORMAT}. "
+            f"{display_path(path)} has format {found}, from a newer Bancada; this one reads up to {FORMAT}. "
             "Upgrade Bancada, or set BANCADA_HOME to another folder. The file is untouched."
         )
     return found
@@ -148,4 +148,4 @@ def explained(path: Path) -> Iterator[None]:
                 f"it is damaged ({error}). Move the file away to start a new store; approved baselines are not in it. "
                 'The sqlite3 shell\'s ".recover" command can rescue earlier runs.'
             )
-        raise StoreError(f"The run store {shown(path)}: {problem}") from None
+        raise StoreError(f"The run store {display_path(path)}: {problem}") from None

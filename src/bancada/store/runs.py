@@ -10,15 +10,19 @@ import msgspec
 from msgspec import Struct
 
 from bancada.errors import InputError
-from bancada.records import BaselineCase, Case, CaseKey, CaseResult, Run, Trial, Verdict
+from bancada.records.baselines import BaselineCase
+from bancada.records.cases import Case, CaseKey
+from bancada.records.gate import Verdict
+from bancada.records.runs import Run
+from bancada.records.trials import CaseResult, Trial
 from bancada.store.database import FILE_NAME, connect, explained, store_folder, transaction
 from bancada.store.liveness import is_live
-from bancada.values import plain
+from bancada.values import to_jsonable
 
 # Rows per statement. SQLite gives up the GIL at every statement, and busy workers are slow to hand it back.
 PAGE = 500
 
-_encode = msgspec.json.Encoder(enc_hook=plain).encode
+_encode = msgspec.json.Encoder(enc_hook=to_jsonable).encode
 _trial = msgspec.json.Decoder(Trial).decode
 _case = msgspec.json.Decoder(Case, dec_hook=lambda kind, value: kind(value)).decode
 _run = msgspec.json.Decoder(Run).decode
@@ -26,9 +30,9 @@ _run = msgspec.json.Decoder(Run).decode
 
 def case_bytes(case: Case) -> bytes:
     """A case as it is stored."""
-    given, expected = plain(case.input), plain(case.expected)
+    given, expected = to_jsonable(case.input), to_jsonable(case.expected)
     if given is not case.input or expected is not case.expected or case.extra:
-        case = msgspec.structs.replace(case, input=given, expected=expected, extra=plain(case.extra))
+        case = msgspec.structs.replace(case, input=given, expected=expected, extra=to_jsonable(case.extra))
     return _encode(case)
 
 
@@ -125,7 +129,7 @@ class Store:
         if name == "latest":
             found = self._runs("seq = (SELECT max(seq) FROM runs)")
         else:
-            found = self._runs("substr(id, 1, ?) = ?", len(name), plain(name.lower())) if name else []
+            found = self._runs("substr(id, 1, ?) = ?", len(name), to_jsonable(name.lower())) if name else []
         if not found:
             raise InputError(f'There is no run "{name}". List them with: bancada runs')
         if len(found) > 1:
@@ -189,7 +193,7 @@ class Store:
             return
         wanted = list(ids)
         sql = "SELECT id, position FROM cases WHERE case_set = ? AND id IN (SELECT value FROM json_each(?))"
-        positions = dict(self._rows(sql, stored.case_set, _encode(plain(wanted)).decode()))
+        positions = dict(self._rows(sql, stored.case_set, _encode(to_jsonable(wanted)).decode()))
         for position in (positions[name] for name in wanted if name in positions):
             yield from self._results(stored, position, position)
 

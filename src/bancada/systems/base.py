@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from bancada.records import Case
+from bancada.records.cases import Case
 
 
 class System:

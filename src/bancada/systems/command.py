@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from bancada.errors import Crashed, Halt, InputError, Unscored
-from bancada.files import project_root, shown
-from bancada.records import Case
-from bancada.redact import HIDDEN, redact, without_keys
+from bancada.files import display_path, project_root
+from bancada.privacy.secrets import HIDDEN, redact, without_keys
+from bancada.records.cases import Case
 from bancada.systems.base import System
 from bancada.systems.environment import expand, hide, values_in
 from bancada.threads import in_thread
@@ -87,7 +87,7 @@ class Command(System):
             elif " " in program:
                 remedy = "Give each argument as an item of its own"
             else:
-                remedy = f"It is not on PATH or in {shown(self._folder)}"
+                remedy = f"It is not on PATH or in {display_path(self._folder)}"
             raise InputError(f'Command cannot run "{self.argv[0]}". {remedy}.')
         if any(map(_FILE.search, self.argv)):
             for case in cases:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from urllib.parse import quote
 
 from bancada.errors import InputError
-from bancada.redact import HIDDEN
+from bancada.privacy.secrets import HIDDEN
 
 # Capitals only, which leaves most of a shell's or JavaScript's own `${...}` alone.
 _REFERENCE = re.compile(r"(?P<escape>\$)?\$\{(?P<name>[A-Z_][A-Z0-9_]*)(?::-(?P<default>[^{}]*))?\}")

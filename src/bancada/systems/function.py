@@ -12,9 +12,9 @@ from types import AsyncGeneratorType, GeneratorType, ModuleType
 from typing import Any
 
 from bancada.errors import InputError
-from bancada.models.scope import current
-from bancada.records import Case
-from bancada.redact import redact
+from bancada.models.trial_context import current
+from bancada.privacy.secrets import redact
+from bancada.records.cases import Case
 from bancada.systems.base import System
 from bancada.systems.modules import is_own, modules_loaded_by
 from bancada.threads import wait_for

@@ -14,13 +14,13 @@ import msgspec
 from bancada.errors import Crashed, InputError, Unscored
 from bancada.models.calls import without_credentials
 from bancada.models.faults import Fault, connection_fault, retry_after, service_kind
-from bancada.records import Case
-from bancada.redact import redact, safe_url, without_keys
+from bancada.privacy.secrets import redact, safe_url, without_keys
+from bancada.records.cases import Case
 from bancada.systems.base import System
 from bancada.systems.environment import hide
 from bancada.systems.http_request import RequestBuilder, variables_in
 from bancada.threads import in_thread
-from bancada.values import as_text, plain
+from bancada.values import as_text, to_jsonable
 
 if TYPE_CHECKING:
     import asyncio
@@ -50,7 +50,7 @@ class Http(System):
             except ValueError:
                 raise InputError('Http\'s body must be JSON data, such as {"question": "{{ input }}"}.') from None
         self.url = str(url)
-        self.body = plain(body)
+        self.body = to_jsonable(body)
         self.headers = {str(name): as_text(value) for name, value in (headers or {}).items()}
         self.output = None if output in (None, "") else str(output)
         self.variables = variables_in([self.url, self.body])
@@ -105,7 +105,7 @@ class Http(System):
             text, is_json = await session.retrier.run(lambda: session.post(url, body))
         except Fault as fault:
             remedy = "Check the credentials in Http's headers." if fault.status in (401, 403) else ""
-            raise session.retrier.outcome(who, fault, remedy) from None
+            raise session.retrier.run_result(who, fault, remedy) from None
         text = hide(text, builder.credentials)
         try:
             reply = msgspec.json.decode(text) if is_json or self.output or text.lstrip()[:1] in ("{", "[") else text

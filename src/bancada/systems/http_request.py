@@ -12,11 +12,11 @@ import msgspec
 from msgspec.structs import replace
 
 from bancada.errors import InputError
-from bancada.records import Case
-from bancada.redact import environment_secrets, safe_url
+from bancada.privacy.secrets import environment_secrets, safe_url
+from bancada.records.cases import Case
 from bancada.systems.environment import expand, values_in
 from bancada.templates import Template
-from bancada.values import as_text, plain
+from bancada.values import as_text, to_jsonable
 
 MODEL_HEADER = "X-Bancada-Model"
 
@@ -48,7 +48,7 @@ class _Text:
             for key in self._path:
                 value = value.get(key) if isinstance(value, dict) else None
             if value is not None:
-                return plain(value)
+                return to_jsonable(value)
         return self._template.render(replace(case, extra=case.extra | self._secrets) if self._secrets else case)
 
 
@@ -106,7 +106,7 @@ class RequestBuilder:
         if case.file and self.sends_file:
             file["file"] = binascii.b2a_base64(case.file.read_bytes() if read_file else b"", newline=False).decode()
         if self._default_body:
-            return msgspec.json.encode({"input": None if case.input == case.file else plain(case.input), **file})
+            return msgspec.json.encode({"input": None if case.input == case.file else to_jsonable(case.input), **file})
         filled = replace(case, extra=case.extra | file) if file else case
         return msgspec.json.encode(self._body, enc_hook=lambda text: text.render(filled))
 

@@ -13,11 +13,11 @@ from bancada.errors import InputError, Unscored
 from bancada.models.calls import without_credentials
 from bancada.models.model import Model, open_model
 from bancada.models.request import Request
-from bancada.records import Case
+from bancada.records.cases import Case
 from bancada.systems import prompt_options as options
 from bancada.systems.base import System
 from bancada.templates import Template
-from bancada.values import plain
+from bancada.values import to_jsonable
 
 DEFAULT_TEMPLATE = "{{ input }}"
 
@@ -116,7 +116,7 @@ class Prompt(System):
 
     async def acall(self, case: Case) -> Any:
         if _is_history(case.input):
-            history = plain(case.input)
+            history = to_jsonable(case.input)
             opening = next((n for n, turn in enumerate(history) if turn.get("role") not in ("system", "developer")), 0)
             turns = [*history[:opening], *self._turns, *history[opening:]]
         else:
@@ -137,7 +137,7 @@ class Prompt(System):
             raise Unscored(f"{self.model}: the reply is not a finished answer; its stop reason is {reason}.")
         text = call.text or ""
         if call.tool_calls and not text.strip():
-            return plain(call.tool_calls)
+            return to_jsonable(call.tool_calls)
         if self._schema is not None:
             try:
                 return msgspec.json.decode(text)

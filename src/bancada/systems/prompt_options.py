@@ -11,10 +11,10 @@ from typing import Any
 import msgspec
 
 from bancada.errors import InputError
-from bancada.files import shown
+from bancada.files import display_path
 from bancada.models.apis.common import function_of
 from bancada.models.attachments import text_in
-from bancada.values import as_text, plain
+from bancada.values import as_text, to_jsonable
 
 # The parameters and schema keywords that are numbers in every API, however YAML delivered them.
 _NUMERIC = re.compile(
@@ -36,7 +36,7 @@ def params(value: Any) -> dict[str, Any]:
     for name in ("model", "messages", "input"):
         if name in (value or {}):
             raise InputError(f'Prompt\'s params cannot set "{name}": it would replace the model or the case.')
-    return dict(_with_numbers(plain(value or {})))
+    return dict(_with_numbers(to_jsonable(value or {})))
 
 
 def examples(value: Any) -> tuple[tuple[str, str], ...]:
@@ -73,7 +73,7 @@ def schema(value: Any, folder: Path) -> dict[str, Any] | None:
     if isinstance(value, Path):
         value = _json_in(folder / value, "schema")
     if isinstance(value, Mapping):
-        return _checked(_with_numbers(plain(value)), "schema")
+        return _checked(_with_numbers(to_jsonable(value)), "schema")
     try:
         made = value.model_json_schema() if hasattr(value, "model_json_schema") else msgspec.json.schema(value)
     except Exception as error:
@@ -84,7 +84,7 @@ def schema(value: Any, folder: Path) -> dict[str, Any] | None:
         root = reference.rpartition("/")[2]
         recursive = f'"{reference}"' in as_text(made)
         made = {**(made["$defs"][root] if recursive else made["$defs"].pop(root)), **(made if made["$defs"] else {})}
-    return dict(_closed(plain(made)))
+    return dict(_closed(to_jsonable(made)))
 
 
 def tools(value: Any, folder: Path) -> list[dict[str, Any]]:
@@ -92,7 +92,7 @@ def tools(value: Any, folder: Path) -> list[dict[str, Any]]:
         value = _json_in(folder / value, "tools")
     if not isinstance(value or (), list | tuple) or not all(isinstance(tool, Mapping) for tool in value or ()):
         raise InputError("Prompt's tools must be a list of mappings, each with a name, description and parameters.")
-    found: list[dict[str, Any]] = _with_numbers(plain(value or []))
+    found: list[dict[str, Any]] = _with_numbers(to_jsonable(value or []))
     names = set()
     for number, tool in enumerate(found, 1):
         function = function_of(tool) if isinstance(tool.get("function", tool), dict) else {}
@@ -109,9 +109,9 @@ def _read(path: Path, name: str) -> str:
     try:
         content = text_in(path)
     except OSError as error:
-        raise InputError(f"{shown(path)}: cannot read the Prompt's {name} ({error.strerror}).") from None
+        raise InputError(f"{display_path(path)}: cannot read the Prompt's {name} ({error.strerror}).") from None
     if not content.strip():
-        raise InputError(f"{shown(path)}: the file with the Prompt's {name} is empty.")
+        raise InputError(f"{display_path(path)}: the file with the Prompt's {name} is empty.")
     return content
 
 
@@ -119,7 +119,7 @@ def _json_in(path: Path, name: str) -> Any:
     try:
         return msgspec.json.decode(_read(path, name))
     except msgspec.DecodeError as error:
-        raise InputError(f"{shown(path)}: the Prompt's {name} must be JSON ({error}).") from None
+        raise InputError(f"{display_path(path)}: the Prompt's {name} must be JSON ({error}).") from None
 
 
 def _checked(given: dict[str, Any], name: str) -> dict[str, Any]:

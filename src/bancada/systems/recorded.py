@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bancada.errors import InputError, did_you_mean
-from bancada.records import Case
+from bancada.records.cases import Case
 from bancada.systems.base import System
 
 

@@ -13,9 +13,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from bancada.errors import InputError
-from bancada.files import file_digest, shown
-from bancada.records import Version
-from bancada.redact import HIDDEN, redact
+from bancada.files import display_path, file_digest
+from bancada.privacy.secrets import HIDDEN, redact
+from bancada.records.runs import Version
 from bancada.systems.base import System
 from bancada.values import digest
 
@@ -50,7 +50,7 @@ def watched_files(patterns: Iterable[StrPath], folder: Path, baseline: StrPath |
             if _NEVER_WATCHED.isdisjoint(Path(os.path.relpath(file, folder)).parts)
         ]
         if not inside:
-            raise InputError(f"watch: no file matches {shown(named)}. Paths start at the eval file's folder.")
+            raise InputError(f"watch: no file matches {display_path(named)}. Paths start at the eval file's folder.")
         files.update(file.resolve() for file in inside)
     return sorted(files - {(folder / baseline).resolve()} if baseline else files)
 
@@ -66,7 +66,7 @@ def version_of(
             small = path.stat().st_size <= MAX_TEXT_BYTES
             file_hash, text = fingerprint(path.name, path.read_bytes()) if small else (file_digest(path)[:12], None)
         except OSError as error:
-            raise InputError(f"{shown(path)}: cannot read it for the version ({error.strerror}).") from None
+            raise InputError(f"{display_path(path)}: cannot read it for the version ({error.strerror}).") from None
         hashes[Path(os.path.relpath(path, folder)).as_posix()] = file_hash
         if text is not None:
             texts[file_hash] = text

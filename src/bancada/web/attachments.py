@@ -9,11 +9,11 @@ from aiohttp import web
 
 from bancada.errors import InputError
 from bancada.files import project_root
-from bancada.records import Case
+from bancada.records.cases import Case
 from bancada.store.runs import Store
-from bancada.web.asking import Ask
 from bancada.web.history import result_in
-from bancada.web.project import Desk
+from bancada.web.project import EvalFiles
+from bancada.web.request import ApiRequest
 
 _IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 # A page or an SVG drawing can hold scripts, so it is shown as its source.
@@ -25,13 +25,13 @@ _TYPES = {
 }
 
 
-def of_stored_case(store: Store, ask: Ask) -> web.Response:
+def of_stored_case(store: Store, ask: ApiRequest) -> web.Response:
     root, run = project_root(Path.cwd()), store.find(ask.run).run
     folders = [root, root / run.place, *([(root / run.cases_file).parent] if run.cases_file else [])]
     return _send(result_in(store, ask).case, folders)
 
 
-def of_case_in_file(desk: Desk, _: Store, ask: Ask) -> web.Response:
+def of_case_in_file(desk: EvalFiles, _: Store, ask: ApiRequest) -> web.Response:
     folders = [project_root(desk.folder), (desk.folder / desk.case_file().path).parent]
     return _send(desk.case(ask.case), folders)
 

@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from bancada.analysis.diffs import comparable, diff_versions
 from bancada.analysis.report import Rate
-from bancada.engine.history import read_outcome
 from bancada.errors import InputError
-from bancada.records import CaseResult
+from bancada.records.trials import CaseResult
 from bancada.reports.page_data import Data, brief_case, run_data, whole_case
 from bancada.store.runs import Store, StoredRun
-from bancada.web.asking import Ask, runs_of
+from bancada.web.request import ApiRequest, runs_of
+from bancada.workflows.history import read_result
 
 # The newest runs that a page lists until it is asked for all.
 RUNS_LISTED = 200
@@ -34,7 +34,7 @@ class _Observed(Struct):
     observed: dict[str, str]
 
 
-def pulse(store: Store, _: Ask) -> Data:
+def pulse(store: Store, _: ApiRequest) -> Data:
     """What the page polls. It differs whenever there is something new to show."""
     return {"runs": store.totals(), "live": store.under_way()}
 
@@ -64,14 +64,14 @@ def _with_rates(store: Store, stored: StoredRun) -> Data:
     if stored.finished:
         rates = store.report(stored, _Rates)
     elif data["state"] == "running":
-        rates = msgspec.convert(read_outcome(store, stored).report, _Rates, from_attributes=True)
+        rates = msgspec.convert(read_result(store, stored).report, _Rates, from_attributes=True)
     else:
         return data | {"overall": None, "categories": []}
     categories = [(name, point.rate, point.scored == point.cases) for name, point in rates.categories.items()]
     return data | {"overall": rates.overall, "categories": categories}
 
 
-def evals(store: Store, _: Ask) -> Data:
+def evals(store: Store, _: ApiRequest) -> Data:
     by_eval: dict[tuple[str, str], list[StoredRun]] = {}
     for stored in store.runs():
         by_eval.setdefault((stored.run.eval, stored.run.place), []).append(stored)
@@ -93,11 +93,11 @@ def _telling(runs: list[StoredRun]) -> list[StoredRun]:
     return [stored for stored in runs if not (stored.run.filtered or stored.run.model)] or runs
 
 
-def _listed(runs: list[StoredRun], ask: Ask) -> list[StoredRun]:
+def _listed(runs: list[StoredRun], ask: ApiRequest) -> list[StoredRun]:
     return runs if ask.everything else runs[:RUNS_LISTED]
 
 
-def of_eval(store: Store, ask: Ask) -> Data:
+def of_eval(store: Store, ask: ApiRequest) -> Data:
     runs = runs_of(store, ask)
     listed = _listed(runs, ask)
     return {
@@ -109,7 +109,7 @@ def of_eval(store: Store, ask: Ask) -> Data:
     }
 
 
-def version_change(store: Store, ask: Ask) -> Data:
+def version_change(store: Store, ask: ApiRequest) -> Data:
     """What changed in the system between two runs or, with no run before, what it is made of."""
     after = store.find(ask.run)
 
@@ -125,28 +125,28 @@ def version_change(store: Store, ask: Ask) -> Data:
     return {"changes": diff_versions(before.run.version, after.run.version, sent, store.text).changes}
 
 
-def of_run(store: Store, ask: Ask) -> Data:
+def of_run(store: Store, ask: ApiRequest) -> Data:
     stored = store.find(ask.run)
     siblings = store.runs(stored.run.eval, stored.run.place)
-    return run_data(read_outcome(store, stored)) | {
+    return run_data(read_result(store, stored)) | {
         "state": state_of(store, stored),
         "previous": next((other.run.id for other in siblings if other.seq < stored.seq), None),
         "cases": [brief_case(result) for result in store.results(stored)],
     }
 
 
-def result_in(store: Store, ask: Ask) -> CaseResult:
+def result_in(store: Store, ask: ApiRequest) -> CaseResult:
     stored = store.find(ask.run)
     for result in store.results(stored, [ask.case]):
         return result
     raise InputError(f'Run {stored.run.id} has no case "{ask.case}".')
 
 
-def of_case(store: Store, ask: Ask) -> Data:
+def of_case(store: Store, ask: ApiRequest) -> Data:
     return whole_case(result_in(store, ask))
 
 
-def case_across_runs(store: Store, ask: Ask) -> Data:
+def case_across_runs(store: Store, ask: ApiRequest) -> Data:
     runs = runs_of(store, ask)
     found = [(stored, result) for stored in _listed(runs, ask) for result in store.results(stored, [ask.case])]
     if not found:

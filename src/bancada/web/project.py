@@ -11,21 +11,22 @@ from pathlib import Path
 from typing import Any
 
 from bancada.cases.source import CaseFile, Loaded, as_case_file, load_file, open_file
+from bancada.config import loading
+from bancada.config.imports import Imports
+from bancada.config.spec import Eval
 from bancada.errors import InputError
-from bancada.evals import loading
-from bancada.evals.eval import Eval
-from bancada.evals.imports import Imports
 from bancada.files import project_root
 from bancada.graders import exact
-from bancada.graders.grading import Grading
-from bancada.records import Case, Run
+from bancada.graders.suite import GraderSuite
+from bancada.records.cases import Case
+from bancada.records.runs import Run
 from bancada.reports.page_data import Data
 from bancada.store.runs import Store
-from bancada.web.asking import Ask
+from bancada.web.request import ApiRequest
 
 
 @dataclass
-class Desk:
+class EvalFiles:
     """One eval's files, and how they are read. `grading` is None for an eval that has no eval file."""
 
     name: str
@@ -33,7 +34,7 @@ class Desk:
     folder: Path
     file: CaseFile | None
     reserved: tuple[str, ...]
-    grading: Grading | None = None
+    suite: GraderSuite | None = None
 
     def beside(self, ending: str) -> Path:
         return self.folder / f"{self.name}.{ending}"
@@ -44,7 +45,7 @@ class Desk:
         return self.file
 
     def loaded(self) -> Loaded:
-        variables = self.grading.variables if self.grading else ()
+        variables = self.suite.variables if self.suite else ()
         document = open_file(self.case_file(), self.folder)
         return load_file(document, self.folder, reserved=self.reserved, variables=variables, check_files=False)
 
@@ -55,7 +56,7 @@ class Desk:
         raise InputError(f'{self.case_file().path} has no case "{id}". It may have changed since you looked.')
 
 
-DeskRoute = Callable[[Desk, Store, Ask], Any]
+EvalRoute = Callable[[EvalFiles, Store, ApiRequest], Any]
 
 
 class Project:
@@ -65,19 +66,19 @@ class Project:
         # Importing an eval file swaps entries of `sys.modules`.
         self._lock = threading.Lock()
         # By eval file: its desks, and when each file that they came from was last saved.
-        self._read: dict[Path, tuple[list[Desk], dict[Path, int | None]]] = {}
+        self._read: dict[Path, tuple[list[EvalFiles], dict[Path, int | None]]] = {}
 
-    def at_desk(self, route: DeskRoute) -> Callable[[Store, Ask], Any]:
-        def answer(store: Store, ask: Ask) -> Any:
+    def at_desk(self, route: EvalRoute) -> Callable[[Store, ApiRequest], Any]:
+        def answer(store: Store, ask: ApiRequest) -> Any:
             with self._lock:
                 return route(self._desk(store, ask), store, ask)
 
         return answer
 
-    def overview(self, *counts: Callable[[Desk, Store], Data]) -> Callable[[Store, Ask], Data]:
+    def overview(self, *counts: Callable[[EvalFiles, Store], Data]) -> Callable[[Store, ApiRequest], Data]:
         """Every eval with its counts. One that cannot be read is reported, and the others still show."""
 
-        def answer(store: Store, _: Ask) -> Data:
+        def answer(store: Store, _: ApiRequest) -> Data:
             rows: list[Data] = []
             with self._lock:
                 desks, problems = self._all(store)
@@ -91,7 +92,7 @@ class Project:
 
         return answer
 
-    def _desk(self, store: Store, ask: Ask) -> Desk:
+    def _desk(self, store: Store, ask: ApiRequest) -> EvalFiles:
         runs = store.runs(ask.eval, ask.place or ".")
         if runs:
             with contextlib.suppress(StopIteration):
@@ -102,13 +103,13 @@ class Project:
             raise InputError(" ".join([f'There is no eval "{ask.eval}" in this project.', *problems]))
         return min(named, key=lambda desk: desk.place != ".")
 
-    def _all(self, store: Store) -> tuple[list[Desk], list[str]]:
+    def _all(self, store: Store) -> tuple[list[EvalFiles], list[str]]:
         """The evals under the working directory, which may never have run, and those that the store knows."""
         files: list[Path] = []
         with contextlib.suppress(InputError):
             files = list(loading.eval_files([self.here]))
         latest = {(stored.run.eval, stored.run.place): stored.run for stored in reversed(store.runs())}
-        desks: dict[tuple[str, str], Desk] = {}
+        desks: dict[tuple[str, str], EvalFiles] = {}
         problems: dict[str, None] = {}
         sources: list[Path | Run] = [*files, *latest.values()]
         for source in sources:
@@ -119,7 +120,7 @@ class Project:
                 problems[str(error)] = None
         return [desks[key] for key in sorted(desks)], list(problems)
 
-    def _of_run(self, run: Run) -> list[Desk]:
+    def _of_run(self, run: Run) -> list[EvalFiles]:
         file = self.root / (run.eval_file or "")
         # An eval may also be built by a script or a test, which importing would run.
         if loading.is_eval_file(file.name):
@@ -130,28 +131,28 @@ class Project:
         columns = {role: name for role, name in run.columns.items() if ", " not in name and "." not in name}
         cases = CaseFile(self.root / run.cases_file, columns=columns) if run.cases_file else None
         reserved = (run.version.parts["column"],) if "outputs" in run.version.parts else ()
-        return [Desk(run.eval, run.place, self.root / run.place, cases, reserved)]
+        return [EvalFiles(run.eval, run.place, self.root / run.place, cases, reserved)]
 
-    def _in_file(self, file: Path) -> list[Desk]:
+    def _in_file(self, file: Path) -> list[EvalFiles]:
         desks, saved = self._read.get(file, ([], {}))
         if not saved or any(_saved_at(path) != stamp for path, stamp in saved.items()):
             saved, imports = {file: _saved_at(file)}, Imports(file.parent)
             evals = loading.load_file(file, imports)
             with imports.active():
                 desks = [self._desk_of(each) for each in evals]
-            saved |= {path: _saved_at(path) for desk in desks if desk.grading for path in desk.grading.sources}
+            saved |= {path: _saved_at(path) for desk in desks if desk.suite for path in desk.suite.sources}
             self._read[file] = desks, saved
         return desks
 
-    def _desk_of(self, eval: Eval) -> Desk:
+    def _desk_of(self, eval: Eval) -> EvalFiles:
         folder = eval._folder
-        return Desk(
+        return EvalFiles(
             eval.name,
             (folder.relative_to(self.root) if folder.is_relative_to(self.root) else folder).as_posix(),
             folder,
             as_case_file(eval.cases) if isinstance(eval.cases, str | os.PathLike | CaseFile) else None,
             tuple(getattr(eval.system, "reserved", ())),
-            Grading([exact()] if eval.graders is None else eval.graders, folder),
+            GraderSuite([exact()] if eval.graders is None else eval.graders, folder),
         )
 
 

@@ -9,37 +9,39 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from bancada.cases import inbox
 from bancada.cases.columns import SUGGESTION
-from bancada.cases.labelling import dismiss_case, set_expected
 from bancada.cases.rows import is_waiting
 from bancada.cases.source import Loaded
+from bancada.curation import inbox
+from bancada.curation.labelling import dismiss_case, set_expected
 from bancada.errors import InputError
-from bancada.graders.picking import structured
+from bancada.graders.reading.picking import structured
 from bancada.graders.wording import brief
-from bancada.records import Case, CaseResult, Run, Trial
+from bancada.records.cases import Case
+from bancada.records.runs import Run
+from bancada.records.trials import CaseResult, Trial
 from bancada.reports.page_data import Data, text_of, turns_of
 from bancada.store.runs import Store
-from bancada.values import as_text, plain
-from bancada.web.asking import Ask, Typed
-from bancada.web.project import Desk
+from bancada.values import as_text, to_jsonable
+from bancada.web.project import EvalFiles
+from bancada.web.request import ApiRequest, FormField
 
 BATCH = 200
 # Past this many different expected values, they are answers and not labels to choose from.
 MAX_CHOICES = 200
 
 
-def _waiting(desk: Desk, loaded: Loaded | None) -> tuple[list[inbox.Question], list[Case]]:
+def _waiting(desk: EvalFiles, loaded: Loaded | None) -> tuple[list[inbox.Question], list[Case]]:
     cases = loaded.cases if loaded else []
     return inbox.waiting(desk.beside("inbox.jsonl"), cases), [case for case in cases if is_waiting(case)]
 
 
-def count_waiting(desk: Desk, _: Store) -> Data:
+def count_waiting(desk: EvalFiles, _: Store) -> Data:
     tried, imported = _waiting(desk, desk.loaded() if desk.file else None)
     return {"questions": len(tried) + len(imported)}
 
 
-def unlabelled(desk: Desk, _: Store, __: Ask) -> Data:
+def unlabelled(desk: EvalFiles, _: Store, __: ApiRequest) -> Data:
     """Questions from `bancada try`, then cases from `bancada cases import`."""
     loaded = desk.loaded() if desk.file else None
     tried, imported = _waiting(desk, loaded)
@@ -54,7 +56,7 @@ def unlabelled(desk: Desk, _: Store, __: Ask) -> Data:
     return {"items": items, "more": len(tried) + len(imported) > len(items), **_choices(loaded)}
 
 
-def doubted(desk: Desk, store: Store, ask: Ask) -> Data:
+def doubted(desk: EvalFiles, store: Store, ask: ApiRequest) -> Data:
     """The case asked for or else those where the system's latest answer differs from the label, which may be wrong."""
     loaded = desk.loaded()
     latest = next((stored for stored in store.runs(desk.name, desk.place) if stored.finished), None)
@@ -69,7 +71,7 @@ def doubted(desk: Desk, store: Store, ask: Ask) -> Data:
         cases = [desk.case(ask.case)]
     else:
         # A label that is no longer the one in the run has been corrected already.
-        cases = [c for c in loaded.cases if c.id in failed and plain(c.expected) == failed[c.id][0].expected]
+        cases = [c for c in loaded.cases if c.id in failed and to_jsonable(c.expected) == failed[c.id][0].expected]
     items = [
         _item(case, _form(case.expected, blank), failed[case.id][1].output if case.id in failed else None)
         for case in cases[:BATCH]
@@ -86,12 +88,12 @@ def _disagreeing(result: CaseResult, run: Run) -> Trial | None:
     return None
 
 
-def _needs_expected(desk: Desk) -> bool:
-    return desk.grading is not None and any(grader.needs_expected for grader in desk.grading.graders.values())
+def _needs_expected(desk: EvalFiles) -> bool:
+    return desk.suite is not None and any(grader.needs_expected for grader in desk.suite.graders.values())
 
 
-def _item(case: Case, form: list[Typed], answer: Any) -> Data:
-    given = plain(structured(answer))
+def _item(case: Case, form: list[FormField], answer: Any) -> Data:
+    given = to_jsonable(structured(answer))
     offered = [answer if box.name is None else given.get(box.name) if isinstance(given, dict) else None for box in form]
     return {
         "case": case.id,
@@ -106,22 +108,22 @@ def _item(case: Case, form: list[Typed], answer: Any) -> Data:
     }
 
 
-def _box(name: str | None, value: Any) -> Typed:
-    return Typed(name, "" if value is None else as_text(value), json=not isinstance(value, str | None))
+def _box(name: str | None, value: Any) -> FormField:
+    return FormField(name, "" if value is None else as_text(value), json=not isinstance(value, str | None))
 
 
-def _blank_form(cases: Sequence[Case]) -> list[Typed]:
+def _blank_form(cases: Sequence[Case]) -> list[FormField]:
     """Empty boxes in the shape of the other cases' expected values."""
-    boxes: dict[str | None, Typed] = {}
+    boxes: dict[str | None, FormField] = {}
     for value in [case.expected for case in cases if case.expected not in (None, "")][:100]:
         for name, part in value.items() if isinstance(value, dict) else [(None, value)]:
             if name not in boxes or (not boxes[name].text and part is not None):
                 boxes[name] = _box(name, part)
     fields = [replace(box, text="") for name, box in boxes.items() if name is not None]
-    return fields or [replace(boxes.get(None, Typed(None, "")), text="")]
+    return fields or [replace(boxes.get(None, FormField(None, "")), text="")]
 
 
-def _form(expected: Any, blank: list[Typed]) -> list[Typed]:
+def _form(expected: Any, blank: list[FormField]) -> list[FormField]:
     if expected is None:
         return blank
     if not isinstance(expected, dict):
@@ -145,7 +147,7 @@ def _choices(loaded: Loaded | None) -> Data:
     }
 
 
-def _value(box: Typed) -> Any:
+def _value(box: FormField) -> Any:
     text = box.text.strip()
     if not box.json:
         return text
@@ -158,7 +160,7 @@ def _value(box: Typed) -> Any:
         return text
 
 
-def _expected(form: list[Typed], old: Any) -> Any:
+def _expected(form: list[FormField], old: Any) -> Any:
     """What was typed. A field that was not touched keeps its very value, be that null or an empty text."""
     if form and form[0].name is None:
         return _value(form[0]) if form[0].text.strip() else None
@@ -172,7 +174,7 @@ def _expected(form: list[Typed], old: Any) -> Any:
     return fields or None
 
 
-def label(desk: Desk, _: Store, ask: Ask) -> Data:
+def label(desk: EvalFiles, _: Store, ask: ApiRequest) -> Data:
     file, path = desk.case_file(), desk.beside("inbox.jsonl")
     if ask.inbox:
         question = inbox.find(path, ask.case)
@@ -183,7 +185,7 @@ def label(desk: Desk, _: Store, ask: Ask) -> Data:
     if expected is None and (ask.expected or _needs_expected(desk)):
         raise InputError("The expected value is empty. Give one.")
     # A case that a grader refuses would stop every run.
-    for grader in desk.grading.graders.values() if desk.grading else ():
+    for grader in desk.suite.graders.values() if desk.suite else ():
         grader.check(replace(case, expected=expected))
     category = ask.category.strip() or None
     if ask.inbox:
@@ -195,7 +197,7 @@ def label(desk: Desk, _: Store, ask: Ask) -> Data:
     return {"case": saved.id, "form": form, "category": saved.category, "inbox": False}
 
 
-def dismiss(desk: Desk, _: Store, ask: Ask) -> Data:
+def dismiss(desk: EvalFiles, _: Store, ask: ApiRequest) -> Data:
     if ask.inbox:
         inbox.dismiss(desk.beside("inbox.jsonl"), ask.case)
     else:

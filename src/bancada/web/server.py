@@ -21,9 +21,9 @@ from bancada.reports.html import ASSETS
 from bancada.store.runs import Store
 from bancada.threads import in_thread
 from bancada.web import attachments, comparing, history, questions, verdicts
-from bancada.web.asking import Ask
 from bancada.web.guard import add_headers, guard
 from bancada.web.project import Project
+from bancada.web.request import ApiRequest
 
 STATIC = Path(__file__).with_name("static")
 USUAL_PORT = 7357
@@ -35,7 +35,7 @@ PAGES += [f"/evals/{{eval}}/review/{queue}" for queue in ("outputs", "questions"
 # Not `mimetypes`: on Windows it asks the registry, where a script may be text/plain.
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
-Route = Callable[[Store, Ask], Any]
+Route = Callable[[Store, ApiRequest], Any]
 
 
 def make_app(folder: Path, token: str) -> web.Application:
@@ -84,7 +84,7 @@ def _own_file(path: Path) -> Handler:
 
 
 def _api(route: Route, folder: Path) -> Handler:
-    def work(ask: Ask) -> web.Response:
+    def work(ask: ApiRequest) -> web.Response:
         # Opened for each request: the store may be created, or pruned, while the app is up.
         with Store(folder) as store:
             answer = route(store, ask)
@@ -93,9 +93,9 @@ def _api(route: Route, folder: Path) -> Handler:
     async def handle(request: web.Request) -> web.Response:
         try:
             if request.method == "POST":
-                ask = msgspec.json.decode(await request.read(), type=Ask)
+                ask = msgspec.json.decode(await request.read(), type=ApiRequest)
             else:
-                ask = msgspec.convert(dict(request.query), Ask, strict=False)
+                ask = msgspec.convert(dict(request.query), ApiRequest, strict=False)
         except (msgspec.DecodeError, UnicodeError) as error:
             return _json({"error": f"The request is malformed: {error}."}, 400)
         try:

@@ -13,19 +13,21 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from bancada.analysis.calibration import labels_needed
-from bancada.cases.labelling import append_label
-from bancada.cases.masking import PLACEHOLDER, Masker
 from bancada.cases.source import CaseFile, load_file, open_file
+from bancada.curation.labelling import append_label
 from bancada.errors import InputError
-from bancada.evals.calibrating import OWN_COLUMNS, context_texts, human_verdict
-from bancada.files import shown
-from bancada.graders.judging import Judge
-from bancada.records import Case, CaseResult, Run
+from bancada.files import display_path
+from bancada.graders.builtin.judge import Judge
+from bancada.privacy.masking import PLACEHOLDER, Masker
+from bancada.records.cases import Case
+from bancada.records.runs import Run
+from bancada.records.trials import CaseResult
 from bancada.reports.page_data import Data, text_of, turns_of
 from bancada.store.runs import Store
-from bancada.values import as_text, digest, plain
-from bancada.web.asking import Ask
-from bancada.web.project import Desk
+from bancada.values import as_text, digest, to_jsonable
+from bancada.web.project import EvalFiles
+from bancada.web.request import ApiRequest
+from bancada.workflows.calibrate import OWN_COLUMNS, context_texts, human_verdict
 
 # Outputs sent to the page at a time, and how many runs back to look for them.
 BATCH = 200
@@ -49,7 +51,7 @@ class _Output(Struct, frozen=True):
     @property
     def row_key(self) -> str:
         """As in `calibrate`, a later label replaces an earlier one when all of this is the same."""
-        return digest(plain(self), 16)
+        return digest(to_jsonable(self), 16)
 
     def masked(self, masker: Masker) -> _Output:
         """As it would stand in the labels file."""
@@ -71,15 +73,15 @@ class _Output(Struct, frozen=True):
 Labels = dict[str, tuple[_Output, Literal["pass", "fail"]]]
 
 
-def _judges(desk: Desk) -> list[Judge]:
-    return [grader for grader in desk.grading.graders.values() if isinstance(grader, Judge)] if desk.grading else []
+def _judges(desk: EvalFiles) -> list[Judge]:
+    return [grader for grader in desk.suite.graders.values() if isinstance(grader, Judge)] if desk.suite else []
 
 
-def _variables(desk: Desk) -> list[str]:
+def _variables(desk: EvalFiles) -> list[str]:
     return sorted({name for judge in _judges(desk) for name in judge.variables})
 
 
-def _labels(desk: Desk) -> Labels:
+def _labels(desk: EvalFiles) -> Labels:
     path, variables = desk.beside("labels.jsonl"), _variables(desk)
     if not path.exists():
         return {}
@@ -103,7 +105,7 @@ def _progress(labels: Labels) -> Data:
     return {"have": have, "needs": labels_needed(*have)}
 
 
-def progress(desk: Desk, _: Store) -> Data:
+def progress(desk: EvalFiles, _: Store) -> Data:
     return {"labels": _progress(_labels(desk)) if _judges(desk) else None}
 
 
@@ -120,7 +122,7 @@ def _outputs(result: CaseResult, run: Run, variables: list[str]) -> Iterator[_Ou
             yield _Output(given, output, case.expected, trial.context or None, extra)
 
 
-def _unlabelled(desk: Desk, store: Store, labels: Labels) -> Iterator[Data]:
+def _unlabelled(desk: EvalFiles, store: Store, labels: Labels) -> Iterator[Data]:
     seen = {output.key for output, _ in labels.values()}
     any_masked = any(PLACEHOLDER.search(as_text([output.input, output.output])) for output, _ in labels.values())
     masker, variables = Masker.for_project(desk.folder), _variables(desk)
@@ -140,7 +142,7 @@ def _unlabelled(desk: Desk, store: Store, labels: Labels) -> Iterator[Data]:
         seen |= found.keys()
 
 
-def queue(desk: Desk, store: Store, ask: Ask) -> Data:
+def queue(desk: EvalFiles, store: Store, ask: ApiRequest) -> Data:
     """Outputs that have no label yet or, to correct one, those that have, newest first."""
     labels = _labels(desk)
     if ask.labelled:
@@ -151,12 +153,12 @@ def queue(desk: Desk, store: Store, ask: Ask) -> Data:
         "items": items,
         "more": not ask.labelled and len(items) == BATCH,
         "rubrics": [judge.rubric.source for judge in _judges(desk)],
-        "file": shown(desk.beside("labels.jsonl")),
+        "file": display_path(desk.beside("labels.jsonl")),
         **_progress(labels),
     }
 
 
-def give(desk: Desk, store: Store, ask: Ask) -> Data:
+def give(desk: EvalFiles, store: Store, ask: ApiRequest) -> Data:
     """The page names the output, and never sends its text: what is labelled is what is stored."""
     if ask.run:
         stored = store.find(ask.run)
@@ -169,7 +171,8 @@ def give(desk: Desk, store: Store, ask: Ask) -> Data:
     output = known[ask.key]
     if not ask.run and output.masked(Masker.for_project(desk.folder)).row_key != output.row_key:
         raise InputError(
-            f"{shown(desk.beside('labels.jsonl'))}: this row holds personal data, so a masked one would not replace "
+            f"{display_path(desk.beside('labels.jsonl'))}: "
+            "this row holds personal data, so a masked one would not replace "
             "it. Run `bancada cases mask` on the file first, or correct the label there."
         )
     append_label(

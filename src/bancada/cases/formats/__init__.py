@@ -8,7 +8,7 @@ from pathlib import Path
 from bancada.cases.columns import Overrides
 from bancada.cases.formats.base import Document
 from bancada.errors import InputError, did_you_mean
-from bancada.files import shown
+from bancada.files import display_path
 
 __all__ = ["SUFFIXES", "Document", "format_of", "open_document"]
 
@@ -30,7 +30,7 @@ SUFFIXES = {
 def format_of(path: Path) -> type[Document]:
     name = SUFFIXES.get(path.suffix.lower())
     if name is None:
-        raise InputError(f"{shown(path)}: unknown format. Save it as .jsonl, .json, .yaml, .csv, .tsv or .xlsx.")
+        raise InputError(f"{display_path(path)}: unknown format. Save it as .jsonl, .json, .yaml, .csv, .tsv or .xlsx.")
     module, _, kind = name.partition(".")
     found: type[Document] = getattr(importlib.import_module(f"{__name__}.{module}"), kind)
     return found
@@ -47,9 +47,9 @@ def open_document(
     """The file at `path` or, with `data`, those bytes as if they were stored there."""
     if data is None and not path.is_file():
         if path.is_dir():
-            raise InputError(f"{shown(path)} is a folder. Name the case file in it.")
+            raise InputError(f"{display_path(path)} is a folder. Name the case file in it.")
         near = [other.name for other in path.parent.glob("*") if other.suffix.lower() in SUFFIXES]
-        raise InputError(f"{shown(path)}: no such file.{did_you_mean(path.name, near)}")
+        raise InputError(f"{display_path(path)}: no such file.{did_you_mean(path.name, near)}")
     document = format_of(path)(path, columns, encoding, sheet, data)
     if path.suffix.lower() in (".json", ".jsonl"):
         # Exporters put either layout under either name.

@@ -15,7 +15,7 @@ from bancada.cases import limits
 from bancada.cases.columns import Overrides, roles_named
 from bancada.cases.rows import Row
 from bancada.errors import InputError
-from bancada.files import shown
+from bancada.files import display_path
 
 # The new row for a place, or None to remove it.
 Changes = Mapping[int, Row | None]
@@ -43,7 +43,7 @@ class Document:
         self, path: Path, columns: Overrides, encoding: str | None, sheet: str | int | None, data: bytes | None
     ) -> None:
         self.path = path
-        self.name = shown(path)
+        self.name = display_path(path)
         self.columns = columns
         self.sheet = sheet
         # A table's columns, filled or not, once `rows` has started.

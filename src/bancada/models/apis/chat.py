@@ -8,7 +8,7 @@ from bancada.models.apis import Json
 from bancada.models.apis.common import function_of, named_schema, text_of, tool_call, with_part
 from bancada.models.attachments import Attachment
 from bancada.models.request import Request
-from bancada.records import ToolCall, Usage
+from bancada.records.calls import ToolCall, Usage
 
 PROVIDER = "openai"
 PATH = "/chat/completions"

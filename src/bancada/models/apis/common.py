@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from bancada.records import ToolCall
+from bancada.records.calls import ToolCall
 
 
 def text_of(content: Any) -> str:

@@ -8,7 +8,7 @@ from bancada.models.apis import Json
 from bancada.models.apis.common import function_of, split_system, tool_call, with_part
 from bancada.models.attachments import Attachment
 from bancada.models.request import Request
-from bancada.records import Usage
+from bancada.records.calls import Usage
 
 PROVIDER = "anthropic"
 PATH = "/v1/messages"

@@ -1,0 +1,128 @@
+"""Eval files in YAML: the keywords of `Eval`, with systems and graders written as data."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import bancada
+from bancada.cases.formats.yaml_tree import Node, parse
+from bancada.cases.source import CaseFile, placed
+from bancada.config.imports import import_system
+from bancada.config.spec import Eval
+from bancada.errors import InputError, did_you_mean
+from bancada.files import display_path
+from bancada.graders.spec import from_spec
+from bancada.records.gate import Gate
+
+SYSTEMS = {"prompt": "Prompt", "http": "Http", "command": "Command", "recorded": "Recorded"}
+
+
+def read_evals(file: Path) -> list[Eval]:
+    """One eval for each YAML document."""
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{display_path(file)}: cannot read it ({error}). Save it as UTF-8.") from None
+    documents = [node for node in parse(text, display_path(file)) if node.value is not None]
+    if not documents:
+        raise InputError(f"{display_path(file)} is empty. An eval needs at least `cases:` and `system:`.")
+    return [_eval(node, file) for node in documents]
+
+
+def _eval(document: Node, file: Path) -> Eval:
+    if not isinstance(document.value, dict):
+        raise InputError(
+            f"{display_path(file)}: an eval is a mapping with `cases:` and `system:`. For a case file, use --cases."
+        )
+    keywords: dict[str, Any] = {"name": file.stem.removesuffix("_eval")}
+    for key, node in document.pairs():
+        with placed(f"{display_path(file)}, line {key.line}"):
+            _check_keyword(Eval, key.key)
+            if node.value is not None:
+                keywords[key.key] = _READERS.get(key.key, _data)(node)
+    with placed(display_path(file)):
+        built: Eval = _build(Eval, keywords)
+    built._file, built._folder = file, file.parent
+    return built
+
+
+def _check_keyword(kind: Callable[..., Any], name: str) -> None:
+    known = inspect.signature(kind).parameters
+    if name not in known:
+        raise InputError(f'{kind.__name__} has no "{name}".{did_you_mean(name, known)}')
+
+
+def _build(kind: Callable[..., Any], keywords: dict[str, Any]) -> Any:
+    for name in keywords:
+        _check_keyword(kind, name)
+    for name, parameter in inspect.signature(kind).parameters.items():
+        if parameter.default is parameter.empty and name not in keywords:
+            raise InputError(f'{kind.__name__} needs "{name}:".')
+    return kind(**keywords)
+
+
+def _data(node: Node) -> Any:
+    """Settings, where `0.90` is a number, though in a case it would stay as typed."""
+    if isinstance(node.value, dict) and node.children:
+        return node.value | {key.key: _data(value) for key, value in node.pairs() if key.key in node.value}
+    if isinstance(node.value, list) and node.children:
+        return [_data(child) for child in node.children]
+    whole, point, decimals = (node.typed or "").removeprefix("-").partition(".")
+    is_decimal = bool(point) and decimals.isdecimal() and (whole.isdecimal() or not whole)
+    return float(node.typed or "") if is_decimal else node.value
+
+
+def _as_typed(node: Node) -> Any:
+    return node.value if node.typed is None else node.typed
+
+
+def _cases(node: Node) -> Any:
+    return _build(CaseFile, node.value) if isinstance(node.value, dict) else node.value
+
+
+def _gate(node: Node) -> Any:
+    return _build(Gate, _data(node)) if isinstance(node.value, dict) else node.value
+
+
+def _graders(node: Node) -> Any:
+    return [from_spec(spec) for spec in (node.value if isinstance(node.value, list) else [node.value])]
+
+
+def _system(node: Node) -> Any:
+    spec = {"recorded": None} if node.value == "recorded" else node.value
+    if isinstance(spec, str):
+        return import_system(spec)
+    if not isinstance(spec, dict) or len(spec) != 1:
+        raise InputError(
+            f"system is MODULE:FUNCTION, or one of {', '.join(SYSTEMS)} with its settings indented under it."
+        )
+    [(name, settings)] = spec.items()
+    if name not in SYSTEMS:
+        raise InputError(f'There is no kind of system "{name}".{did_you_mean(name, SYSTEMS)}')
+    kind = getattr(bancada, SYSTEMS[name])
+    if settings is None:
+        settings = {}
+    elif not isinstance(settings, dict):
+        settings = {next(iter(inspect.signature(kind).parameters)): settings}
+    elif node.children:
+        settings = settings | {key: value for key, value in _data(node)[name].items() if key in _JSON_SETTINGS}
+    return _build(kind, {key: _file_or(value) if key in _FILE_SETTINGS else value for key, value in settings.items()})
+
+
+def _file_or(value: Any) -> Any:
+    return Path(str(value["file"])) if isinstance(value, dict) and value.keys() == {"file"} else value
+
+
+_JSON_SETTINGS = {"params", "body", "schema", "tools"}
+_FILE_SETTINGS = {"instructions", "template", "schema", "tools"}
+_READERS: dict[str, Callable[[Node], Any]] = {
+    "name": _as_typed,
+    "version": _as_typed,
+    "cases": _cases,
+    "gate": _gate,
+    "graders": _graders,
+    "system": _system,
+}

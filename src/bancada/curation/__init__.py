@@ -1,0 +1,1 @@
+"""Grows a case set: add, import, sample, audit, label, and the inbox."""

@@ -1,0 +1,163 @@
+"""Masking a whole file, be it cases or a log."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bancada.cases.columns import PLAIN, UNMASKED, Roles, header_key
+from bancada.cases.formats import Document
+from bancada.cases.rows import Row, kept_fields
+from bancada.cases.source import CaseFile, collector_paused, open_file, placed
+from bancada.curation.editing import blank, confirmed, content, rewrite, save, write_new
+from bancada.curation.locking import locked
+from bancada.errors import InputError, did_you_mean
+from bancada.privacy.masking import Masker
+
+
+@dataclass
+class Masked:
+    rows: int
+    changed: int
+    attachments: int
+    # Rows with an attachment whose expected value was masked, so that it no longer matches the document.
+    unmatched: int
+    # The parts of a workbook that masking cannot reach, if the result has any.
+    hidden_copies: str | None = None
+
+
+class Exempt:
+    """What masking leaves alone in a row: the attachment's path, and what someone chose to keep."""
+
+    def __init__(self, roles: Roles, keep: Collection[str] = ()) -> None:
+        self._roles = roles
+        self._keep = {header_key(name) for name in keep}
+        self.files = {header for header, uses in roles.uses.items() if uses[0].role == "file"}
+        self.labels = {header: use for header, uses in roles.uses.items() for use in uses if use.role == "expected"}
+
+    def split(self, row: Row) -> tuple[Row, Row]:
+        """The part of the row to mask, and the part to leave."""
+        keep = self._keep | {header_key(name) for name in kept_fields(row)} if UNMASKED in row else self._keep
+        if not keep and not self.files:
+            return row, {}
+        masked: Row = {}
+        left: Row = {}
+        for header, cell in row.items():
+            use = self.labels.get(header)
+            name = header_key(header) if use is None else header_key(use.field[0]) if use.field else "expected"
+            if header in self.files or name in keep or header_key(header) in self._keep:
+                left[header] = cell
+            elif use is not None and not use.field and isinstance(cell, dict):
+                left[header] = {key: item for key, item in cell.items() if header_key(key) in keep}
+                masked[header] = {key: item for key, item in cell.items() if key not in left[header]}
+            else:
+                masked[header] = cell
+        return masked, left
+
+
+def _joined(row: Row, masked: Row, left: Row) -> Row:
+    """The masked and the untouched part as one row, in the original's order."""
+    rest = iter(masked.items())
+    joined: Row = {}
+    for key, cell in row.items():
+        if key not in left:
+            joined.update([next(rest)])
+        elif key in masked and isinstance(cell, dict) and left[key] is not cell:
+            joined[key] = _joined(cell, next(rest)[1], left[key])
+        else:
+            joined[key] = cell
+    return joined
+
+
+def _names(value: Any, depth: int = 0) -> Iterator[str]:
+    if isinstance(value, dict | list) and depth < 6:
+        if isinstance(value, dict):
+            yield from value
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _names(item, depth + 1)
+
+
+def check_named(names: Collection[str], rows: Collection[Row], headers: Sequence[str], flag: str) -> None:
+    """A misspelt column would be left in the clear, or masked against the user's wish, without a word."""
+    if names and (rows or headers):
+        known = {part for name in {*headers, *_names(list(rows))} for part in (name, *name.split("."))}
+        keys = {header_key(name) for name in known} | PLAIN.keys()
+        for name in names:
+            if not {header_key(name), header_key(name.rpartition(".")[2])} & keys:
+                raise InputError(f"{flag} {name}: there is no such column or field.{did_you_mean(name, known)}")
+
+
+def mask_file(
+    file: CaseFile,
+    folder: Path,
+    masker: Masker,
+    *,
+    out: Path | None = None,
+    keep: Sequence[str] = (),
+    required: Sequence[str] = (),
+    replace_existing: bool = False,
+) -> Masked:
+    """Mask the file in place, or write a masked copy in any format. The `required` columns must exist."""
+    path = open_file(file, folder).path
+    if out is not None and not (out.exists() and out.samefile(path)):
+        document, result = _masked(open_file(file, folder), masker, keep, required, folder / out)
+        write_new(document, replace_existing=replace_existing)
+        return result
+    with locked(path):
+        before = content(open_file(file, folder))
+        document, result = _masked(open_file(file, folder, before), masker, keep, required, None)
+        if content(document) != before:
+            save(document, before)
+    return result
+
+
+@collector_paused()
+def _masked(
+    document: Document, masker: Masker, keep: Sequence[str], required: Sequence[str], out: Path | None
+) -> tuple[Document, Masked]:
+    rows = dict(document.rows())
+    headers = list(dict.fromkeys([*document.headers, *(header for row in rows.values() for header in row)]))
+    with placed(document.name):
+        check_named(keep, rows.values(), headers, "--keep")
+        check_named(required, rows.values(), headers, "--mask-column")
+        roles = _roles(headers, document)
+        if any(map(masker.find, document.headers)):
+            raise InputError("the row that would be its header holds personal data. Put a row of column names on top.")
+    exempt = Exempt(roles, keep)
+    suspects = {place for place, row in rows.items() if masker.learn(exempt.split(row)[0])}
+    changes: dict[int, Row] = {}
+    result = Masked(len(rows), 0, 0, 0)
+    for place, row in rows.items():
+        open_part, left = exempt.split(row)
+        masked = masker.learnt(open_part) if place in suspects else open_part
+        attached = any(row.get(header) for header in exempt.files)
+        result.attachments += attached
+        if masked != open_part:
+            changes[place] = _joined(row, masked, left)
+            result.changed += 1
+            result.unmatched += attached and any(masked.get(name) != open_part.get(name) for name in exempt.labels)
+    if out is not None and out.parent.resolve() != document.path.parent.resolve():
+        for place, row in (rows | changes).items():
+            for header in exempt.files & row.keys():
+                if isinstance(row[header], str) and (target := document.path.parent / row[header]).is_file():
+                    changes[place] = row | {header: Path(os.path.relpath(target, out.parent)).as_posix()}
+    final = list((rows | changes).values())
+    if out is not None and out.suffix.lower() != document.path.suffix.lower():
+        return rewrite(blank(CaseFile(out, columns=document.columns), out.parent), {}, {}, final), result
+    result.hidden_copies = document.hidden_copies()
+    edited = rewrite(document, rows, changes, []) if changes else document
+    noted = edited.with_notes_changed(masker.text)
+    edited = edited if noted == content(edited) else confirmed(edited.holding(noted), final)
+    return (edited if out is None else edited.holding(content(edited), out)), result
+
+
+def _roles(headers: list[str], document: Document) -> Roles:
+    """Only the file and the label matter here, and a log may well have two columns that could be the label."""
+    ignored = {role: None for role in PLAIN if role not in ("file", "expected")}
+    try:
+        return Roles(headers, ignored | dict(document.columns) if headers else None)
+    except InputError:
+        return Roles(headers, ignored | {"expected": None} | dict(document.columns))

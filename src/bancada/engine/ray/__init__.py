@@ -1,0 +1,1 @@
+"""Makes trials on a Ray cluster."""

@@ -1,1 +1,0 @@
-"""Evals: defining them, finding their files, and taking them through the engine."""

@@ -1,0 +1,1 @@
+"""One file for each built-in grader, named after it."""

@@ -1,0 +1,80 @@
+"""Looks for phrases in an output, for `contains` and `excludes`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from bancada.graders.base import Sample, require, require_bools
+from bancada.graders.texts import WithTexts, as_seen, decoded, folded, no_answer, prose
+from bancada.graders.wording import brief, some
+from bancada.records.grades import Grade
+
+_IDLE_SPACE = re.compile(r"(?<=[$€£]) (?=[0-9])|(?<=[0-9]) (?=%)")
+_NO_CENTS = re.compile(r"(?<=[0-9])[.,]00(?![0-9]|[.,][0-9])")
+_SIGN = re.compile(r"(?<![\w-])[-−]\Z")
+_SCALE = re.compile(r" (?:mil|[mb]ilh(?:[aã]o|[oõ]es)|thousand|[mb]illions?)\b", re.I)
+
+
+class Phrases(WithTexts):
+    def __init__(self, name: str, texts: Sequence[Any], whole: bool, ignore_case: bool, ignore_accents: bool) -> None:
+        texts = [text for item in texts for text in (item if isinstance(item, list | tuple) else [item])]
+        require(bool(texts), f'{name} needs a text, as in {name}("prazo") or {name}("{{{{ expected }}}}").')
+        for text in texts:
+            require(type(text) in (str, int), f"{name}: {brief(text)} is not text. Put it between quotes.")
+        require_bools(name, whole_words=whole, ignore_case=ignore_case, ignore_accents=ignore_accents)
+        super().__init__(name, [str(text) for text in texts])
+        self.whole = whole
+        self.ignored = (ignore_case, ignore_accents)
+
+    def _folded(self, text: str) -> str:
+        return _IDLE_SPACE.sub("", folded(text, *self.ignored))
+
+    def grade(self, sample: Sample) -> Grade:
+        if (empty := no_answer(sample)) is not None:
+            return empty
+        written = {prose(sample.output), prose(decoded(sample.output))}
+        forms = {self._folded(form) for form in (*written, *map(as_seen, written))}
+        # "R$ 50" is in "R$ 50,00".
+        forms |= {_NO_CENTS.sub("", form) for form in forms}
+        wrong = []
+        wanted = self.name == "contains"
+        for text in self.texts(sample.case):
+            if any(_has(form, self._folded(text), self.whole, wanted) for form in forms) != wanted:
+                wrong.append(text)
+        if not wrong:
+            return Grade(True)
+        listed = some([f'"{brief(text, 40)}"' for text in wrong])
+        return Grade(False, reason=f"{'lacks' if wanted else 'says'} {listed}")
+
+
+def _has(text: str, phrase: str, whole: bool, same_amount: bool) -> bool:
+    """With `same_amount`, 40 is not in -40 or in 40 mil. A ban on "10%" does cover "-10%"."""
+    start = text.find(phrase)
+    while whole and start >= 0:
+        end = start + len(phrase)
+        before = text[max(0, start - 2) : start][::-1]
+        cut = _runs_on(phrase[:1], before) or _runs_on(phrase[-1:], text[end : end + 2])
+        if not cut and not (same_amount and _is_another_amount(text, start, end)):
+            break
+        start = text.find(phrase, start + 1)
+    return start >= 0
+
+
+def _is_another_amount(text: str, start: int, end: int) -> bool:
+    if not text[start:end].rstrip("%")[-1:].isdigit():
+        return False
+    return bool(_SIGN.search(text, max(0, start - 1), start) or _SCALE.match(text, end))
+
+
+def _runs_on(edge: str, beyond: str) -> bool:
+    """Whether a word or a number goes on past this edge of a phrase: 7 is not in 17, nor in 7,90."""
+    if edge.isdigit() and beyond[:1] in (".", ",") and beyond[1:].isdigit():
+        return True
+    return _is_spaced(edge) and _is_spaced(beyond[:1])
+
+
+def _is_spaced(character: str) -> bool:
+    # Thai, Chinese and Japanese put no spaces between words.
+    return character.isalnum() and not ("\u0e00" <= character <= "\u0eff" or "\u3040" <= character <= "\u9fff")

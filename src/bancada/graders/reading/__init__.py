@@ -1,0 +1,1 @@
+"""Reads amounts, fields, tool calls and wrapped answers out of an output."""

@@ -1,0 +1,1 @@
+"""Sees what a user's function does while it runs."""

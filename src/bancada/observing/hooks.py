@@ -1,0 +1,152 @@
+"""Sees the model calls that a user's function makes, by wrapping the HTTP transports under the SDKs for one run."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from bancada.models import trial_context
+
+Method = Callable[..., Any]
+
+
+def _sync(send: Method) -> Method:
+    def handle_request(transport: Any, request: Any) -> Any:
+        if trial_context.current.get() is None:
+            return send(transport, request)
+        from bancada.observing.exchange import observe
+
+        return observe(request, lambda: send(transport, request))
+
+    return handle_request
+
+
+def _async(send: Method) -> Method:
+    async def handle_async_request(transport: Any, request: Any) -> Any:
+        if trial_context.current.get() is None:
+            return await send(transport, request)
+        from bancada.observing.exchange import observe_async
+
+        return await observe_async(request, lambda: send(transport, request))
+
+    return handle_async_request
+
+
+def _carrying(submit: Method) -> Method:
+    def submit_in_trial(pool: Any, work: Method, /, *args: Any, **kwargs: Any) -> Any:
+        scope = trial_context.current.get()
+        if scope is None:
+            return submit(pool, work, *args, **kwargs)
+
+        # Only the trial is carried over: the user's own context variables behave as they do in production.
+        def in_trial() -> Any:
+            before = trial_context.current.set(scope)
+            try:
+                return work(*args, **kwargs)
+            finally:
+                trial_context.current.reset(before)
+
+        return submit(pool, in_trial)
+
+    return submit_in_trial
+
+
+_HTTPX = [("HTTPTransport", "handle_request", _sync), ("AsyncHTTPTransport", "handle_async_request", _async)]
+_AIOHTTP = [("AiohttpTransport", "handle_async_request", _async)]
+# By module: the class, its method, and what wraps it.
+_HOOKS: dict[str, Sequence[tuple[str, str, Callable[[Method], Method]]]] = {
+    "httpx": _HTTPX,
+    "httpx2": _HTTPX,
+    "httpx_aiohttp.transport": _AIOHTTP,
+    "anthropic._vendor.httpx_aiohttp.transport": _AIOHTTP,
+    "openai._vendor.httpx_aiohttp.transport": _AIOHTTP,
+    "concurrent.futures.thread": [("ThreadPoolExecutor", "submit", _carrying)],
+}
+
+
+class _Hooks:
+    """Wraps the modules that are loaded, and sits on `sys.meta_path` to wrap the others as they arrive."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._holders = 0
+        self._wrapped: dict[tuple[type, str], tuple[Method, Method]] = {}
+
+    def hold(self) -> None:
+        with self._lock:
+            self._holders += 1
+            if self._holders == 1:
+                sys.meta_path.insert(0, self)
+                for name in _HOOKS:
+                    self.wrap(name, sys.modules.get(name))
+
+    def release(self) -> None:
+        with self._lock:
+            self._holders -= 1
+            if self._holders:
+                return
+            with contextlib.suppress(ValueError):
+                sys.meta_path.remove(self)
+            for (owner, method), (original, wrapper) in self._wrapped.items():
+                # If a tracer has wrapped ours since, both stay: outside a trial, ours only passes the call on.
+                if vars(owner).get(method) is wrapper:
+                    setattr(owner, method, original)
+            self._wrapped.clear()
+
+    def wrap(self, name: str, module: ModuleType | None) -> None:
+        with self._lock:
+            for kind, method, wrap in _HOOKS[name] if self._holders else ():
+                owner = getattr(module, kind, None)
+                if isinstance(owner, type) and (owner, method) not in self._wrapped:
+                    original = getattr(owner, method)
+                    wrapper = functools.wraps(original)(wrap(original))
+                    self._wrapped[owner, method] = original, wrapper
+                    setattr(owner, method, wrapper)
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name not in _HOOKS:
+            return None
+        for finder in list(sys.meta_path):
+            spec = finder.find_spec(name, path, target) if finder is not self and hasattr(finder, "find_spec") else None
+            if spec is not None:
+                if spec.loader is not None:
+                    spec.loader = _ThenWrap(spec.loader, name)  # type: ignore[assignment]
+                return spec
+        return None
+
+
+class _ThenWrap:
+    """Stands in for a module's loader until the module has run."""
+
+    def __init__(self, loader: Any, name: str) -> None:
+        self._loader = loader
+        self._name = name
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__loader__ = self._loader
+        if module.__spec__ is not None:
+            module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        _hooks.wrap(self._name, module)
+
+
+_hooks = _Hooks()
+
+
+@contextlib.contextmanager
+def observing() -> Iterator[None]:
+    """While any thread holds this, each model call made inside a trial is noted in that trial's scope."""
+    _hooks.hold()
+    try:
+        yield
+    finally:
+        _hooks.release()

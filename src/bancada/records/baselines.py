@@ -1,0 +1,44 @@
+"""A baseline: what a run is compared with."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from bancada.records.grades import GraderInfo
+from bancada.records.runs import Version
+
+
+class Acceptance(Struct, frozen=True):
+    """A regression that the team approved knowingly, and the cases whose rate it lowered."""
+
+    reason: str
+    date: str
+    version: str
+    cases: tuple[str, ...]
+
+
+class BaselineCase(Struct, frozen=True, gc=False):
+    id: str
+    hash: str
+    passed: int
+    trials: int
+
+
+class Baseline(Struct, frozen=True, kw_only=True):
+    """What a run is compared with: an approved file, or an earlier run."""
+
+    # "approved", or the earlier run's id, or what `--baseline` named.
+    name: str
+    approved: bool
+    version: Version
+    graders: tuple[GraderInfo, ...]
+    cases: dict[str, BaselineCase]
+    observed: dict[str, str] = {}
+    # Of a first-look trial: the mean cost and the median time.
+    cost: float | None = None
+    seconds: float | None = None
+    accepted: tuple[Acceptance, ...] = ()
+    # This branch's own approved cases, for those that another branch's file cannot pair.
+    fallback: dict[str, BaselineCase] = {}
+    # Under half of the approved cases are still there unchanged.
+    stale: bool = False

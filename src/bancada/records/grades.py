@@ -1,0 +1,42 @@
+"""A grade: what a grader made of an output."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+GradeStatus = Literal["passed", "failed", "skipped", "unscored"]
+
+
+class Grade(Struct, frozen=True):
+    """A grader's answer. `score` runs from 0 to 1 and defaults to 1 for a pass and 0 for a failure."""
+
+    passed: bool
+    score: float | None = None
+    reason: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.passed)
+
+
+class GradeRecord(Struct, frozen=True, omit_defaults=True):
+    """What one grader made of one trial, as it is stored."""
+
+    grader: str
+    status: GradeStatus
+    score: float | None = None
+    reason: str = ""
+    # From `label`: the expected and the produced label as compared, for the confusion summary.
+    labels: tuple[str, str] | None = None
+    # From `fields`: whether each field was right.
+    fields: dict[str, bool] | None = None
+
+
+class GraderInfo(Struct, frozen=True, omit_defaults=True):
+    """A grader as runs and baselines remember it. `digest` changes whenever its grades could."""
+
+    name: str
+    digest: str
+    text: str
+    judge: bool = False

@@ -1,0 +1,59 @@
+"""A run: an eval's cases tried on one version of its system."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+from bancada.records.gate import Gate
+from bancada.records.grades import GraderInfo
+
+
+class Version(Struct, frozen=True, omit_defaults=True):
+    """A system's definition: named texts (model, instructions, ...) and the hashes of its files."""
+
+    id: str
+    parts: dict[str, str] = {}
+    files: dict[str, str] = {}
+    # Nothing in the definition would change with the system's behaviour.
+    opaque: bool = False
+
+
+class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One eval's cases tried on one version, and the settings that its report is worked out with."""
+
+    id: str
+    eval: str
+    # The eval's folder within the project, which tells apart two evals of one name.
+    place: str
+    kind: Literal["run", "approve", "regrade"]
+    started: str
+    # Shared by the runs of one command, which `--resume` finishes together.
+    batch: str
+    version: Version
+    graders: tuple[GraderInfo, ...]
+    gate: Gate
+    # A hash of all that is stored about the cases, and how many there are.
+    case_set: str
+    cases: int
+    repeats: int = 1
+    confirm: bool = True
+    # False when outputs are replayed, not asked for: recorded ones, or a regrade.
+    fresh: bool = True
+    # The system is the user's function, whose model calls are observed.
+    observed: bool = False
+    only_categories: tuple[str, ...] = ()
+    only_cases: tuple[str, ...] = ()
+    model: str | None = None
+    baseline: str | None = None
+    benchmark: bool = False
+    columns: dict[str, str] = {}
+    # Paths from the project's root, where there is such a file.
+    eval_file: str | None = None
+    cases_file: str | None = None
+    regraded: str | None = None
+
+    @property
+    def filtered(self) -> bool:
+        return bool(self.only_categories or self.only_cases)
