@@ -23,6 +23,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from bancada import Eval
+from bancada.config.spec import Origin
 from bancada.graders import label
 from bancada.models.trial_context import current
 from bancada.records.calls import Call, Usage
@@ -84,7 +85,7 @@ def run(version):
     cases = Path("cases.jsonl").resolve()
     made = Eval("tickets", cases=cases, system=classify, graders=[label()], version=f"v{version}", confirm=False)
     # As if it were built in the scratch project, and not in this file.
-    made._folder, made._file = Path.cwd(), None
+    made.origin = Origin(Path.cwd())
     return made.run().to_dict()["run"]
 
 

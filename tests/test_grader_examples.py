@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 from pypdf import PdfReader
 
+from bancada import Eval
 from bancada.config.loading import find_evals
 from bancada.config.plan import prepare
 from bancada.workflows.calibrate import Calibrator
@@ -34,7 +35,7 @@ def run(tmp_path, monkeypatch):
             shutil.copytree(EXAMPLES / example, tmp_path, dirs_exist_ok=True)
             server.script = script
             [found] = find_evals([path])
-            return found.run().to_dict()
+            return Eval.run(found).to_dict()
 
         yield run
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import importlib
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from bancada.api import Eval
     from bancada.cases.source import CaseFile
-    from bancada.config.spec import Eval
     from bancada.errors import BancadaError
     from bancada.records.cases import Case
     from bancada.records.gate import Gate
@@ -32,27 +30,36 @@ __all__ = [
     "Recorded",
 ]
 
-# Loaded on first use: pytest imports this package for its plugin in every project that has it installed.
-_HOMES = {
-    "BancadaError": "errors",
-    "Case": "records",
-    "CaseFile": "cases.source",
-    "Command": "systems.command",
-    "Eval": "evals.eval",
-    "Gate": "records",
-    "Grade": "records",
-    "Http": "systems.http",
-    "Output": "records",
-    "Prompt": "systems.prompt",
-    "Recorded": "systems.recorded",
-}
-
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'bancada' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"bancada.{_HOMES[name]}"), name)
+        """Import a name on first use: pytest imports this package, for its plugin, in every project that has it."""
+        match name:
+            case "BancadaError":
+                from bancada.errors import BancadaError as found
+            case "Case":
+                from bancada.records.cases import Case as found
+            case "CaseFile":
+                from bancada.cases.source import CaseFile as found
+            case "Command":
+                from bancada.systems.command import Command as found
+            case "Eval":
+                from bancada.api import Eval as found
+            case "Gate":
+                from bancada.records.gate import Gate as found
+            case "Grade":
+                from bancada.records.grades import Grade as found
+            case "Http":
+                from bancada.systems.http import Http as found
+            case "Output":
+                from bancada.records.trials import Output as found
+            case "Prompt":
+                from bancada.systems.prompt import Prompt as found
+            case "Recorded":
+                from bancada.systems.recorded import Recorded as found
+            case _:
+                raise AttributeError(f"module 'bancada' has no attribute {name!r}")
+        return found
 
     def __dir__() -> list[str]:
         return __all__

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from bancada.messages import Message, render
+
 
 class BancadaError(Exception):
     """Ends a command with its message and no traceback."""
 
     exit_code = 2
+
+    def in_language(self, language: str) -> str:
+        """An error that was raised with a `Message` has a wording in every language."""
+        said = self.args[0] if self.args else None
+        return render(said, language) if isinstance(said, Message) else str(self)
 
 
 class InputError(BancadaError, ValueError):

@@ -5,10 +5,32 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from bancada.errors import InputError
+
+_INSTALLED = {"__pycache__", "node_modules", "site-packages"}
+_MARKS_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
+
+
+def walk_project(top: Path, left_out: Collection[Path] = ()) -> Iterator[Path]:
+    """The files under `top`, in order, less hidden folders, installed packages and the paths in `left_out`."""
+    for folder, folders, files in os.walk(top):
+        here = Path(folder)
+        folders[:] = sorted(name for name in folders if here / name not in left_out and _is_authored(here / name))
+        yield from (here / name for name in sorted(files) if here / name not in left_out)
+
+
+def _is_authored(folder: Path) -> bool:
+    if folder.name.startswith(".") or folder.name in _INSTALLED:
+        return False
+    return not any(os.path.lexists(folder / mark) for mark in _MARKS_AN_ENVIRONMENT)
+
+
+def repository_of(folder: Path) -> Path | None:
+    """The root of the git repository that holds `folder`."""
+    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
 
 
 def project_root(folder: Path) -> Path:

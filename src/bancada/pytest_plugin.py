@@ -10,7 +10,7 @@ import pytest
 
 if TYPE_CHECKING:
     from bancada.config.imports import Imports
-    from bancada.config.spec import Eval
+    from bancada.config.spec import EvalSpec
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -28,7 +28,7 @@ def pytest_configure(config: pytest.Config) -> None:
 class _Evals:
     def __init__(self) -> None:
         self.imports: dict[Path, Imports] = {}
-        self.found: dict[tuple[Path, str], Eval] = {}
+        self.found: dict[tuple[Path, str], EvalSpec] = {}
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Generator[None, Any, None]:
@@ -72,8 +72,8 @@ class EvalFile(pytest.File):
                 raise self.CollectError(problem)
             self.warn(pytest.PytestCollectionWarning(problem))
         for each in evals:
-            key = (each._folder, each.name.casefold())
-            if shared.found.setdefault(key, each)._file != each._file or _twice(each, evals):
+            key = (each.origin.folder, each.name.casefold())
+            if shared.found.setdefault(key, each).origin.file != each.origin.file or _twice(each, evals):
                 raise self.CollectError(f'Two evals in this folder are named "{each.name}". Rename one.')
             item = EvalItem.from_parent(self, name=each.name, eval=each)
             item.add_marker("eval")
@@ -82,12 +82,17 @@ class EvalFile(pytest.File):
             yield item
 
 
-def _twice(one: Eval, evals: list[Eval]) -> bool:
-    return sum(other.name.casefold() == one.name.casefold() and other._folder == one._folder for other in evals) > 1
+def _twice(one: EvalSpec, evals: list[EvalSpec]) -> bool:
+    return (
+        sum(
+            other.name.casefold() == one.name.casefold() and other.origin.folder == one.origin.folder for other in evals
+        )
+        > 1
+    )
 
 
 class EvalItem(pytest.Item):
-    def __init__(self, *, eval: Eval, **node: Any) -> None:
+    def __init__(self, *, eval: EvalSpec, **node: Any) -> None:
         super().__init__(**node)
         self.eval = eval
 
@@ -99,10 +104,10 @@ class EvalItem(pytest.Item):
         from bancada.reports.files import publish
         from bancada.reports.terminal import report_lines
         from bancada.reports.text import escape_control, for_log
-        from bancada.workflows.run import Launch
+        from bancada.workflows.run import run_eval
 
         try:
-            run_result = Launch(prepare(self.eval)).go()
+            run_result = run_eval(prepare(self.eval))
             publish([run_result], [], unmasked=False)
         except BancadaError as error:
             raise pytest.fail.Exception(for_log(escape_control(str(error))), pytrace=False) from None

@@ -178,11 +178,12 @@ def test_a_file_that_the_system_writes_does_not_keep_the_runs_going(project, qui
 def test_a_graders_module_and_an_attachment_are_among_the_sources(project):
     from bancada.config.loading import find_evals
     from bancada.config.plan import prepare
+    from bancada.workflows.watch import sources_of
 
     project.write("checks.py", "def fine(output): return True")
     project.write("scan.txt", "")
     project.write("cases.csv", "file\nscan.txt\n")
     project.write("shop_eval.yaml", "cases: cases.csv\nsystem: os.path:basename\ngraders: ['checks:fine']")
-    sources = watch.sources_of([prepare(each) for each in find_evals([])])
+    sources = sources_of([prepare(each) for each in find_evals([])])
     names = {Path(path).name for path in (*sources.authored, *sources.others)}
     assert names == {"checks.py", "scan.txt", "cases.csv", "shop_eval.yaml"}

@@ -18,7 +18,7 @@ def test_two_folders_each_get_their_own_module_of_one_name(project):
         project.write(f"{folder}/app.py", "def classify(text):\n    import late\n    return late.ANSWER\n")
         project.write(f"{folder}/late.py", f"ANSWER = '{folder}'\n")
         project.write(f"{folder}/x_eval.yaml", f"cases: [{{input: oi, expected: {folder}}}]\nsystem: app:classify\n")
-    reports = [each.run().to_dict() for each in find_evals([])]
+    reports = [Eval.run(each).to_dict() for each in find_evals([])]
     assert [(report["overall"]["rate"], report["comparison"]) for report in reports] == [(1, None), (1, None)]
 
 
@@ -26,7 +26,7 @@ def test_an_edit_within_the_same_second_is_really_run(project):
     project.write("x_eval.yaml", YAML)
     for answer in ("oi", "no"):
         project.write("app.py", f"def classify(text):\n    return '{answer}'\n")
-        assert find_evals([])[0].run().to_dict()["cases"][0]["trials"][0]["output"] == answer
+        assert Eval.run(find_evals([])[0]).to_dict()["cases"][0]["trials"][0]["output"] == answer
 
 
 def test_every_top_level_eval_is_found_once(project):
@@ -43,7 +43,7 @@ def test_every_top_level_eval_is_found_once(project):
 def test_paths_start_at_the_eval_file(project):
     project.write("evals/cases.csv", "input,expected\na,a\n")
     project.write("evals/a_eval.py", "from bancada import Eval\ne = Eval('x', cases='cases.csv', system=str)\n")
-    find_evals([])[0].approve()
+    Eval.approve(find_evals([])[0])
     assert (project.root / "evals" / "x.baseline.jsonl").exists()
 
 
@@ -78,7 +78,7 @@ def test_a_yaml_eval_takes_the_same_keywords(project):
         1.5,
         Gate(0.9, categories={"no": 0.5}),
     )
-    assert found.run().passed
+    assert Eval.run(found).passed
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_secrets_the_store_and_environments_stay_behind(project, monkeypatch, tm
     files = project_files(project.root, needed, {project.root / "scans/1.pdf"})
     names = zipfile.ZipFile(io.BytesIO(pack(project.root, files, []))).namelist()
     assert {name.removeprefix("project/") for name in names if name.startswith("project/")} == set(shipped)
-    assert "library/bancada/engine/cluster_worker.py" in names
+    assert "library/bancada/engine/ray/worker.py" in names
 
 
 def test_a_project_too_large_to_ship_is_refused_with_its_largest_file(project, monkeypatch):

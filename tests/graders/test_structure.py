@@ -13,7 +13,8 @@ from bancada.errors import InputError
 from bancada.graders import at_least, date, exact, fields, label, max_words, number, schema, tools_called
 from bancada.graders.base import Sample
 from bancada.records.calls import Call, ToolCall
-from bancada.workflows.cluster import cluster_for
+from bancada.workflows.options import RunOptions
+from bancada.workflows.runners import runner_for
 from tests.graders.helpers import grade, status
 from tests.loopback import Loopback
 
@@ -309,7 +310,7 @@ def test_a_case_that_expects_a_call_vouches_for_those_that_expect_none(project, 
     project.jsonl("c.jsonl", [{"input": "oi", "expected": "[]"}, {"input": "cadê?", "expected": other}])
     project.write("t_eval.yaml", "cases: c.jsonl\nsystem: builtins:str\ngraders: [tools_called]\n")
     plan = prepare(*find_evals([]))
-    cluster = cluster_for(plan, "local", (), concurrency=1, timeout=9, trials=2, eager=True)
+    cluster = runner_for(plan, RunOptions(ray="local"), trials=2)
     with cluster.setup(project.root) as on_a_worker:
         for suite in (plan.suite, on_a_worker.suite):
             assert [suite.grade(Sample(case, "Bom dia!"))[0].status for case in plan.cases] == found

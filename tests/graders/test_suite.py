@@ -145,7 +145,7 @@ def test_a_grading_survives_pickling():
 
 
 def test_importing_the_simple_graders_loads_nothing_heavy():
-    code = "import sys; from bancada.graders import exact, label; import bancada.graders.grading; print(*sys.modules)"
+    code = "import sys; from bancada.graders import exact, label; import bancada.graders.suite; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"asyncio", "sqlglot", "jsonschema_rs", "minijinja", "yaml", "sqlite3"} & set(loaded)
 
@@ -221,7 +221,7 @@ def test_a_built_ins_digest_follows_its_arguments_and_not_their_spelling():
         ({"no_invented_numbers": ["5%", 10]}, 'no_invented_numbers(allowed=["5%", 10])'),
         ({"fields": {"a": "date", "b": {"number": {"decimal": ","}}}}, 'fields(a=date(), b=number(decimal=","))'),
         ({"at_least": {"threshold": 0.5, "grader": "fields"}}, "at_least(0.5, fields())"),
-        ({"at_least": [0.5, "tests.graders.test_grading:mine"]}, "at_least(0.5, mine)"),
+        ({"at_least": [0.5, "tests.graders.test_suite:mine"]}, "at_least(0.5, mine)"),
         ({"no_personal_data": ["a", "b"]}, 'no_personal_data(allowed=["a", "b"])'),
         ({"schema": {"type": "object"}}, "schema({...})"),
         ({"judge": {"rubric": {"file": "r.md"}, "model": "openai/m"}}, 'judge(Path("r.md"), model="openai/m")'),

@@ -29,7 +29,7 @@ def test_free_calls_do_not_load_the_price_list():
     code = """
 import sys
 from bancada.models.prices import cost_of
-from bancada.records import Call, Usage
+from bancada.records.calls import Call, Usage
 assert cost_of(Call(provider="local", model="m")) == cost_of(Call(provider="ollama", model="m")) == 0
 assert cost_of(Call(provider="openai", model="m", usage=Usage(0, 0), error="HTTP 429")) == 0
 assert "genai_prices" not in sys.modules

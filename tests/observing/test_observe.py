@@ -224,10 +224,10 @@ def test_claude_on_vertex_is_seen(server, trial):
 
 FRESH_PROCESS = """
 import sys
-from bancada.models import scope
-from bancada.models.observe import observing
+from bancada.models import trial_context
+from bancada.observing.hooks import observing
 
-scope.current.set(trial := scope.Scope(30))
+trial_context.current.set(trial := trial_context.TrialContext(30))
 with observing():
     with observing():
         assert not {"asyncio", "httpx", "httpx2", "concurrent.futures.thread"} & set(sys.modules)

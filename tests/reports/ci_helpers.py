@@ -4,16 +4,18 @@ from pathlib import Path
 
 from bancada import Case, Eval
 from bancada.config.plan import prepare
+from bancada.config.spec import Origin
 from bancada.reports.files import write_reports
-from bancada.workflows.run import Launch, RunOptions
+from bancada.workflows.options import RunOptions
+from bancada.workflows.run import run_eval
 
 ENDINGS = ("md", "xml", "csv", "json", "html")
 
 
 def run_result(cases, system=str, name="support", model=None, options=None, **settings):
     built = Eval(name, cases=cases, system=system, **settings)
-    built._file, built._folder = None, Path.cwd()
-    return Launch(prepare(built, model=model), RunOptions(**options or {})).go()
+    built.origin = Origin(Path.cwd())
+    return run_eval(prepare(built, model=model), RunOptions(**options or {}))
 
 
 def good(number, category="servico"):

@@ -3,6 +3,7 @@ import pytest
 
 from bancada import Case, Gate, Grade
 from bancada.analysis.model_choice import advise
+from bancada.config.selection import Selection
 from bancada.graders import number
 from bancada.reports.terminal import report_lines
 from bancada.reports.terminal_case import case_lines
@@ -60,7 +61,7 @@ def test_advice_says_when_nothing_shows_that_the_model_was_used():
 
 
 def test_no_switch_is_advised_on_some_of_the_cases():
-    [advice] = advise(on_models(good(3), options={"cases": ("servico-0",)}), filtered=True)
+    [advice] = advise(on_models(good(3), options={"selection": Selection(ids=("servico-0",))}), filtered=True)
     assert (advice.switch, "left out" in advice.message) == (False, True)
 
 

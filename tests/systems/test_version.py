@@ -5,6 +5,7 @@ import pytest
 from bancada import BancadaError, Case, Eval, Recorded
 from bancada.config.loading import eval_from_flags, find_evals
 from bancada.config.plan import prepare
+from bancada.config.spec import Flags
 
 EVAL = """
 from bancada import Eval
@@ -164,7 +165,7 @@ def test_a_system_named_by_its_module_is_versioned_by_that_module_and_not_only_b
 
     def with_prompt(prompt):
         project.write("shop/texts.py", f"PROMPT = {prompt!r}\n")
-        eval = find_evals([project.root])[0] if door == "yaml" else eval_from_flags("c.csv", f"shop.app:{name}", [])
+        eval = find_evals([project.root])[0] if door == "yaml" else eval_from_flags(Flags("c.csv", f"shop.app:{name}"))
         return prepare(eval).version.id
 
     assert with_prompt("um") == with_prompt("um") != with_prompt("dois")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from bancada import Eval
 from bancada.config.loading import find_evals
 
 # Read now: every test runs with CI cleared.
@@ -61,7 +62,7 @@ def browse(chromium):
 def run_eval(path="."):
     """The report of the one eval there, as `--json` gives it."""
     [found] = find_evals([path])
-    return found.run().to_dict()
+    return Eval.run(found).to_dict()
 
 
 def write_rows(name, rows):

@@ -5,12 +5,14 @@ import pytest
 from bancada import BancadaError, Case, Eval, Gate
 from bancada.config.loading import eval_from_flags, find_evals
 from bancada.config.plan import prepare
+from bancada.config.spec import Flags
 from bancada.store.runs import Store
-from bancada.workflows.approve import Approval
+from bancada.workflows.approve import approve, prepare_approval
 from bancada.workflows.check import check
 from bancada.workflows.history import compare_runs
-from bancada.workflows.regrade import Regrade
-from bancada.workflows.run import Launch, RunOptions, runs_to_resume
+from bancada.workflows.options import RunOptions
+from bancada.workflows.regrade import prepare_regrade, regrade
+from bancada.workflows.run import prepare_runs, run_eval
 from tests.scripted import Scripted, cases_in, codes, eval_of, wrong
 
 
@@ -25,7 +27,7 @@ def make(tmp_path, system):
 
 
 def run(eval, **options):
-    return Launch(prepare(eval), RunOptions(**options)).go().report
+    return run_eval(prepare(eval), RunOptions(**options)).report
 
 
 def test_a_regression_is_not_the_baseline_even_where_no_run_ever_passed(make, system):
@@ -51,7 +53,7 @@ def test_a_softer_second_look_at_a_regression_is_neither_a_baseline_nor_a_proof(
     system.script(**wrong("a", range(3)))
     broken = make(version="2")
     assert [run(broken).verdict, run(broken, **softer).verdict] == ["fail", "pass"]
-    Regrade(prepare(broken), RunOptions()).go()
+    regrade(prepare_regrade(prepare(broken), RunOptions()))
     assert check(prepare(broken), []).verdict == "fail"
     again = run(broken)
     assert (again.verdict, again.comparison.baseline) == ("fail", good.run)
@@ -67,7 +69,7 @@ def test_an_approval_with_fewer_trials_cannot_hide_a_regression(make, system, re
     make().approve()
     system.script(a0="bad", a1=["bad", "ok"])
     try:
-        _, refusal = Approval(prepare(make()), RunOptions(repeats=repeats, confirm=confirm)).go()
+        refusal = approve(prepare_approval(prepare(make()), RunOptions(repeats=repeats, confirm=confirm))).refusal
     except BancadaError as error:
         refusal = error
     assert refusal.exit_code == (1 if confirm else 2)
@@ -77,15 +79,15 @@ def test_a_run_with_no_eval_file_is_no_proof_for_an_eval_that_has_a_gate(project
     project.write("app.py", "def f(text):\n    return 'a'\n")
     project.write("t.csv", "input,expected\n1,a\n2,b\n")
     project.write("t_eval.yaml", "cases: t.csv\nsystem: app:f\ngate: {overall: 0.9}\n")
-    by_flags = eval_from_flags("t.csv", "app:f", [])
-    assert by_flags.run().passed
+    by_flags = eval_from_flags(Flags("t.csv", "app:f"))
+    assert run(by_flags).verdict == "pass"
     assert [check(prepare(each), []).verdict for each in (by_flags, *find_evals([]))] == ["pass", "fail"]
 
 
 def test_resuming_does_not_ignore_another_baseline(make):
     first, plan = run(make()), prepare(make())
     with pytest.raises(BancadaError, match="not started with that --baseline"):
-        Launch(plan, RunOptions(baseline=first.run), *runs_to_resume([plan], "run"))
+        prepare_runs([plan], RunOptions(baseline=first.run), resume=True)
 
 
 def test_a_critical_case_that_passed_is_not_recorded_as_failing_without_a_reason(tmp_path, system):

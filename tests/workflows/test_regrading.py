@@ -8,14 +8,15 @@ from bancada.config.plan import prepare
 from bancada.errors import Halt
 from bancada.graders import judge, label
 from bancada.reports.json_report import as_dict
-from bancada.workflows.regrade import Regrade
-from bancada.workflows.run import RunOptions
+from bancada.workflows.options import RunOptions
+from bancada.workflows.regrade import prepare_regrade
+from bancada.workflows.regrade import regrade as start_regrade
 from tests.loopback import Loopback
 from tests.scripted import Scripted, cases_in, codes, eval_of
 
 
 def regrade(eval):
-    return as_dict(Regrade(prepare(eval, calls=False), RunOptions()).go())
+    return as_dict(start_regrade(prepare_regrade(prepare(eval, calls=False), RunOptions())))
 
 
 def test_todays_graders_and_labels_meet_the_stored_outputs_with_no_call(tmp_path):

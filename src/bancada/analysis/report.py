@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
 from bancada.analysis.calibration import JudgeSummary
+from bancada.messages import Message
 from bancada.records.baselines import Acceptance
 from bancada.records.gate import Verdict
+from bancada.records.marks import CaseId, Category, Safe
 
 FORMAT = 1
 # The name under which cases without a category are reported, when others have one.
@@ -42,15 +44,21 @@ class Rate(Struct, frozen=True, kw_only=True):
 class Notice(Struct, frozen=True, omit_defaults=True):
     """A reason for the verdict, or a warning."""
 
-    code: str
+    code: Safe
     message: str
-    category: str | None = None
-    cases: list[str] | None = None
+    category: Category | None = None
+    cases: list[CaseId] | None = None
     needs: int | None = None
     fix: dict[str, str] | None = None
     # For a format break: the grader to paste, and the overall rate that it would give.
     line: str | None = None
     rate: float | None = None
+    # What `message` says, for other languages. A notice that an earlier release stored has none.
+    said: Message | None = None
+
+    @classmethod
+    def of(cls, code: str, said: Message, **details: Any) -> Notice:
+        return cls(code, str(said), said=said, **details)
 
 
 class Change(Struct, frozen=True):
@@ -81,8 +89,8 @@ class Comparison(Struct, frozen=True, kw_only=True):
     status: ComparisonStatus
     message: str
     # "approved", an earlier run's id, or what `--baseline` named; and its version.
-    baseline: str
-    version: str
+    baseline: Safe
+    version: Safe
     paired: int
     delta: float | None
     interval: tuple[float, float] | None
@@ -90,12 +98,12 @@ class Comparison(Struct, frozen=True, kw_only=True):
     detectable: float | None
     version_diff: str
     changes: list[Change]
-    broken: list[str]
-    fixed: list[str]
-    added: list[str]
-    removed: list[str]
-    edited: list[str]
-    moved: dict[str, Moved]
+    broken: list[CaseId]
+    fixed: list[CaseId]
+    added: list[CaseId]
+    removed: list[CaseId]
+    edited: list[CaseId]
+    moved: dict[CaseId, Moved]
     findings: list[Finding]
     accepted: list[Acceptance]
     # The baseline's `cost_per_trial` and `median_seconds`.
@@ -126,32 +134,32 @@ class FieldRate(Struct, frozen=True):
 
 class Report(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
-    eval: str
-    run: str
-    version: str
+    eval: Safe
+    run: Safe
+    version: Safe
     verdict: Verdict
     reasons: list[Notice]
     warnings: list[Notice]
     overall: Rate
     # Worst first. Empty when no case has a category.
-    categories: dict[str, Rate]
+    categories: dict[Category, Rate]
     comparison: Comparison | None
     usage: Spending
-    kind: str
-    started: str
+    kind: Safe
+    started: Safe
     seconds: float | None
     # Every case was run and scored, with no filter and no `--model`: it can be a baseline or a proof.
     complete: bool
-    model: str | None
+    model: Safe | None
     benchmark: bool
     columns: dict[str, str]
     # What the system's function was seen to send: model, system prompt, tools and parameters.
     observed: dict[str, str]
     # Case ids. `failed` and `unscored` hold cases with such a first-look trial, worst category first.
-    failed: list[str]
-    unscored: list[str]
-    flaky: list[str]
-    always_failing: list[str]
+    failed: list[CaseId]
+    unscored: list[CaseId]
+    flaky: list[CaseId]
+    always_failing: list[CaseId]
     # Expected label, then produced label, then trials.
     confusion: dict[str, dict[str, int]]
     fields: dict[str, FieldRate]

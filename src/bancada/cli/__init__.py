@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import signal
 import sys
@@ -15,20 +14,20 @@ from bancada.errors import BancadaError
 from bancada.reports.text import one_line
 from bancada.values import to_jsonable
 
-_COMMANDS = {
-    "init": "init",
-    "run": "run",
-    "approve": "approve",
-    "check": "check",
-    "regrade": "regrade",
-    "calibrate": "calibrate",
-    "runs": "runs",
-    "show": "show",
-    "compare": "compare",
-    "view": "view",
-    "try": "try_",
-    "cases": "cases",
-}
+_COMMANDS = (
+    "init",
+    "run",
+    "approve",
+    "check",
+    "regrade",
+    "calibrate",
+    "runs",
+    "show",
+    "compare",
+    "view",
+    "try",
+    "cases",
+)
 
 
 class _Commands(click.Group):
@@ -36,9 +35,33 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        command: click.Command = importlib.import_module(f"bancada.cli.{_COMMANDS[cmd_name]}").command
+        match cmd_name:
+            case "init":
+                from bancada.cli.init import command
+            case "run":
+                from bancada.cli.run import command
+            case "approve":
+                from bancada.cli.approve import command
+            case "check":
+                from bancada.cli.check import command
+            case "regrade":
+                from bancada.cli.regrade import command
+            case "calibrate":
+                from bancada.cli.calibrate import command
+            case "runs":
+                from bancada.cli.runs import command
+            case "show":
+                from bancada.cli.show import command
+            case "compare":
+                from bancada.cli.compare import command
+            case "view":
+                from bancada.cli.view import command
+            case "try":
+                from bancada.cli.try_ import command
+            case "cases":
+                from bancada.cli.cases import command
+            case _:
+                return None
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

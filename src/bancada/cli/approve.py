@@ -12,8 +12,8 @@ from bancada.cli.output import json_channel, note, print_lines
 from bancada.cli.progress import ProgressBar
 
 if TYPE_CHECKING:
-    from bancada.analysis.result import RunResult
-    from bancada.workflows.approve import Approval, Refusal
+    from bancada.workflows.approve import Approval
+    from bancada.workflows.prepared import PreparedRun
 
 
 @click.command("approve")
@@ -27,51 +27,47 @@ def command(ctx: click.Context, /, **given: Any) -> None:
     """Run every case five times and write the baseline, to be committed."""
     from bancada.cli import running
     from bancada.reports.json_report import json_pieces
-    from bancada.workflows.approve import Approval
+    from bancada.workflows.approve import approve, prepare_approvals
 
     bar = ProgressBar()
     with json_channel(given["as_json"]) as write:
         plans, options = shared.plans_for(given), running.options_from(given, bar)
-        resumed = running.resumed_runs(plans, options, "approve", resume=given["resume"])
-        approvals = [
-            Approval(plan, options, old, accept=given["accept"]) for plan, old in zip(plans, resumed, strict=True)
-        ]
+        runs = prepare_approvals(plans, options, accept=given["accept"], resume=given["resume"])
         if given["dry_run"]:
-            for approval in approvals:
-                running.print_dry_run(approval.launch, write)
+            for prepared in runs:
+                running.print_dry_run(prepared, write)
             return
-        for approval in approvals:
-            run = approval.launch.run
-            going_on = f"{run.eval}: using the trials that run {run.id} already made."
-            note(going_on if approval.launch.resumed else running.calls_ahead(approval.launch))
+        for prepared in runs:
+            going_on = f"{prepared.run.eval}: using the trials that run {prepared.run.id} already made."
+            note(going_on if prepared.resumed else running.calls_ahead(prepared))
         codes = []
-        for approval in approvals:
-            with running.under_way(approval.launch, bar):
-                run_result, refusal = approval.go()
-            codes.append(refusal.exit_code if refusal else 0)
+        for prepared in runs:
+            with running.under_way(prepared, bar):
+                approval = approve(prepared, given["accept"])
+            codes.append(approval.refusal.exit_code if approval.refusal else 0)
             if write:
-                write(json_pieces(run_result, {"approved": refusal is None}))
+                write(json_pieces(approval.result, {"approved": approval.refusal is None}))
             else:
-                print_lines(_lines(approval, run_result, refusal))
+                print_lines(_lines(prepared, approval, given["accept"]))
         ctx.exit(running.exit_code(codes))
 
 
-def _lines(approval: Approval, run_result: RunResult, refusal: Refusal | None) -> Iterator[str]:
+def _lines(prepared: PreparedRun, approval: Approval, accept: str | None) -> Iterator[str]:
     from bancada.files import display_path
     from bancada.reports.console import block, wrapped
     from bancada.reports.terminal import notice_lines, report_lines
     from bancada.reports.text import escape_control
 
+    run_result, problems, refusal = approval
     yield from ["", *report_lines(run_result, verdict=False), ""]
     if refusal:
         yield from block("REFUSED", wrapped(escape_control(refusal.message)), fg="red")
         return
-    problems = approval.needing_acceptance(run_result.report)
     reasons = [reason for reason in run_result.report.reasons if reason not in problems]
     if problems:
         accepted = " ".join(reason.message for reason in problems)
-        yield from block("Accepted", wrapped(escape_control(f'{accepted} Reason: "{approval.accept}"')), fg="yellow")
-    elif approval.accept:
+        yield from block("Accepted", wrapped(escape_control(f'{accepted} Reason: "{accept}"')), fg="yellow")
+    elif accept:
         yield from block("Note", wrapped("These trials show no regression or crash, so no acceptance was recorded."))
     yield from block(
         "Recorded", notice_lines([reason for reason in reasons if reason.code == "critical_case"]), fg="yellow"
@@ -79,5 +75,5 @@ def _lines(approval: Approval, run_result: RunResult, refusal: Refusal | None) -
     still = [reason for reason in reasons if reason.code != "critical_case"]
     yield from block("Blocking", notice_lines(still), fg="yellow")
     yield from block(
-        "APPROVED", [escape_control(f"Wrote {display_path(approval.plan.baseline_path)}. Commit it.")], fg="green"
+        "APPROVED", [escape_control(f"Wrote {display_path(prepared.plan.baseline_path)}. Commit it.")], fg="green"
     )

@@ -35,7 +35,7 @@ from bancada.records.cases import Case
 from bancada.reports.text import one_line
 
 if TYPE_CHECKING:
-    from bancada.config.spec import Eval
+    from bancada.config.spec import EvalSpec
 
 
 @click.command("add")
@@ -98,7 +98,7 @@ def command(
     file, folder, reserved = reading.file(path), Path.cwd(), []
     if is_eval(path):
         eval = choose_eval(path, eval_name)
-        file, folder, reserved = reading.over(file_of(eval)), eval._folder, reserved_by(eval)
+        file, folder, reserved = reading.over(file_of(eval)), eval.origin.folder, reserved_by(eval)
         if answer is not None:
             _check(case, eval)
     masker = masking.masker((folder / file.path).parent)
@@ -114,11 +114,11 @@ def _from_stdin() -> str:
         raise InputError("--input -: stdin is not UTF-8 text. Convert it, or set the terminal to UTF-8.") from None
 
 
-def _check(case: Case, eval: Eval) -> None:
+def _check(case: Case, eval: EvalSpec) -> None:
     """A label that the graders refuse would stop every run."""
-    from bancada.graders.suite import GraderSuite
+    from bancada.config.binding import bind
 
-    for grader in GraderSuite(eval.graders, eval._folder).graders.values() if eval.graders else ():
+    for grader in bind(eval).suite.graders.values() if eval.graders else ():
         # The columns that a grader reads are often filled in afterwards, in the spreadsheet.
         if not grader.variables:
             with placed(f"{grader.name} cannot grade the new case"):

@@ -78,7 +78,7 @@ def command(
             plan = prepare(choose_eval(path, eval_name), columns=reading.columns, calls=False)
         context, folder = _context(plan, floor), plan.folder
         if plan.case_set.path is None:
-            loaded = loaded_from(plan.case_set, plan.eval._file or path)
+            loaded = loaded_from(plan.case_set, plan.eval.origin.file or path)
         else:
             document = open_file(reading.over(file_of(plan.eval)), folder)
             loaded = load_file(document, folder, reserved=plan.system.reserved, variables=context.variables)
@@ -106,7 +106,7 @@ def _context(plan: Plan, floor: float | None) -> Context:
     examples = getattr(plan.system, "examples", None)
     parts = plan.version.parts
     # A function's examples are somewhere in its code or its watched files. The cases may be there too, as such.
-    own = {plan.case_set.path, plan.eval._file if plan.case_set.path is None else None}
+    own = {plan.case_set.path, plan.eval.origin.file if plan.case_set.path is None else None}
     skipped = {str(path.read_text("utf-8", "replace").split()) for path in own if path is not None}
     sources = [text for text in plan.texts.values() if str(text.split()) not in skipped]
     return Context(

@@ -20,7 +20,7 @@ from bancada.privacy.rules import NAMES_MODEL, MaskRules
 from bancada.reports.text import count, escape_control
 
 if TYPE_CHECKING:
-    from bancada.config.spec import Eval
+    from bancada.config.spec import EvalSpec
 
 PATH = click.Path(path_type=Path)
 Command = Callable[..., None]
@@ -140,7 +140,7 @@ def is_eval(path: Path) -> bool:
     return path.is_dir() or path.suffix == ".py" or path.name.endswith(("_eval.yaml", "_eval.yml"))
 
 
-def choose_eval(path: Path, name: str | None) -> Eval:
+def choose_eval(path: Path, name: str | None) -> EvalSpec:
     from bancada.config.loading import find_evals
 
     evals = [eval for eval in find_evals([path]) if name in (None, eval.name)]
@@ -153,15 +153,15 @@ def choose_eval(path: Path, name: str | None) -> Eval:
     return evals[0]
 
 
-def file_of(eval: Eval) -> CaseFile:
+def file_of(eval: EvalSpec) -> CaseFile:
     """The eval's case file, by its full path."""
     if not isinstance(eval.cases, str | os.PathLike | CaseFile):
         raise InputError(f'"{eval.name}" lists its cases itself. Move them to a file, so that Bancada can add to them.')
     file = as_case_file(eval.cases)
-    return dataclasses.replace(file, path=eval._folder / file.path)
+    return dataclasses.replace(file, path=eval.origin.folder / file.path)
 
 
-def reserved_by(eval: Eval) -> list[str]:
+def reserved_by(eval: EvalSpec) -> list[str]:
     return list(getattr(eval.system, "reserved", ()))
 
 

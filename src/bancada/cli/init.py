@@ -11,7 +11,7 @@ import click
 
 from bancada.cli.output import print_lines
 from bancada.errors import InputError
-from bancada.files import display_path
+from bancada.files import display_path, repository_of
 from bancada.reports.text import escape_control
 
 _STARTER = Path(__file__).with_name("starter")
@@ -31,7 +31,7 @@ def command(folder: Path) -> None:
     here, folder = Path.cwd().resolve(), folder.resolve()
     # A folder elsewhere is a project of its own; one below is where this project keeps its evals.
     project = here if folder.is_relative_to(here) and not (folder / ".git").exists() else folder
-    top = next((parent for parent in (project, *project.parents) if (parent / ".git").exists()), project)
+    top = repository_of(project) or project
     source = requirement()
     workflow = top / ".github" / "workflows" / "bancada.yml"
     files = {

@@ -89,8 +89,10 @@ baseline_option = click.option(
 
 def plans_for(given: dict[str, Any], *, model: str | None = None, calls: bool = True) -> list[Plan]:
     """The evals that the `which_evals` options name, all checked before any is run."""
-    from bancada.config.loading import chosen_model, eval_from_flags, find_evals
+    from bancada.config.binding import chosen_model
+    from bancada.config.loading import eval_from_flags, find_evals
     from bancada.config.plan import prepare
+    from bancada.config.spec import Flags
     from bancada.files import display_path
     from bancada.workflows.baselines import refuse_if_left_behind
 
@@ -103,7 +105,7 @@ def plans_for(given: dict[str, Any], *, model: str | None = None, calls: bool = 
     unclaimed: set[Path] = set()
     with chosen_model(model):
         if by_flags:
-            evals = [eval_from_flags(given["cases"], given["system"], given["graders"])]
+            evals = [eval_from_flags(Flags(given["cases"], given["system"], given["graders"]))]
         else:
             evals = find_evals(given["paths"], benchmarks=model is not None, note=note, unclaimed=unclaimed)
     plans = [prepare(each, model=model, columns=given["columns"], calls=calls) for each in evals]

@@ -23,7 +23,7 @@ def command(ctx: click.Context, /, **given: Any) -> None:
     """Grade the latest stored outputs with today's graders, without calling the system."""
     from bancada.cli import running
     from bancada.reports.files import check_report_paths
-    from bancada.workflows.regrade import Regrade
+    from bancada.workflows.regrade import prepare_regrade, regrade
 
     bar = ProgressBar()
     with json_channel(given["as_json"]) as write:
@@ -31,13 +31,13 @@ def command(ctx: click.Context, /, **given: Any) -> None:
         check_report_paths(given["reports"], read=[path for plan in plans for path in plan.sources])
         options = running.options_from(given, bar)
         run_results = []
-        for regrade in [Regrade(plan, options, given["run"]) for plan in plans]:
-            old, now = regrade.source.run, regrade.launch.plan.version
+        for job in [prepare_regrade(plan, options, given["run"]) for plan in plans]:
+            old, now = job.source.run, job.prepared.plan.version
             if old.version.id != now.id:
                 note(
                     f"{old.eval}: these outputs are of version {old.version.id[:6]}; the system is now at {now.id[:6]}."
                 )
-            with running.under_way(regrade.launch, bar):
-                run_results.append(regrade.go())
+            with running.under_way(job.prepared, bar):
+                run_results.append(regrade(job))
             running.print_result(run_results[-1], write, first=len(run_results) == 1)
         ctx.exit(running.conclude(run_results, given, summary=not write))

@@ -13,7 +13,7 @@ from bancada.cli.progress import ProgressBar
 
 if TYPE_CHECKING:
     from bancada.analysis.result import RunResult
-    from bancada.workflows.run import Launch
+    from bancada.config.plan import Plan
 
 
 @click.command("run")
@@ -33,6 +33,7 @@ def command(ctx: click.Context, /, **given: Any) -> None:
     """Run the evals in these files or folders (default: here) and give a verdict."""
     from bancada.cli import running
     from bancada.reports.files import check_report_paths
+    from bancada.workflows.run import prepare_runs, run_in_turn
 
     if given["watch"]:
         from bancada.cli.watch import watch
@@ -42,35 +43,24 @@ def command(ctx: click.Context, /, **given: Any) -> None:
     bar = ProgressBar()
     with json_channel(given["as_json"]) as write:
         check_report_paths(given["reports"])
-        launches = _launches(given, bar)
-        check_report_paths(given["reports"], read=[path for launch in launches for path in launch.plan.sources])
+        runs = prepare_runs(_plans(given), running.options_from(given, bar), resume=given["resume"])
+        check_report_paths(given["reports"], read=[path for prepared in runs for path in prepared.plan.sources])
         if given["dry_run"]:
-            for launch in launches:
-                running.print_dry_run(launch, write)
+            for prepared in runs:
+                running.print_dry_run(prepared, write)
             return
         several_models = len(set(given["models"])) > 1
         run_results: list[RunResult] = []
-        for launch in launches:
-            twin = next(
-                (o.run for o in run_results if (o.run.eval, o.run.place) == (launch.run.eval, launch.run.place)), None
-            )
-            if several_models and twin:
-                launch.compare_with(twin.id)
-            with running.under_way(launch, bar):
-                run_results.append(launch.go())
+        for run_result in run_in_turn(runs, lambda prepared: running.under_way(prepared, bar)):
             if not several_models:
-                running.print_result(run_results[-1], write, first=len(run_results) == 1)
+                running.print_result(run_result, write, first=not run_results)
+            run_results.append(run_result)
         if several_models:
             _print_models(run_results, write)
         ctx.exit(running.conclude(run_results, given, summary=not write and not several_models))
 
 
-def _launches(given: dict[str, Any], bar: ProgressBar) -> list[Launch]:
-    from bancada.cli import running
-    from bancada.config.selection import check_filters, select
-    from bancada.workflows.run import Launch
-
-    options = running.options_from(given, bar)
+def _plans(given: dict[str, Any]) -> list[Plan]:
     plans = [
         plan for model in dict.fromkeys(given["models"] or [None]) for plan in shared.plans_for(given, model=model)
     ]
@@ -78,18 +68,7 @@ def _launches(given: dict[str, Any], bar: ProgressBar) -> list[Launch]:
         from bancada.cli.watch import tell_sources
 
         tell_sources(plans, given["sources_to"])
-    if options.categories or options.cases:
-        check_filters([key for plan in plans for key in plan.keys], options.categories, options.cases)
-        plans = [plan for plan in plans if select(plan.keys, options.categories, options.cases)]
-    resumed = running.resumed_runs(plans, options, "run", resume=given["resume"])
-    if old := next((stored.run for stored in resumed if stored), None):
-        # The evals that the stopped command had yet to start get its filters too.
-        options.categories, options.cases = options.categories or old.only_categories, options.cases or old.only_cases
-    return [
-        Launch(plan, options, stored)
-        for plan, stored in zip(plans, resumed, strict=True)
-        if stored or select(plan.keys, options.categories, options.cases)
-    ]
+    return plans
 
 
 def _print_models(run_results: Sequence[RunResult], write: Write | None) -> None:

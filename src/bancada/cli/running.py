@@ -12,14 +12,14 @@ from bancada.analysis.report import EXIT_CODES, FORMAT
 from bancada.analysis.result import RunResult
 from bancada.cli.output import Write, note, print_lines
 from bancada.cli.progress import ProgressBar
-from bancada.config.plan import Plan
+from bancada.config.selection import Selection
 from bancada.engine.budget import Budget
 from bancada.reports.json_report import json_pieces
 from bancada.reports.phrases import usage_ahead
 from bancada.reports.terminal import report_lines
 from bancada.reports.text import count, escape_control
-from bancada.store.runs import StoredRun
-from bancada.workflows.run import Launch, RunOptions, runs_to_resume
+from bancada.workflows.options import RunOptions
+from bancada.workflows.prepared import PreparedRun
 
 
 def options_from(given: dict[str, Any], bar: ProgressBar) -> RunOptions:
@@ -27,8 +27,7 @@ def options_from(given: dict[str, Any], bar: ProgressBar) -> RunOptions:
         repeats=given.get("repeats"),
         concurrency=given["concurrency"],
         timeout=given["timeout"],
-        categories=given.get("categories", ()),
-        cases=given.get("only_cases", ()),
+        selection=Selection(given.get("categories", ()), given.get("only_cases", ())),
         baseline=given.get("baseline"),
         confirm=not given.get("no_confirm"),
         budget=Budget(given["max_cost"]) if given["max_cost"] else None,
@@ -38,21 +37,12 @@ def options_from(given: dict[str, Any], bar: ProgressBar) -> RunOptions:
     )
 
 
-def resumed_runs(plans: Sequence[Plan], options: RunOptions, kind: str, *, resume: bool) -> list[StoredRun | None]:
-    """With `--resume`, the run that each plan goes on with. Those that start now join the same batch."""
-    if not resume:
-        return [None] * len(plans)
-    found = runs_to_resume(plans, kind)
-    options.batch = next(stored.run.batch for stored in found if stored)
-    return found
-
-
 @contextlib.contextmanager
-def under_way(launch: Launch, bar: ProgressBar) -> Iterator[None]:
-    run = launch.run
-    if launch.chosen.note:
-        note(launch.chosen.note)
-    if waiting := launch.plan.case_set.waiting:
+def under_way(prepared: PreparedRun, bar: ProgressBar) -> Iterator[None]:
+    run = prepared.run
+    if prepared.chosen.note:
+        note(prepared.chosen.note)
+    if waiting := prepared.plan.case_set.waiting:
         note(f"{run.eval}: left out {count(waiting, 'case')} still without a label.")
     try:
         with bar.of(f"{run.eval} on {run.model}" if run.model else run.eval):
@@ -63,15 +53,15 @@ def under_way(launch: Launch, bar: ProgressBar) -> Iterator[None]:
         raise
 
 
-def calls_ahead(launch: Launch) -> str:
-    run = launch.run
+def calls_ahead(prepared: PreparedRun) -> str:
+    run = prepared.run
     return escape_control(
-        f"{run.eval}: {usage_ahead(run, launch.trials, launch.trials * launch.plan.suite.judge_calls)}"
+        f"{run.eval}: {usage_ahead(run, prepared.trials, prepared.trials * prepared.plan.suite.judge_calls)}"
     )
 
 
-def print_dry_run(launch: Launch, write: Write | None) -> None:
-    run, baseline = launch.run, launch.chosen.baseline
+def print_dry_run(prepared: PreparedRun, write: Write | None) -> None:
+    run, baseline = prepared.run, prepared.chosen.baseline
     if write is None:
         columns = ", ".join(f"{role} = {column}" for role, column in run.columns.items())
         facts = {
@@ -81,7 +71,7 @@ def print_dry_run(launch: Launch, write: Write | None) -> None:
             "baseline": f"{baseline.name}, version {baseline.version.id[:6]}" if baseline else "none",
         }
         lines = [escape_control(f"  {name}: {fact}") for name, fact in facts.items() if fact]
-        print_lines([calls_ahead(launch), *lines, "  Dry run: all is in order, and no call was made."])
+        print_lines([calls_ahead(prepared), *lines, "  Dry run: all is in order, and no call was made."])
         return
     counted = {
         "format": FORMAT,
@@ -91,9 +81,9 @@ def print_dry_run(launch: Launch, write: Write | None) -> None:
         "model": run.model,
         "columns": run.columns,
         "cases": run.cases,
-        "trials": launch.trials,
-        "system_calls": launch.trials if run.fresh else 0,
-        "judge_calls": launch.trials * launch.plan.suite.judge_calls,
+        "trials": prepared.trials,
+        "system_calls": prepared.trials if run.fresh else 0,
+        "judge_calls": prepared.trials * prepared.plan.suite.judge_calls,
     }
     write([msgspec.json.encode(counted), b"\n"])
 

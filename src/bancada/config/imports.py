@@ -10,11 +10,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bancada.engine.trial import describe
-from bancada.errors import InputError, did_you_mean
 from bancada.systems.base import System
 from bancada.systems.function import Function
-from bancada.systems.modules import is_own
+from bancada.user_code import import_named, is_own
 
 
 def _own_place(module: Any) -> Path | None:
@@ -33,8 +31,6 @@ class Imports:
         self.folder = folder
         self._parked: dict[str, ModuleType] = {}
         self._depth = 0
-        # By name, what each eval was loaded from: its file, or the values of --cases, --system and --grader.
-        self.origins: dict[str, Path | tuple[str, str, tuple[str, ...]]] = {}
 
     def files(self, *, top_level: bool = False) -> list[Path]:
         """The files of the user's modules that were imported, as of the last `active()`."""
@@ -91,22 +87,6 @@ def _drop_doubtful_bytecode(module: ModuleType) -> None:
 
 def import_system(reference: str) -> Any:
     """The system that `module:name` names. Whatever else it names is returned as it is, for `Eval` to refuse."""
-    module, _, path = reference.strip().rpartition(":")
-    if not module or not path:
-        raise InputError(f'The system "{reference}" is not MODULE:FUNCTION, such as app:classify.')
-    module = module.removesuffix(".py").removeprefix("./").replace("/", ".")
-    try:
-        home = importlib.import_module(module)
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"The system {reference}: importing {module} failed with {describe(error)}. "
-            "Modules are looked for beside the eval file and in the working directory."
-        ) from None
-    found: Any = home
-    for name in path.split("."):
-        if not hasattr(found, name):
-            known = [key for key, value in getattr(found, "__dict__", {}).items() if callable(value) and key[0] != "_"]
-            raise InputError(f'The system {reference}: there is no "{name}" in {module}.{did_you_mean(name, known)}')
-        found = getattr(found, name)
+    found, home = import_named(reference, "system")
     is_kind = isinstance(found, type) and issubclass(found, System)
     return Function(found, None, home) if callable(found) and not is_kind else found

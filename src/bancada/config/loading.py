@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import dataclasses
 import importlib.util
 import os
 import sys
@@ -11,14 +11,13 @@ from pathlib import Path
 from types import ModuleType
 
 from bancada.config.imports import Imports, import_system
-from bancada.config.spec import Eval
-from bancada.engine.trial import describe
+from bancada.config.spec import EvalSpec, Flags, Origin
 from bancada.errors import BancadaError, InputError
-from bancada.files import display_path
+from bancada.files import display_path, walk_project
 from bancada.privacy.secrets import redact
+from bancada.user_code import describe
 
 ENDINGS = ("_eval.py", "_eval.yaml", "_eval.yml")
-_NOT_THE_PROJECT = {"node_modules", "__pycache__", "site-packages"}
 
 
 def is_eval_file(name: str) -> bool:
@@ -53,13 +52,11 @@ def eval_files(paths: Sequence[str | Path], baselines: set[Path] | None = None) 
 
 
 def _walk(top: Path, baselines: set[Path]) -> Iterator[Path]:
-    for folder, folders, files in os.walk(top):
-        if "pyvenv.cfg" in files and folder != str(top):
-            folders.clear()
-            continue
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NOT_THE_PROJECT)
-        baselines.update(Path(folder, name) for name in files if name.endswith(".baseline.jsonl"))
-        yield from (Path(folder, name) for name in sorted(files) if is_eval_file(name))
+    for file in walk_project(top):
+        if file.name.endswith(".baseline.jsonl"):
+            baselines.add(file)
+        elif is_eval_file(file.name):
+            yield file
 
 
 def find_evals(
@@ -68,13 +65,13 @@ def find_evals(
     benchmarks: bool = False,
     note: Callable[[str], None] = lambda _: None,
     unclaimed: set[Path] | None = None,
-) -> list[Eval]:
+) -> list[EvalSpec]:
     """Each call imports the project's code afresh. A benchmark is left out unless its own file is named.
 
     The baseline files in those folders that belong to no eval there are added to `unclaimed`.
     """
     imports: dict[Path, Imports] = {}
-    found: dict[tuple[Path, str], Eval] = {}
+    found: dict[tuple[Path, str], EvalSpec] = {}
     for file, named in eval_files(paths, unclaimed).items():
         evals = load_file(file, imports.setdefault(file.parent, Imports(file.parent)))
         if not evals:
@@ -84,29 +81,29 @@ def find_evals(
             note(problem)
         for each in evals:
             if unclaimed:
-                unclaimed.discard(Path(os.path.normpath(each._baseline_path)))
+                unclaimed.discard(Path(os.path.normpath(each.baseline_path)))
             if each.benchmark and not (named or benchmarks):
                 note(f"{each.name} is a benchmark, and is left out. Name its file to run it.")
-            elif found.setdefault((each._folder, each.name.casefold()), each) is not each:
+            elif found.setdefault((each.origin.folder, each.name.casefold()), each) is not each:
                 raise InputError(f'{display_path(file)}: two evals in this folder are named "{each.name}". Rename one.')
     if not found:
         raise InputError("There is no eval to run.")
     return list(found.values())
 
 
-def load_file(file: Path, imports: Imports) -> list[Eval]:
+def load_file(file: Path, imports: Imports) -> list[EvalSpec]:
     with imports.active():
         if file.suffix == ".py":
             values = list(vars(_import(file)).values())
             nested = [item for value in values if type(value) in (list, tuple) for item in value[:1000]]
-            evals = list(dict.fromkeys(value for value in (*values, *nested) if isinstance(value, Eval)))
+            evals = list(dict.fromkeys(value for value in (*values, *nested) if isinstance(value, EvalSpec)))
         else:
             from bancada.config.yaml_file import read_evals
 
             evals = read_evals(file)
     for each in evals:
-        each._imports = each._imports or imports
-        each._imports.origins.setdefault(each.name, file)
+        if each.origin.imports is None:
+            each.origin = dataclasses.replace(each.origin, loaded_from=file, imports=imports)
     return evals
 
 
@@ -131,34 +128,19 @@ def _import(file: Path) -> ModuleType:
     return module
 
 
-def eval_from_flags(cases: str, system: str, graders: Sequence[str]) -> Eval:
+def eval_from_flags(flags: Flags) -> EvalSpec:
     """The eval for `--cases F --system MODULE:FUNCTION`, named after its case file."""
+    from bancada.cases.source import CaseFile
     from bancada.graders.spec import from_spec
     from bancada.systems.recorded import Recorded
 
     imports = Imports(Path.cwd().resolve())
     with imports.active():
-        built = Eval(
-            Path(cases).stem,
-            cases=cases,
-            system=Recorded() if system.lower() == "recorded" else import_system(system),
-            graders=[from_spec(grader) for grader in graders] or None,
+        built = EvalSpec(
+            Path(flags.cases).stem,
+            cases=CaseFile(flags.cases, sheet=flags.sheet),
+            system=Recorded() if flags.system.lower() == "recorded" else import_system(flags.system),
+            graders=[from_spec(grader) for grader in flags.graders] or None,
         )
-    built._file, built._folder, built._imports = None, imports.folder, imports
-    imports.origins[built.name] = (cases, system, tuple(graders))
+    built.origin = Origin(imports.folder, loaded_from=flags, imports=imports)
     return built
-
-
-@contextlib.contextmanager
-def chosen_model(model: str | None) -> Iterator[None]:
-    """Set `BANCADA_MODEL`, which a system may read when it is imported or when it is called."""
-    before = os.environ.get("BANCADA_MODEL")
-    if model:
-        os.environ["BANCADA_MODEL"] = model
-    try:
-        yield
-    finally:
-        if model and before is None:
-            os.environ.pop("BANCADA_MODEL", None)
-        elif model and before is not None:
-            os.environ["BANCADA_MODEL"] = before

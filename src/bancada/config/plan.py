@@ -12,17 +12,15 @@ from msgspec import Struct, structs
 
 from bancada.cases.categories import category_key, unify
 from bancada.cases.source import CaseFile, CaseSet, Source, as_case_file, load_cases
-from bancada.config.loading import chosen_model
-from bancada.config.spec import Eval
+from bancada.config.binding import active, bind
+from bancada.config.spec import EvalSpec
 from bancada.errors import InputError
 from bancada.files import display_path, file_digest, project_root
-from bancada.graders import exact
 from bancada.graders.suite import GraderSuite
 from bancada.records.cases import Case, CaseKey
 from bancada.records.gate import Gate
 from bancada.records.runs import Version
 from bancada.systems.base import System
-from bancada.systems.function import Function
 from bancada.systems.version import version_of, watched_files
 from bancada.values import digest, to_jsonable
 
@@ -31,7 +29,7 @@ ASKED = 8
 
 
 class Plan(Struct, kw_only=True):
-    eval: Eval
+    eval: EvalSpec
     model: str | None
     system: System
     suite: GraderSuite
@@ -50,7 +48,7 @@ class Plan(Struct, kw_only=True):
 
     @property
     def folder(self) -> Path:
-        return self.eval._folder
+        return self.eval.origin.folder
 
     @property
     def place(self) -> str:
@@ -58,7 +56,7 @@ class Plan(Struct, kw_only=True):
 
     @property
     def baseline_path(self) -> Path:
-        return self.eval._baseline_path
+        return self.eval.baseline_path
 
     def beside(self, ending: str) -> Path:
         """The eval's own file of this kind, such as `NAME.calibration.json`."""
@@ -71,25 +69,16 @@ class Plan(Struct, kw_only=True):
 
     def active(self) -> contextlib.AbstractContextManager[None]:
         """Hold this while the system or a grader may be called."""
-        return _active(self.eval, self.model)
-
-
-@contextlib.contextmanager
-def _active(eval: Eval, model: str | None) -> Iterator[None]:
-    with eval._imports.active() if eval._imports else contextlib.nullcontext(), chosen_model(model):
-        yield
+        return active(self.eval, self.model)
 
 
 def prepare(
-    eval: Eval, *, model: str | None = None, columns: Mapping[str, str | None] | None = None, calls: bool = True
+    eval: EvalSpec, *, model: str | None = None, columns: Mapping[str, str | None] | None = None, calls: bool = True
 ) -> Plan:
     """With `calls=False` the system is not going to be called, so it needs no credentials."""
-    folder = eval._folder
-    with _active(eval, model), _naming(eval):
-        system = eval.system if isinstance(eval.system, System) else Function(eval.system, eval._file)
-        switched = system.on_model(model) if model else None
-        system = (switched or system).bound(folder)
-        suite = GraderSuite([exact()] if eval.graders is None else eval.graders, folder)
+    folder = eval.origin.folder
+    with active(eval, model), _naming(eval):
+        system, suite, took_model = bind(eval, model)
         source = _with_columns(eval.cases, columns)
         case_set = load_cases(source, folder, reserved=system.reserved, variables=system.variables | suite.variables)
         suite.check(case_set.cases, case_set.where, calls=calls)
@@ -97,13 +86,13 @@ def prepare(
         if calls or system.reserved:
             system.check(case_set.cases)
         parts = {} if eval.version is None else {"version": to_jsonable(eval.version)}
-        if model and switched is None:
+        if model and not took_model:
             parts["model"] = model
         for column in system.reserved:
             parts["outputs"] = f"hash {digest({case.id: to_jsonable(case.extra[column]) for case in case_set.cases})}"
-        files = list(dict.fromkeys([*system.files(), *watched_files(eval.watch, folder, eval.baseline)]))
+        files = list(dict.fromkeys([*system.files(), *watched_files(eval.watched, folder, eval.baseline)]))
         version, texts = version_of(system, files, parts, folder)
-        read = (eval._file, case_set.path, *files, *system.sources(), *suite.sources)
+        read = (eval.origin.file, case_set.path, *files, *system.sources(), *suite.sources)
         return Plan(
             eval=eval,
             model=model,
@@ -111,7 +100,7 @@ def prepare(
             suite=suite,
             case_set=case_set,
             keys=_keys(case_set.cases, system, suite),
-            gate=_in_the_cases_spelling(eval.gate, case_set.cases),
+            gate=_in_the_cases_spelling(eval.gate or Gate(), case_set.cases),
             version=version,
             texts=texts,
             sources=list(dict.fromkeys(path for path in read if path)),
@@ -119,11 +108,11 @@ def prepare(
 
 
 @contextlib.contextmanager
-def _naming(eval: Eval) -> Iterator[None]:
+def _naming(eval: EvalSpec) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{display_path(eval._file) if eval._file else eval.name}: {error}") from None
+        raise InputError(f"{display_path(eval.origin.file) if eval.origin.file else eval.name}: {error}") from None
 
 
 def _with_columns(source: Source, columns: Mapping[str, str | None] | None) -> Source:

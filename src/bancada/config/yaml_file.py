@@ -7,20 +7,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import bancada
 from bancada.cases.formats.yaml_tree import Node, parse
 from bancada.cases.source import CaseFile, placed
 from bancada.config.imports import import_system
-from bancada.config.spec import Eval
+from bancada.config.spec import EvalSpec, Origin
 from bancada.errors import InputError, did_you_mean
 from bancada.files import display_path
 from bancada.graders.spec import from_spec
 from bancada.records.gate import Gate
 
-SYSTEMS = {"prompt": "Prompt", "http": "Http", "command": "Command", "recorded": "Recorded"}
+SYSTEMS = ("prompt", "http", "command", "recorded")
 
 
-def read_evals(file: Path) -> list[Eval]:
+def read_evals(file: Path) -> list[EvalSpec]:
     """One eval for each YAML document."""
     try:
         text = file.read_text(encoding="utf-8-sig")
@@ -32,7 +31,7 @@ def read_evals(file: Path) -> list[Eval]:
     return [_eval(node, file) for node in documents]
 
 
-def _eval(document: Node, file: Path) -> Eval:
+def _eval(document: Node, file: Path) -> EvalSpec:
     if not isinstance(document.value, dict):
         raise InputError(
             f"{display_path(file)}: an eval is a mapping with `cases:` and `system:`. For a case file, use --cases."
@@ -40,19 +39,23 @@ def _eval(document: Node, file: Path) -> Eval:
     keywords: dict[str, Any] = {"name": file.stem.removesuffix("_eval")}
     for key, node in document.pairs():
         with placed(f"{display_path(file)}, line {key.line}"):
-            _check_keyword(Eval, key.key)
+            _check_keyword(EvalSpec, key.key)
             if node.value is not None:
                 keywords[key.key] = _READERS.get(key.key, _data)(node)
     with placed(display_path(file)):
-        built: Eval = _build(Eval, keywords)
-    built._file, built._folder = file, file.parent
+        built: EvalSpec = _build(EvalSpec, keywords)
+    built.origin = Origin(file.parent, file)
     return built
+
+
+def _name_of(kind: Callable[..., Any]) -> str:
+    return "Eval" if kind is EvalSpec else kind.__name__
 
 
 def _check_keyword(kind: Callable[..., Any], name: str) -> None:
     known = inspect.signature(kind).parameters
     if name not in known:
-        raise InputError(f'{kind.__name__} has no "{name}".{did_you_mean(name, known)}')
+        raise InputError(f'{_name_of(kind)} has no "{name}".{did_you_mean(name, known)}')
 
 
 def _build(kind: Callable[..., Any], keywords: dict[str, Any]) -> Any:
@@ -60,7 +63,7 @@ def _build(kind: Callable[..., Any], keywords: dict[str, Any]) -> Any:
         _check_keyword(kind, name)
     for name, parameter in inspect.signature(kind).parameters.items():
         if parameter.default is parameter.empty and name not in keywords:
-            raise InputError(f'{kind.__name__} needs "{name}:".')
+            raise InputError(f'{_name_of(kind)} needs "{name}:".')
     return kind(**keywords)
 
 
@@ -102,7 +105,7 @@ def _system(node: Node) -> Any:
     [(name, settings)] = spec.items()
     if name not in SYSTEMS:
         raise InputError(f'There is no kind of system "{name}".{did_you_mean(name, SYSTEMS)}')
-    kind = getattr(bancada, SYSTEMS[name])
+    kind = _kind_of_system(name)
     if settings is None:
         settings = {}
     elif not isinstance(settings, dict):
@@ -110,6 +113,25 @@ def _system(node: Node) -> Any:
     elif node.children:
         settings = settings | {key: value for key, value in _data(node)[name].items() if key in _JSON_SETTINGS}
     return _build(kind, {key: _file_or(value) if key in _FILE_SETTINGS else value for key, value in settings.items()})
+
+
+def _kind_of_system(name: str) -> Callable[..., Any]:
+    """Only the kind that is named is imported."""
+    if name == "prompt":
+        from bancada.systems.prompt import Prompt
+
+        return Prompt
+    if name == "http":
+        from bancada.systems.http import Http
+
+        return Http
+    if name == "command":
+        from bancada.systems.command import Command
+
+        return Command
+    from bancada.systems.recorded import Recorded
+
+    return Recorded
 
 
 def _file_or(value: Any) -> Any:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import random
 import time
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bancada.errors import Crashed, Halt, Unscored
@@ -19,8 +18,8 @@ from bancada.records.grades import GradeRecord
 from bancada.records.trials import Output, Phase, Status, Trial
 from bancada.systems.base import System
 from bancada.systems.function import Function
-from bancada.systems.modules import is_own
 from bancada.threads import in_thread, shared_loop
+from bancada.user_code import describe
 from bancada.values import as_text, to_jsonable
 
 if TYPE_CHECKING:
@@ -251,21 +250,6 @@ def regradable(trial: Trial) -> bool:
     """Whether the trial holds the system's whole output, and that output was not a provider fault's doing."""
     faulted = trial.status == "unscored" and bool(trial.calls) and trial.calls[-1].fault in ("provider", "fatal")
     return trial.answered and not trial.truncated and not faulted
-
-
-def describe(error: BaseException) -> str:
-    """An exception on one line, with the last place in the user's own code that it passed through."""
-    place, frame = "", error.__traceback__
-    while frame is not None:
-        file = frame.tb_frame.f_code.co_filename
-        if not file.startswith("<") and is_own(Path(file)):
-            place = f" ({Path(file).name}, line {frame.tb_lineno})"
-        frame = frame.tb_next
-    try:
-        text = str(error)
-    except (Exception, SystemExit):
-        text = ""
-    return to_jsonable(f"{type(error).__name__}{': ' if text else ''}{text[:1500]}{place}")  # type: ignore[no-any-return]
 
 
 def _pause(attempt: int) -> float:

@@ -70,6 +70,8 @@ def score_of(grade: Grade) -> float:
 class Grader:
     """A kind of grader overrides `grade`, and whichever of the rest it needs. `grade` may raise `Unscored`."""
 
+    # Tells `identity` to hash the name and arguments, wherever the class lies and whatever it is called.
+    is_built_in = True
     name = ""
     # The factory's arguments that differ from their defaults.
     args: tuple[Any, ...] = ()

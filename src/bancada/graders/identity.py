@@ -86,7 +86,7 @@ def _described(value: Any, seen: Seen) -> Any:
 
 def _object(value: Any, seen: Seen) -> Any:
     kind = type(value)
-    if kind.__module__.startswith("bancada.graders"):
+    if getattr(kind, "is_built_in", False):
         return identity([getattr(value, key, None) for key in ("name", "args", "options")], seen)
     if kind.__module__ == "functools" and hasattr(value, "__wrapped__"):
         return identity(value.__wrapped__, seen)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import inspect
 import re
 from collections.abc import Callable
@@ -13,6 +12,7 @@ import bancada.graders
 from bancada.errors import InputError, did_you_mean
 from bancada.graders.base import Grader
 from bancada.graders.wording import brief
+from bancada.user_code import import_named
 from bancada.values import to_jsonable
 
 _REFERENCE = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
@@ -64,16 +64,7 @@ def _from_text(text: str) -> Callable[..., Any]:
 
 
 def _imported(reference: str) -> Callable[..., Any]:
-    module, _, path = reference.partition(":")
-    try:
-        found: Any = importlib.import_module(module)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{reference}: cannot import {module} ({type(error).__name__}: {error}).") from None
-    for name in path.split("."):
-        if not hasattr(found, name):
-            known = [key for key in dir(found) if not key.startswith("_")]
-            raise InputError(f'{reference}: there is no "{name}" in {module}.{did_you_mean(name, known)}')
-        found = getattr(found, name)
+    found, _ = import_named(reference, "grader")
     if not callable(found):
         raise InputError(f"{reference} is not a function.")
     function: Callable[..., Any] = found

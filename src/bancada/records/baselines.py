@@ -5,6 +5,7 @@ from __future__ import annotations
 from msgspec import Struct
 
 from bancada.records.grades import GraderInfo
+from bancada.records.marks import CaseId, Safe
 from bancada.records.runs import Version
 
 
@@ -12,9 +13,9 @@ class Acceptance(Struct, frozen=True):
     """A regression that the team approved knowingly, and the cases whose rate it lowered."""
 
     reason: str
-    date: str
-    version: str
-    cases: tuple[str, ...]
+    date: Safe
+    version: Safe
+    cases: tuple[CaseId, ...]
 
 
 class BaselineCase(Struct, frozen=True, gc=False):

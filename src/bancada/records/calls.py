@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from bancada.records.marks import Safe
+
 Stop = Literal["complete", "cut_off", "refused", "tool", "unusable"]
 
 
@@ -28,9 +30,9 @@ class ToolCall(Struct, frozen=True):
 class Call(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One request to a model and its reply. It never holds headers, keys or a file's bytes."""
 
-    provider: str
-    model: str
-    answered_by: str | None = None
+    provider: Safe
+    model: Safe
+    answered_by: Safe | None = None
     instructions: str | None = None
     messages: list[dict[str, Any]] = []
     tools: list[Any] = []
@@ -38,7 +40,7 @@ class Call(Struct, frozen=True, kw_only=True, omit_defaults=True):
     text: str | None = None
     tool_calls: list[ToolCall] = []
     stop: Stop | None = None
-    stop_reason: str | None = None
+    stop_reason: Safe | None = None
     usage: Usage = Usage()
     seconds: float | None = None
     cost: float | None = None

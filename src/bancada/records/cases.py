@@ -8,11 +8,12 @@ from typing import Any
 from msgspec import Struct
 
 from bancada.errors import InputError
+from bancada.records.marks import CaseId, Category, Safe
 
 
 class _CaseOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    id: str = ""
-    category: str | None = None
+    id: CaseId = ""
+    category: Category | None = None
     critical: bool = False
     file: Path | None = None
     extra: dict[str, Any] = {}
@@ -32,7 +33,7 @@ class Case(_CaseOptions, frozen=True, omit_defaults=True):
 class CaseKey(Struct, frozen=True, gc=False):
     """What rates and comparisons need of a case. Two runs pair a case when its id and hash are the same."""
 
-    id: str
-    hash: str
-    category: str | None = None
+    id: CaseId
+    hash: Safe
+    category: Category | None = None
     critical: bool = False

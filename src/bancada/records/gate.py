@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bancada.errors import InputError
+from bancada.records.marks import Category
 
 Verdict = Literal["pass", "fail", "incomplete"]
 
@@ -16,7 +17,7 @@ class Gate(Struct, frozen=True, forbid_unknown_fields=True):
 
     overall: float | None = None
     each_category: float | None = None
-    categories: dict[str, float] | None = None
+    categories: dict[Category, float] | None = None
     score: float | None = None
     min_cases: int | None = None
     critical: float = 0.8

@@ -6,6 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bancada.messages import Message
+from bancada.records.marks import Safe
+
 GradeStatus = Literal["passed", "failed", "skipped", "unscored"]
 
 
@@ -31,12 +34,14 @@ class GradeRecord(Struct, frozen=True, omit_defaults=True):
     labels: tuple[str, str] | None = None
     # From `fields`: whether each field was right.
     fields: dict[str, bool] | None = None
+    # What `reason` says, for other languages. Only built-in graders have it.
+    said: Message | None = None
 
 
 class GraderInfo(Struct, frozen=True, omit_defaults=True):
     """A grader as runs and baselines remember it. `digest` changes whenever its grades could."""
 
     name: str
-    digest: str
+    digest: Safe
     text: str
     judge: bool = False

@@ -8,12 +8,13 @@ from msgspec import Struct
 
 from bancada.records.gate import Gate
 from bancada.records.grades import GraderInfo
+from bancada.records.marks import CaseId, Category, Safe
 
 
 class Version(Struct, frozen=True, omit_defaults=True):
     """A system's definition: named texts (model, instructions, ...) and the hashes of its files."""
 
-    id: str
+    id: Safe
     parts: dict[str, str] = {}
     files: dict[str, str] = {}
     # Nothing in the definition would change with the system's behaviour.
@@ -23,19 +24,19 @@ class Version(Struct, frozen=True, omit_defaults=True):
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One eval's cases tried on one version, and the settings that its report is worked out with."""
 
-    id: str
-    eval: str
+    id: Safe
+    eval: Safe
     # The eval's folder within the project, which tells apart two evals of one name.
-    place: str
+    place: Safe
     kind: Literal["run", "approve", "regrade"]
-    started: str
+    started: Safe
     # Shared by the runs of one command, which `--resume` finishes together.
-    batch: str
+    batch: Safe
     version: Version
     graders: tuple[GraderInfo, ...]
     gate: Gate
     # A hash of all that is stored about the cases, and how many there are.
-    case_set: str
+    case_set: Safe
     cases: int
     repeats: int = 1
     confirm: bool = True
@@ -43,16 +44,16 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     fresh: bool = True
     # The system is the user's function, whose model calls are observed.
     observed: bool = False
-    only_categories: tuple[str, ...] = ()
-    only_cases: tuple[str, ...] = ()
-    model: str | None = None
-    baseline: str | None = None
+    only_categories: tuple[Category, ...] = ()
+    only_cases: tuple[CaseId, ...] = ()
+    model: Safe | None = None
+    baseline: Safe | None = None
     benchmark: bool = False
     columns: dict[str, str] = {}
     # Paths from the project's root, where there is such a file.
     eval_file: str | None = None
     cases_file: str | None = None
-    regraded: str | None = None
+    regraded: Safe | None = None
 
     @property
     def filtered(self) -> bool:

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from bancada.errors import InputError
+from bancada.files import repository_of
 
 
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
@@ -39,6 +40,6 @@ def file_at(folder: Path, commit: str, path: Path) -> bytes | None:
 def gone_since(folder: Path, commit: str, ending: str) -> list[Path]:
     """The files of that commit, anywhere in the repository, that have this ending and are no longer there."""
     listed = _git(folder, "ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
-    top = folder / os.fsdecode(_git(folder, "rev-parse", "--show-cdup").stdout).strip()
+    top = repository_of(folder) or folder
     paths = (top.resolve() / name for name in os.fsdecode(listed.stdout).split("\0") if name.endswith(ending))
     return [path for path in paths if not os.path.lexists(path)]

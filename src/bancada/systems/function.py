@@ -16,8 +16,9 @@ from bancada.models.trial_context import current
 from bancada.privacy.secrets import redact
 from bancada.records.cases import Case
 from bancada.systems.base import System
-from bancada.systems.modules import is_own, modules_loaded_by
+from bancada.systems.modules import modules_loaded_by
 from bancada.threads import wait_for
+from bancada.user_code import is_own
 from bancada.values import MAX_DEPTH, digest
 
 

@@ -3,26 +3,14 @@
 from __future__ import annotations
 
 import ast
-import functools
 import importlib.util
-import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-_BANCADA = Path(__file__).resolve().parent.parent
-_STANDARD_LIBRARY = Path(os.__file__).resolve().parent
-
-
-@functools.cache
-def is_own(path: Path) -> bool:
-    """Whether a file is the user's code: not an installed package, Python itself, or Bancada."""
-    if "site-packages" in path.parts or "dist-packages" in path.parts:
-        return False
-    path = path.resolve()
-    return not path.is_relative_to(_BANCADA) and not path.is_relative_to(_STANDARD_LIBRARY)
+from bancada.user_code import is_own
 
 
 def modules_loaded_by(roots: Mapping[Path, str]) -> list[Path]:

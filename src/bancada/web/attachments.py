@@ -25,15 +25,15 @@ _TYPES = {
 }
 
 
-def of_stored_case(store: Store, ask: ApiRequest) -> web.Response:
-    root, run = project_root(Path.cwd()), store.find(ask.run).run
+def of_stored_case(store: Store, asked: ApiRequest) -> web.Response:
+    root, run = project_root(Path.cwd()), store.find(asked.run).run
     folders = [root, root / run.place, *([(root / run.cases_file).parent] if run.cases_file else [])]
-    return _send(result_in(store, ask).case, folders)
+    return _send(result_in(store, asked).case, folders)
 
 
-def of_case_in_file(desk: EvalFiles, _: Store, ask: ApiRequest) -> web.Response:
-    folders = [project_root(desk.folder), (desk.folder / desk.case_file().path).parent]
-    return _send(desk.case(ask.case), folders)
+def of_case_in_file(eval_files: EvalFiles, _: Store, asked: ApiRequest) -> web.Response:
+    folders = [project_root(eval_files.folder), (eval_files.folder / eval_files.case_file().path).parent]
+    return _send(eval_files.case(asked.case), folders)
 
 
 def _send(case: Case, folders: list[Path]) -> web.Response:

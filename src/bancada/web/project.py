@@ -12,11 +12,11 @@ from typing import Any
 
 from bancada.cases.source import CaseFile, Loaded, as_case_file, load_file, open_file
 from bancada.config import loading
+from bancada.config.binding import bind
 from bancada.config.imports import Imports
-from bancada.config.spec import Eval
+from bancada.config.spec import EvalSpec
 from bancada.errors import InputError
 from bancada.files import project_root
-from bancada.graders import exact
 from bancada.graders.suite import GraderSuite
 from bancada.records.cases import Case
 from bancada.records.runs import Run
@@ -27,7 +27,7 @@ from bancada.web.request import ApiRequest
 
 @dataclass
 class EvalFiles:
-    """One eval's files, and how they are read. `grading` is None for an eval that has no eval file."""
+    """One eval's files, and how they are read. `suite` is None for an eval that has no eval file."""
 
     name: str
     place: str
@@ -65,13 +65,13 @@ class Project:
         self.root = project_root(here)
         # Importing an eval file swaps entries of `sys.modules`.
         self._lock = threading.Lock()
-        # By eval file: its desks, and when each file that they came from was last saved.
+        # By eval file: its evals, and when each file that they came from was last saved.
         self._read: dict[Path, tuple[list[EvalFiles], dict[Path, int | None]]] = {}
 
-    def at_desk(self, route: EvalRoute) -> Callable[[Store, ApiRequest], Any]:
-        def answer(store: Store, ask: ApiRequest) -> Any:
+    def for_eval(self, route: EvalRoute) -> Callable[[Store, ApiRequest], Any]:
+        def answer(store: Store, asked: ApiRequest) -> Any:
             with self._lock:
-                return route(self._desk(store, ask), store, ask)
+                return route(self._files_asked_for(store, asked), store, asked)
 
         return answer
 
@@ -81,27 +81,31 @@ class Project:
         def answer(store: Store, _: ApiRequest) -> Data:
             rows: list[Data] = []
             with self._lock:
-                desks, problems = self._all(store)
-                for desk in desks:
+                found, problems = self._all(store)
+                for eval_files in found:
                     try:
-                        figures = {name: n for count in counts for name, n in count(desk, store).items()}
-                        rows.append({"eval": desk.name, "place": desk.place, **figures})
+                        figures = {name: n for count in counts for name, n in count(eval_files, store).items()}
+                        rows.append({"eval": eval_files.name, "place": eval_files.place, **figures})
                     except InputError as error:
                         problems.append(str(error))
             return {"evals": rows, "problems": problems}
 
         return answer
 
-    def _desk(self, store: Store, ask: ApiRequest) -> EvalFiles:
-        runs = store.runs(ask.eval, ask.place or ".")
+    def _files_asked_for(self, store: Store, asked: ApiRequest) -> EvalFiles:
+        runs = store.runs(asked.eval, asked.place or ".")
         if runs:
             with contextlib.suppress(StopIteration):
-                return next(desk for desk in self._of_run(runs[0].run) if desk.name == ask.eval)
-        desks, problems = self._all(store)
-        named = [desk for desk in desks if desk.name == ask.eval and ask.place in (None, desk.place)]
+                return next(eval_files for eval_files in self._of_run(runs[0].run) if eval_files.name == asked.eval)
+        found, problems = self._all(store)
+        named = [
+            eval_files
+            for eval_files in found
+            if eval_files.name == asked.eval and asked.place in (None, eval_files.place)
+        ]
         if not named:
-            raise InputError(" ".join([f'There is no eval "{ask.eval}" in this project.', *problems]))
-        return min(named, key=lambda desk: desk.place != ".")
+            raise InputError(" ".join([f'There is no eval "{asked.eval}" in this project.', *problems]))
+        return min(named, key=lambda eval_files: eval_files.place != ".")
 
     def _all(self, store: Store) -> tuple[list[EvalFiles], list[str]]:
         """The evals under the working directory, which may never have run, and those that the store knows."""
@@ -109,16 +113,16 @@ class Project:
         with contextlib.suppress(InputError):
             files = list(loading.eval_files([self.here]))
         latest = {(stored.run.eval, stored.run.place): stored.run for stored in reversed(store.runs())}
-        desks: dict[tuple[str, str], EvalFiles] = {}
+        found: dict[tuple[str, str], EvalFiles] = {}
         problems: dict[str, None] = {}
         sources: list[Path | Run] = [*files, *latest.values()]
         for source in sources:
             try:
-                for desk in self._in_file(source) if isinstance(source, Path) else self._of_run(source):
-                    desks.setdefault((desk.name, desk.place), desk)
+                for eval_files in self._in_file(source) if isinstance(source, Path) else self._of_run(source):
+                    found.setdefault((eval_files.name, eval_files.place), eval_files)
             except InputError as error:
                 problems[str(error)] = None
-        return [desks[key] for key in sorted(desks)], list(problems)
+        return [found[key] for key in sorted(found)], list(problems)
 
     def _of_run(self, run: Run) -> list[EvalFiles]:
         file = self.root / (run.eval_file or "")
@@ -134,25 +138,26 @@ class Project:
         return [EvalFiles(run.eval, run.place, self.root / run.place, cases, reserved)]
 
     def _in_file(self, file: Path) -> list[EvalFiles]:
-        desks, saved = self._read.get(file, ([], {}))
+        found, saved = self._read.get(file, ([], {}))
         if not saved or any(_saved_at(path) != stamp for path, stamp in saved.items()):
-            saved, imports = {file: _saved_at(file)}, Imports(file.parent)
-            evals = loading.load_file(file, imports)
-            with imports.active():
-                desks = [self._desk_of(each) for each in evals]
-            saved |= {path: _saved_at(path) for desk in desks if desk.suite for path in desk.suite.sources}
-            self._read[file] = desks, saved
-        return desks
+            saved = {file: _saved_at(file)}
+            evals = loading.load_file(file, Imports(file.parent))
+            found = [self._files_of(each) for each in evals]
+            saved |= {
+                path: _saved_at(path) for eval_files in found if eval_files.suite for path in eval_files.suite.sources
+            }
+            self._read[file] = found, saved
+        return found
 
-    def _desk_of(self, eval: Eval) -> EvalFiles:
-        folder = eval._folder
+    def _files_of(self, eval: EvalSpec) -> EvalFiles:
+        folder, bound = eval.origin.folder, bind(eval)
         return EvalFiles(
             eval.name,
             (folder.relative_to(self.root) if folder.is_relative_to(self.root) else folder).as_posix(),
             folder,
             as_case_file(eval.cases) if isinstance(eval.cases, str | os.PathLike | CaseFile) else None,
-            tuple(getattr(eval.system, "reserved", ())),
-            GraderSuite([exact()] if eval.graders is None else eval.graders, folder),
+            bound.system.reserved,
+            bound.suite,
         )
 
 

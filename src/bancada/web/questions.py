@@ -31,23 +31,23 @@ BATCH = 200
 MAX_CHOICES = 200
 
 
-def _waiting(desk: EvalFiles, loaded: Loaded | None) -> tuple[list[inbox.Question], list[Case]]:
+def _waiting(eval_files: EvalFiles, loaded: Loaded | None) -> tuple[list[inbox.Question], list[Case]]:
     cases = loaded.cases if loaded else []
-    return inbox.waiting(desk.beside("inbox.jsonl"), cases), [case for case in cases if is_waiting(case)]
+    return inbox.waiting(eval_files.beside("inbox.jsonl"), cases), [case for case in cases if is_waiting(case)]
 
 
-def count_waiting(desk: EvalFiles, _: Store) -> Data:
-    tried, imported = _waiting(desk, desk.loaded() if desk.file else None)
+def count_waiting(eval_files: EvalFiles, _: Store) -> Data:
+    tried, imported = _waiting(eval_files, eval_files.loaded() if eval_files.file else None)
     return {"questions": len(tried) + len(imported)}
 
 
-def unlabelled(desk: EvalFiles, _: Store, __: ApiRequest) -> Data:
+def unlabelled(eval_files: EvalFiles, _: Store, __: ApiRequest) -> Data:
     """Questions from `bancada try`, then cases from `bancada cases import`."""
-    loaded = desk.loaded() if desk.file else None
-    tried, imported = _waiting(desk, loaded)
+    loaded = eval_files.loaded() if eval_files.file else None
+    tried, imported = _waiting(eval_files, loaded)
     cases = loaded.cases if loaded else []
     blank = _blank_form(cases)
-    needed = any(case.expected is not None for case in cases) or _needs_expected(desk)
+    needed = any(case.expected is not None for case in cases) or _needs_expected(eval_files)
     items = [
         _item(Case(question.input, id=question.id), blank if needed else [], question.output) | {"inbox": True}
         for question in tried[:BATCH]
@@ -56,19 +56,19 @@ def unlabelled(desk: EvalFiles, _: Store, __: ApiRequest) -> Data:
     return {"items": items, "more": len(tried) + len(imported) > len(items), **_choices(loaded)}
 
 
-def doubted(desk: EvalFiles, store: Store, ask: ApiRequest) -> Data:
+def doubted(eval_files: EvalFiles, store: Store, asked: ApiRequest) -> Data:
     """The case asked for or else those where the system's latest answer differs from the label, which may be wrong."""
-    loaded = desk.loaded()
-    latest = next((stored for stored in store.runs(desk.name, desk.place) if stored.finished), None)
-    results = store.results(latest, [ask.case] if ask.case else None) if latest else ()
+    loaded = eval_files.loaded()
+    latest = next((stored for stored in store.runs(eval_files.name, eval_files.place) if stored.finished), None)
+    results = store.results(latest, [asked.case] if asked.case else None) if latest else ()
     failed = {
         result.case.id: (result.case, trial)
         for result in results
         if latest and (trial := _disagreeing(result, latest.run))
     }
     blank = _blank_form(loaded.cases)
-    if ask.case:
-        cases = [desk.case(ask.case)]
+    if asked.case:
+        cases = [eval_files.case(asked.case)]
     else:
         # A label that is no longer the one in the run has been corrected already.
         cases = [c for c in loaded.cases if c.id in failed and to_jsonable(c.expected) == failed[c.id][0].expected]
@@ -88,8 +88,8 @@ def _disagreeing(result: CaseResult, run: Run) -> Trial | None:
     return None
 
 
-def _needs_expected(desk: EvalFiles) -> bool:
-    return desk.suite is not None and any(grader.needs_expected for grader in desk.suite.graders.values())
+def _needs_expected(eval_files: EvalFiles) -> bool:
+    return eval_files.suite is not None and any(grader.needs_expected for grader in eval_files.suite.graders.values())
 
 
 def _item(case: Case, form: list[FormField], answer: Any) -> Data:
@@ -174,32 +174,34 @@ def _expected(form: list[FormField], old: Any) -> Any:
     return fields or None
 
 
-def label(desk: EvalFiles, _: Store, ask: ApiRequest) -> Data:
-    file, path = desk.case_file(), desk.beside("inbox.jsonl")
-    if ask.inbox:
-        question = inbox.find(path, ask.case)
+def label(eval_files: EvalFiles, _: Store, asked: ApiRequest) -> Data:
+    file, path = eval_files.case_file(), eval_files.beside("inbox.jsonl")
+    if asked.inbox:
+        question = inbox.find(path, asked.case)
         case = Case(question.input, id=question.id, extra=question.extra)
     else:
-        case = desk.case(ask.case)
-    expected = _expected(ask.expected, case.expected)
-    if expected is None and (ask.expected or _needs_expected(desk)):
+        case = eval_files.case(asked.case)
+    expected = _expected(asked.expected, case.expected)
+    if expected is None and (asked.expected or _needs_expected(eval_files)):
         raise InputError("The expected value is empty. Give one.")
     # A case that a grader refuses would stop every run.
-    for grader in desk.suite.graders.values() if desk.suite else ():
+    for grader in eval_files.suite.graders.values() if eval_files.suite else ():
         grader.check(replace(case, expected=expected))
-    category = ask.category.strip() or None
-    if ask.inbox:
-        saved = inbox.keep(path, ask.case, file, desk.folder, expected, category=category).case
+    category = asked.category.strip() or None
+    if asked.inbox:
+        saved = inbox.keep(path, asked.case, file, eval_files.folder, expected, category=category).case
     else:
         changed = None if category == case.category else category
-        saved = set_expected(file, desk.folder, ask.case, expected, category=changed, reserved=desk.reserved)
-    form = _form(saved.expected, [replace(box, text="") for box in ask.expected])
+        saved = set_expected(
+            file, eval_files.folder, asked.case, expected, category=changed, reserved=eval_files.reserved
+        )
+    form = _form(saved.expected, [replace(box, text="") for box in asked.expected])
     return {"case": saved.id, "form": form, "category": saved.category, "inbox": False}
 
 
-def dismiss(desk: EvalFiles, _: Store, ask: ApiRequest) -> Data:
-    if ask.inbox:
-        inbox.dismiss(desk.beside("inbox.jsonl"), ask.case)
+def dismiss(eval_files: EvalFiles, _: Store, asked: ApiRequest) -> Data:
+    if asked.inbox:
+        inbox.dismiss(eval_files.beside("inbox.jsonl"), asked.case)
     else:
-        dismiss_case(desk.case_file(), desk.folder, ask.case, reserved=desk.reserved)
+        dismiss_case(eval_files.case_file(), eval_files.folder, asked.case, reserved=eval_files.reserved)
     return {}

@@ -53,15 +53,15 @@ def make_app(folder: Path, token: str) -> web.Application:
         "compare/cases": comparing.every_pair,
         "file": attachments.of_stored_case,
         "review": project.overview(questions.count_waiting, verdicts.progress),
-        "review/outputs": project.at_desk(verdicts.queue),
-        "review/questions": project.at_desk(questions.unlabelled),
-        "review/labels": project.at_desk(questions.doubted),
-        "review/file": project.at_desk(attachments.of_case_in_file),
+        "review/outputs": project.for_eval(verdicts.queue),
+        "review/questions": project.for_eval(questions.unlabelled),
+        "review/labels": project.for_eval(questions.doubted),
+        "review/file": project.for_eval(attachments.of_case_in_file),
     }
     writes: dict[str, Route] = {
-        "review/verdict": project.at_desk(verdicts.give),
-        "review/expected": project.at_desk(questions.label),
-        "review/dismiss": project.at_desk(questions.dismiss),
+        "review/verdict": project.for_eval(verdicts.give),
+        "review/expected": project.for_eval(questions.label),
+        "review/dismiss": project.for_eval(questions.dismiss),
     }
     app = web.Application(middlewares=[guard(token)])
     app.on_response_prepare.append(add_headers)
@@ -84,22 +84,22 @@ def _own_file(path: Path) -> Handler:
 
 
 def _api(route: Route, folder: Path) -> Handler:
-    def work(ask: ApiRequest) -> web.Response:
+    def work(asked: ApiRequest) -> web.Response:
         # Opened for each request: the store may be created, or pruned, while the app is up.
         with Store(folder) as store:
-            answer = route(store, ask)
+            answer = route(store, asked)
         return answer if isinstance(answer, web.Response) else _json(answer)
 
     async def handle(request: web.Request) -> web.Response:
         try:
             if request.method == "POST":
-                ask = msgspec.json.decode(await request.read(), type=ApiRequest)
+                asked = msgspec.json.decode(await request.read(), type=ApiRequest)
             else:
-                ask = msgspec.convert(dict(request.query), ApiRequest, strict=False)
+                asked = msgspec.convert(dict(request.query), ApiRequest, strict=False)
         except (msgspec.DecodeError, UnicodeError) as error:
             return _json({"error": f"The request is malformed: {error}."}, 400)
         try:
-            return await in_thread(lambda: work(ask))
+            return await in_thread(lambda: work(asked))
         except BancadaError as error:
             return _json({"error": str(error)}, 422)
 

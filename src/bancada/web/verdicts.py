@@ -73,20 +73,24 @@ class _Output(Struct, frozen=True):
 Labels = dict[str, tuple[_Output, Literal["pass", "fail"]]]
 
 
-def _judges(desk: EvalFiles) -> list[Judge]:
-    return [grader for grader in desk.suite.graders.values() if isinstance(grader, Judge)] if desk.suite else []
+def _judges(eval_files: EvalFiles) -> list[Judge]:
+    return (
+        [grader for grader in eval_files.suite.graders.values() if isinstance(grader, Judge)]
+        if eval_files.suite
+        else []
+    )
 
 
-def _variables(desk: EvalFiles) -> list[str]:
-    return sorted({name for judge in _judges(desk) for name in judge.variables})
+def _variables(eval_files: EvalFiles) -> list[str]:
+    return sorted({name for judge in _judges(eval_files) for name in judge.variables})
 
 
-def _labels(desk: EvalFiles) -> Labels:
-    path, variables = desk.beside("labels.jsonl"), _variables(desk)
+def _labels(eval_files: EvalFiles) -> Labels:
+    path, variables = eval_files.beside("labels.jsonl"), _variables(eval_files)
     if not path.exists():
         return {}
-    document = open_file(CaseFile(path.name), desk.folder)
-    loaded = load_file(document, desk.folder, reserved=OWN_COLUMNS, variables=variables, check_files=False)
+    document = open_file(CaseFile(path.name), eval_files.folder)
+    loaded = load_file(document, eval_files.folder, reserved=OWN_COLUMNS, variables=variables, check_files=False)
     labels: Labels = {}
     for position, case in enumerate(loaded.cases):
         passed = human_verdict(case.extra.get("human"), loaded.where(position))
@@ -105,8 +109,8 @@ def _progress(labels: Labels) -> Data:
     return {"have": have, "needs": labels_needed(*have)}
 
 
-def progress(desk: EvalFiles, _: Store) -> Data:
-    return {"labels": _progress(_labels(desk)) if _judges(desk) else None}
+def progress(eval_files: EvalFiles, _: Store) -> Data:
+    return {"labels": _progress(_labels(eval_files)) if _judges(eval_files) else None}
 
 
 def _outputs(result: CaseResult, run: Run, variables: list[str]) -> Iterator[_Output]:
@@ -122,12 +126,12 @@ def _outputs(result: CaseResult, run: Run, variables: list[str]) -> Iterator[_Ou
             yield _Output(given, output, case.expected, trial.context or None, extra)
 
 
-def _unlabelled(desk: EvalFiles, store: Store, labels: Labels) -> Iterator[Data]:
+def _unlabelled(eval_files: EvalFiles, store: Store, labels: Labels) -> Iterator[Data]:
     seen = {output.key for output, _ in labels.values()}
     any_masked = any(PLACEHOLDER.search(as_text([output.input, output.output])) for output, _ in labels.values())
-    masker, variables = Masker.for_project(desk.folder), _variables(desk)
+    masker, variables = Masker.for_project(eval_files.folder), _variables(eval_files)
     masked_keys = set(seen) if any_masked else set()
-    for stored in store.runs(desk.name, desk.place)[:RUNS_BACK]:
+    for stored in store.runs(eval_files.name, eval_files.place)[:RUNS_BACK]:
         found = {
             output.key: (output, result.case)
             for result in store.results(stored)
@@ -142,46 +146,46 @@ def _unlabelled(desk: EvalFiles, store: Store, labels: Labels) -> Iterator[Data]
         seen |= found.keys()
 
 
-def queue(desk: EvalFiles, store: Store, ask: ApiRequest) -> Data:
+def queue(eval_files: EvalFiles, store: Store, asked: ApiRequest) -> Data:
     """Outputs that have no label yet or, to correct one, those that have, newest first."""
-    labels = _labels(desk)
-    if ask.labelled:
+    labels = _labels(eval_files)
+    if asked.labelled:
         items = [output.shown() | {"key": key, "human": human} for key, (output, human) in reversed(labels.items())]
     else:
-        items = list(itertools.islice(_unlabelled(desk, store, labels), BATCH))
+        items = list(itertools.islice(_unlabelled(eval_files, store, labels), BATCH))
     return {
         "items": items,
-        "more": not ask.labelled and len(items) == BATCH,
-        "rubrics": [judge.rubric.source for judge in _judges(desk)],
-        "file": display_path(desk.beside("labels.jsonl")),
+        "more": not asked.labelled and len(items) == BATCH,
+        "rubrics": [judge.rubric.source for judge in _judges(eval_files)],
+        "file": display_path(eval_files.beside("labels.jsonl")),
         **_progress(labels),
     }
 
 
-def give(desk: EvalFiles, store: Store, ask: ApiRequest) -> Data:
+def give(eval_files: EvalFiles, store: Store, asked: ApiRequest) -> Data:
     """The page names the output, and never sends its text: what is labelled is what is stored."""
-    if ask.run:
-        stored = store.find(ask.run)
-        results = store.results(stored, [ask.case])
-        known = {each.key: each for result in results for each in _outputs(result, stored.run, _variables(desk))}
+    if asked.run:
+        stored = store.find(asked.run)
+        results = store.results(stored, [asked.case])
+        known = {each.key: each for result in results for each in _outputs(result, stored.run, _variables(eval_files))}
     else:
-        known = {key: output for key, (output, _) in _labels(desk).items()}
-    if ask.key not in known or ask.human is None:
+        known = {key: output for key, (output, _) in _labels(eval_files).items()}
+    if asked.key not in known or asked.human is None:
         raise InputError("That output is no longer there to label. Reload the page.")
-    output = known[ask.key]
-    if not ask.run and output.masked(Masker.for_project(desk.folder)).row_key != output.row_key:
+    output = known[asked.key]
+    if not asked.run and output.masked(Masker.for_project(eval_files.folder)).row_key != output.row_key:
         raise InputError(
-            f"{display_path(desk.beside('labels.jsonl'))}: "
+            f"{display_path(eval_files.beside('labels.jsonl'))}: "
             "this row holds personal data, so a masked one would not replace "
             "it. Run `bancada cases mask` on the file first, or correct the label there."
         )
     append_label(
-        desk.beside("labels.jsonl"),
+        eval_files.beside("labels.jsonl"),
         input=output.input,
         output=output.output,
-        human=ask.human,
+        human=asked.human,
         expected=output.expected,
         context=output.context,
         extra=output.extra,
     )
-    return _progress(_labels(desk))
+    return _progress(_labels(eval_files))

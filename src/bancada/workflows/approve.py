@@ -22,8 +22,11 @@ from bancada.store.runs import Store, StoredRun
 from bancada.values import to_jsonable
 from bancada.workflows.baselines import approved_baseline
 from bancada.workflows.history import as_baseline
-from bancada.workflows.run import APPROVAL_TRIALS, Launch, RunOptions, differences
+from bancada.workflows.options import RunOptions
+from bancada.workflows.prepared import PreparedRun, new_run, prepare_run, start_run
+from bancada.workflows.resume import batch_to_resume, differences, prepare_resume
 
+APPROVAL_TRIALS = 5
 # A shorter text, such as "user" or "pt-BR", is in a prompt by chance.
 SHORTEST_CASE_TEXT = 8
 
@@ -33,90 +36,103 @@ class Refusal(NamedTuple):
     message: str
 
 
-class Approval:
-    def __init__(
-        self,
-        plan: Plan,
-        options: RunOptions | None = None,
-        resumed: StoredRun | None = None,
-        *,
-        accept: str | None = None,
-    ) -> None:
-        if accept is not None and not accept.strip():
-            raise InputError('--accept takes the reason, which reports will show: --accept "the new policy is right".')
-        self.plan, self.accept = plan, accept
-        options = structs.replace(options or RunOptions(), kind="approve")
-        self.launch = Launch(plan, options, resumed)
-        run = self.launch.run
-        if run.fresh and not run.confirm and run.repeats < APPROVAL_TRIALS:
-            raise InputError(
-                f"{run.eval}: with no re-runs, fewer than {APPROVAL_TRIALS} trials of each case could miss a "
-                "regression and approve it. Leave out --repeats."
-            )
-        # The trials that showed the regression are the ones to accept: new ones could happen to hide it.
-        self.reused = self._refused_before() if accept and not resumed else None
-        if self.reused:
-            self.launch = Launch(plan, options, self.reused)
+class Approval(NamedTuple):
+    result: RunResult
+    # What needed `--accept`, whether or not it was given.
+    problems: list[Notice]
+    refusal: Refusal | None
 
-    def _refused_before(self) -> StoredRun | None:
-        with Store() as store:
-            last = next((s for s in store.runs(self.plan.eval.name, self.plan.place) if s.run.kind == "approve"), None)
-            if last is None or not last.complete or differences(last.run, self.launch.run):
-                return None
-            report: Report = store.report(last, Report)
-        return last if self.needing_acceptance(report) else None
 
-    def needing_acceptance(self, report: Report) -> list[Notice]:
-        """What would lower the bar for later runs. Floors may be missed, since a baseline records how things are."""
-        old = self.launch.chosen.baseline
-        # Once it is recorded as failing, a critical case that used to pass would block nothing.
-        guarded = {
-            key.id
-            for key in self.plan.keys
-            if key.critical and old and old.approved and (was := earlier(old, key))
-            if not under(was.passed / was.trials, self.plan.gate.critical)
-        }
-        return [
-            reason
-            for reason in report.reasons
-            if reason.code in ("regression", "crashes")
-            or (reason.code == "critical_case" and guarded.intersection(reason.cases or ()))
-        ]
+def prepare_approvals(
+    plans: Sequence[Plan], options: RunOptions, *, accept: str | None = None, resume: bool = False
+) -> list[PreparedRun]:
+    resumed: list[StoredRun | None] = [None] * len(plans)
+    if resume:
+        resumed, options = batch_to_resume(plans, options, "approve")
+    return [prepare_approval(plan, options, old, accept=accept) for plan, old in zip(plans, resumed, strict=True)]
 
-    def go(self) -> tuple[RunResult, Refusal | None]:
-        run_result = self.launch.go()
-        report = run_result.report
-        if not report.complete:
-            incomplete_reasons = " ".join(
-                reason.message for reason in report.reasons if reason.code in ("unscored", "budget")
-            )
-            return run_result, Refusal(
-                3, f"Not approved: the run is incomplete. {incomplete_reasons} Finish it: bancada approve --resume"
-            )
-        problems = " ".join(reason.message for reason in self.needing_acceptance(report))
-        if problems and not self.accept:
-            how = 'If that is intended: bancada approve --accept "REASON", which reuses these trials.'
-            return run_result, Refusal(1, f"Not approved: {problems} {how}")
-        with Store() as store:
-            new = as_baseline(store, store.find(report.run))
-        old = approved_baseline(self.plan)
-        accepted = (*(old.accepted if old else ()), *([self._acceptance(new)] if problems else []))
-        new = structs.replace(new, accepted=accepted, observed=_without_case_text(new.observed, self.plan.cases))
-        write_baseline(self.plan.baseline_path, self.plan.eval.name, new)
-        return run_result, None
 
-    def _acceptance(self, new: Baseline) -> Acceptance:
-        before = self.launch.chosen.baseline.cases if self.launch.chosen.baseline else {}
-        lowered = [
-            name
-            for name, case in sorted(new.cases.items())
-            if (old := before.get(name))
-            and old.hash == case.hash
-            and case.passed * old.trials < old.passed * case.trials
-        ]
-        return Acceptance(
-            to_jsonable(self.accept).strip(), datetime.date.today().isoformat(), new.version.id, tuple(lowered)
+def prepare_approval(
+    plan: Plan, options: RunOptions | None = None, resumed: StoredRun | None = None, *, accept: str | None = None
+) -> PreparedRun:
+    if accept is not None and not accept.strip():
+        raise InputError('--accept takes the reason, which reports will show: --accept "the new policy is right".')
+    options = options or RunOptions()
+    if resumed:
+        return prepare_resume(plan, options, resumed)
+    options = structs.replace(options, repeats=options.repeats or APPROVAL_TRIALS)
+    prepared = prepare_run(plan, options, new_run(plan, options, "approve"))
+    run = prepared.run
+    if run.fresh and not run.confirm and run.repeats < APPROVAL_TRIALS:
+        raise InputError(
+            f"{run.eval}: with no re-runs, fewer than {APPROVAL_TRIALS} trials of each case could miss a "
+            "regression and approve it. Leave out --repeats."
         )
+    # The trials that showed the regression are the ones to accept: new ones could happen to hide it.
+    refused = _refused_before(prepared) if accept else None
+    return prepare_resume(plan, options, refused) if refused else prepared
+
+
+def _refused_before(prepared: PreparedRun) -> StoredRun | None:
+    run = prepared.run
+    with Store() as store:
+        last = next((stored for stored in store.runs(run.eval, run.place) if stored.run.kind == "approve"), None)
+        if last is None or not last.complete or differences(last.run, run):
+            return None
+        report: Report = store.report(last, Report)
+    return last if _needing_acceptance(prepared, report) else None
+
+
+def _needing_acceptance(prepared: PreparedRun, report: Report) -> list[Notice]:
+    """What would lower the bar for later runs. Floors may be missed, since a baseline records how things are."""
+    plan, old = prepared.plan, prepared.chosen.baseline
+    # Once it is recorded as failing, a critical case that used to pass would block nothing.
+    guarded = {
+        key.id
+        for key in plan.keys
+        if key.critical and old and old.approved and (was := earlier(old, key))
+        if not under(was.passed / was.trials, plan.gate.critical)
+    }
+    return [
+        reason
+        for reason in report.reasons
+        if reason.code in ("regression", "crashes")
+        or (reason.code == "critical_case" and guarded.intersection(reason.cases or ()))
+    ]
+
+
+def approve(prepared: PreparedRun, accept: str | None = None) -> Approval:
+    """Make the trials, and write the baseline unless they are incomplete or need an acceptance that was not given."""
+    plan, result = prepared.plan, start_run(prepared)
+    report = result.report
+    if not report.complete:
+        why = " ".join(reason.message for reason in report.reasons if reason.code in ("unscored", "budget"))
+        message = f"Not approved: the run is incomplete. {why} Finish it: bancada approve --resume"
+        return Approval(result, [], Refusal(3, message))
+    problems = _needing_acceptance(prepared, report)
+    if problems and not accept:
+        how = 'If that is intended: bancada approve --accept "REASON", which reuses these trials.'
+        said = " ".join(problem.message for problem in problems)
+        return Approval(result, problems, Refusal(1, f"Not approved: {said} {how}"))
+    with Store() as store:
+        new = as_baseline(store, store.find(report.run))
+    old = approved_baseline(plan)
+    accepted = old.accepted if old else ()
+    if problems and accept:
+        accepted += (_acceptance(accept, prepared.chosen.baseline, new),)
+    new = structs.replace(new, accepted=accepted, observed=_without_case_text(new.observed, plan.cases))
+    write_baseline(plan.baseline_path, plan.eval.name, new)
+    return Approval(result, problems, None)
+
+
+def _acceptance(reason: str, baseline: Baseline | None, new: Baseline) -> Acceptance:
+    before = baseline.cases if baseline else {}
+    lowered = [
+        name
+        for name, case in sorted(new.cases.items())
+        if (old := before.get(name)) and old.hash == case.hash and case.passed * old.trials < old.passed * case.trials
+    ]
+    return Acceptance(to_jsonable(reason).strip(), datetime.date.today().isoformat(), new.version.id, tuple(lowered))
 
 
 def _without_case_text(observed: Mapping[str, str], cases: Sequence[Case]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bancada.analysis.pairing import earlier, is_stale
 from bancada.config.plan import Plan
-from bancada.files import display_path
+from bancada.files import display_path, repository_of
 from bancada.records.baselines import Baseline
 from bancada.store.baseline import owner_of, parse_baseline
 from bancada.store.git import file_at, gone_since
@@ -36,7 +36,7 @@ def texts_at(plan: Plan, commit: str, base: Baseline) -> dict[str, str]:
     """By hash, the old text of the files that changed, for the diff."""
     texts = {}
     for name, old_hash in base.version.files.items():
-        inside = (plan.folder / name).resolve().is_relative_to(_repository(plan.folder))
+        inside = (plan.folder / name).resolve().is_relative_to(repository_of(plan.folder) or plan.folder)
         if (
             inside
             and old_hash != plan.version.files.get(name)
@@ -45,7 +45,3 @@ def texts_at(plan: Plan, commit: str, base: Baseline) -> dict[str, str]:
             found_hash, text = fingerprint(Path(name).name, old)
             texts[found_hash] = text or ""
     return texts
-
-
-def _repository(folder: Path) -> Path:
-    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)

@@ -83,7 +83,7 @@ def check(plan: Plan, proofs: Sequence[Proof]) -> Check:
             for stored in standing(runs)
             if stored.complete and stored.run.version.id == version.id
             # A run of --cases and --system may have this eval's name, and never has its gate.
-            if stored.run.eval_file or not plan.eval._file
+            if stored.run.eval_file or not plan.eval.origin.file
         ]
         passing = (where for where, verdict in seen if verdict == "pass")
         proof = "the approved baseline" if approved and approved.version.id == version.id else next(passing, None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import time
 from collections import Counter
@@ -14,7 +15,7 @@ from msgspec import Struct
 from bancada.config.loading import eval_files
 from bancada.config.plan import Plan
 from bancada.errors import InputError
-from bancada.files import file_digest
+from bancada.files import file_digest, walk_project
 from bancada.store.database import FILE_NAME
 from bancada.systems.version import MAX_TEXT_BYTES, watched_files
 
@@ -26,8 +27,6 @@ MOST_FILES = 20_000
 OWN_OUTPUT_AFTER = 3
 # Files are dated by a coarser clock than `time.time_ns`.
 _CLOCK_SLACK_NS = 20_000_000
-
-_NOT_THE_PROJECT = {"__pycache__", "node_modules", "site-packages"}
 
 # A file's size and times, then its hash if it is small. None for a file that is not there.
 Stamp = tuple[tuple[int, int, int], str | None] | None
@@ -48,10 +47,12 @@ def sources_of(plans: Sequence[Plan]) -> Sources:
     for plan in plans:
         eval = plan.eval
         # Graders are no part of the version, but editing one changes the verdict.
-        modules = eval._imports.files() if eval._imports else []
-        found.authored += filter(None, [eval._file, plan.case_set.path, *modules, *plan.system.sources()])
+        modules = eval.origin.imports.files() if eval.origin.imports else []
+        found.authored += filter(None, [eval.origin.file, plan.case_set.path, *modules, *plan.system.sources()])
         found.others += [*plan.sources, *(case.file for case in plan.cases if case.file)]
-        found.patterns.append((plan.folder, list(map(str, eval.watch)), str(eval.baseline) if eval.baseline else None))
+        found.patterns.append(
+            (plan.folder, list(map(str, eval.watched)), str(eval.baseline) if eval.baseline else None)
+        )
     return found
 
 
@@ -169,13 +170,6 @@ def _output_files() -> set[tuple[int, int]]:
 
 
 def _everything_in(top: Path) -> Iterator[Path]:
-    count = 0
-    for folder, folders, files in os.walk(top):
-        if "pyvenv.cfg" in files and folder != str(top):
-            folders.clear()
-            continue
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NOT_THE_PROJECT)
-        yield from (Path(folder, name) for name in files if name.startswith(".env") or not name.startswith("."))
-        count += len(files)
-        if count > MOST_FILES:
-            return
+    for file in itertools.islice(walk_project(top), MOST_FILES):
+        if file.name.startswith(".env") or not file.name.startswith("."):
+            yield file

@@ -10,13 +10,11 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from bancada.errors import InputError
-from bancada.files import display_path
+from bancada.files import display_path, walk_project
 from bancada.store.database import FILE_NAME, store_folder
 
 MAX_BYTES = 500_000_000
 
-_INSTALLED = {"__pycache__", "node_modules", "site-packages"}
-_MARKS_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 _KEYS = (".pem", ".key", ".p12", ".pfx")
 
 
@@ -45,18 +43,11 @@ def project_files(root: Path, needed: Collection[Path], attachments: Collection[
 
 
 def _walk(root: Path, left_out: set[Path]) -> Iterator[Path]:
-    for top, folders, files in os.walk(root):
-        here = Path(top)
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith(".") and name not in _INSTALLED and here / name not in left_out
-            if not any(os.path.lexists(here / name / mark) for mark in _MARKS_AN_ENVIRONMENT)
-        ]
-        for file in (here / name for name in files if not name.startswith(".")):
-            # A link may lead to anything on this machine.
-            if file not in left_out and (not file.is_symlink() or Path(os.path.realpath(file)).is_relative_to(root)):
-                yield file
+    for file in walk_project(root, left_out):
+        # A link may lead to anything on this machine.
+        leads_out = file.is_symlink() and not Path(os.path.realpath(file)).is_relative_to(root)
+        if not file.name.startswith(".") and not leads_out:
+            yield file
 
 
 def _ignored_by_git(root: Path) -> set[Path]:

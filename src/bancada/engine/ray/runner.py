@@ -20,11 +20,12 @@ from msgspec import structs
 from bancada.engine.ray.connection import check_address, connect
 from bancada.engine.ray.worker import REPORT_SECONDS, Answer, Batch, BuildMaker, actor_class
 from bancada.engine.recorder import Slot
-from bancada.engine.trial import Job, describe
+from bancada.engine.trial import Job
 from bancada.engine.workers import GRACE_SECONDS, TICK_SECONDS, Sink
 from bancada.errors import BancadaError, InputError
 from bancada.privacy.secrets import redact
 from bancada.records.trials import Status, Trial
+from bancada.user_code import describe
 from bancada.values import digest
 
 # How long to wait for a free CPU: for the first worker, and after that for the others.

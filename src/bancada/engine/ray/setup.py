@@ -1,4 +1,4 @@
-"""An eval's way to a cluster. Workers build it again from its own files, since live clients cannot be pickled."""
+"""What a worker needs to build the eval as it is here: its files, environment and import paths."""
 
 from __future__ import annotations
 
@@ -11,35 +11,40 @@ from typing import Any
 
 from msgspec import Struct
 
-from bancada.config.imports import Imports
-from bancada.config.loading import eval_from_flags, load_file
-from bancada.config.plan import Plan
-from bancada.config.spec import Eval
 from bancada.engine.ray.bundle import pack, project_files
 from bancada.engine.ray.connection import LOCAL
 from bancada.engine.ray.runner import Cluster
+from bancada.engine.ray.worker import BuildMaker
 from bancada.engine.trial import TrialMaker
-from bancada.errors import InputError, did_you_mean
+from bancada.errors import InputError
 from bancada.files import project_root
-from bancada.graders import exact
-from bancada.graders.suite import GraderSuite
 from bancada.privacy.secrets import safe_url
-from bancada.systems.base import System
-from bancada.systems.function import Function
-from bancada.systems.modules import is_own
 from bancada.systems.version import version_of
+from bancada.user_code import is_own
 
 # They say which server is evaluated, and a worker without them would quietly call another.
 ADDRESSES = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "OLLAMA_HOST")
 
 
+class EvalToShip(Struct, frozen=True, kw_only=True):
+    """An eval as it is on this machine."""
+
+    maker: TrialMaker
+    load: BuildMaker
+    model: str | None
+    root: Path
+    # The folder of its eval file.
+    start: Path
+    # These go even if they are hidden or ignored.
+    files: list[Path]
+    top_modules: list[Path]
+    attachments: set[Path]
+
+
 class WorkerSetup(Struct, frozen=True, kw_only=True):
     """How a worker builds the eval. Paths start at the project's root."""
 
-    name: str
-    # The eval file, or else the values of --cases, --system and --grader.
-    origin: str | tuple[str, str, tuple[str, ...]]
-    model: str | None
+    load: BuildMaker
     working_directory: str
     import_paths: list[str]
     environment: dict[str, str]
@@ -53,31 +58,17 @@ class WorkerSetup(Struct, frozen=True, kw_only=True):
         sys.path[:0] = [str(root / path) for path in self.import_paths]
         with contextlib.ExitStack() as held:
             try:
-                eval = self._eval(root)
-                held.enter_context((eval._imports or Imports(eval._folder)).active())
-                system = eval.system if isinstance(eval.system, System) else Function(eval.system, eval._file)
-                system = ((system.on_model(self.model) if self.model else None) or system).bound(eval._folder)
-                suite = GraderSuite([exact()] if eval.graders is None else eval.graders, eval._folder)
+                maker = held.enter_context(self.load(root))
                 # The cases were checked before they were sent. This is for credentials and programs.
-                system.check([])
-                suite.check([], str)
+                maker.system.check([])
+                maker.suite.check([], str)
             except InputError as error:
                 raise InputError(f"{error} {_WHAT_WORKERS_GET}") from None
-            here = _definition(system, suite, eval._folder)
-            if other := sorted({name for name, _ in here.items() ^ self.definition.items()}):
+            if other := sorted({name for name, _ in _definition(maker).items() ^ self.definition.items()}):
                 raise InputError(f"it differs there, in: {', '.join(other)}. {_WHAT_WORKERS_GET}")
-            for name, grader in suite.graders.items():
+            for name, grader in maker.suite.graders.items():
                 grader.learnt = self.learnt[name]
-            yield TrialMaker(system, suite, eval.retries)
-
-    def _eval(self, root: Path) -> Eval:
-        if not isinstance(self.origin, str):
-            return eval_from_flags(*self.origin)
-        file = root / self.origin
-        evals = {each.name: each for each in load_file(file, Imports(file.parent))}
-        if self.name not in evals:
-            raise InputError(f'{self.origin} has no eval "{self.name}" there.{did_you_mean(self.name, evals)}')
-        return evals[self.name]
+            yield maker
 
 
 _WHAT_WORKERS_GET = (
@@ -86,43 +77,52 @@ _WHAT_WORKERS_GET = (
 )
 
 
-def _definition(system: System, suite: GraderSuite, folder: Path) -> dict[str, str]:
+def _definition(maker: TrialMaker) -> dict[str, str]:
     """What must be the same on a worker. A callable's settings and a grader's may hold paths, which will not be."""
-    version, _ = version_of(system, system.files(), {}, folder)
+    system, suite = maker.system, maker.suite
+    version, _ = version_of(system, system.files(), {}, suite.folder)
     found = {name: text for name, text in version.parts.items() if name != "settings"}
     for path, file_hash in sorted(version.files.items(), key=lambda pair: pair[1]):
         found[Path(path).name] = found.get(Path(path).name, "") + file_hash
     return found | {f"grader {grader.name}": grader.digest if grader.judge else "" for grader in suite.info}
 
 
+def shipped_root(start: Path) -> Path:
+    """The folder that is shipped for an eval file in `start`: this project, if the file lies in it."""
+    root = project_root(Path.cwd())
+    return root if start.is_relative_to(root) else project_root(start)
+
+
 def cluster_for(
-    plan: Plan, address: str, variables: Sequence[str], *, concurrency: int, timeout: float, trials: int, eager: bool
+    eval: EvalToShip,
+    address: str,
+    variables: Sequence[str],
+    *,
+    concurrency: int,
+    timeout: float,
+    trials: int,
+    eager: bool,
 ) -> Cluster:
     """Checks the address and the project's size, and starts nothing."""
-    eval, here = plan.eval, Path.cwd().resolve()
-    origin = eval._imports.origins.get(eval.name) if eval._imports else None
-    if origin is None:
-        raise InputError(f"--ray: {eval.name} was not loaded from an eval file, so workers cannot build it.")
-    start = origin.parent if isinstance(origin, Path) else here
-    root = project_root(here) if start.is_relative_to(project_root(here)) else project_root(start)
-    here = here if here.is_relative_to(root) else start
+    root, suite, here = eval.root, eval.maker.suite, Path.cwd().resolve()
+    if not here.is_relative_to(root):
+        here = eval.start
 
     def within(path: Path) -> str:
         return path.relative_to(root).as_posix()
 
-    modules = eval._imports.files() if eval._imports else []
-    files = project_files(root, [*plan.sources, *modules], {case.file.resolve() for case in plan.cases if case.file})
+    files = project_files(root, eval.files, eval.attachments)
     # An empty .git marks the project's root there too.
-    folders = [path for path in (here, project_root(plan.folder) / ".git") if path.is_relative_to(root)]
+    folders = [path for path in (here, project_root(suite.folder) / ".git") if path.is_relative_to(root)]
+    # The eval's own folders come first on a worker too, once it is loaded.
+    paths = [path for path in _import_paths(eval.top_modules) if path.is_relative_to(root) and is_own(path)]
     setup = WorkerSetup(
-        name=eval.name,
-        origin=within(origin) if isinstance(origin, Path) else origin,
-        model=plan.model,
+        load=eval.load,
         working_directory=within(here),
-        import_paths=[within(path) for path in _import_paths(plan) if path.is_relative_to(root) and is_own(path)],
-        environment=_environment(address, variables, plan.model),
-        definition=_active_definition(plan),
-        learnt={name: grader.learnt for name, grader in plan.suite.graders.items()},
+        import_paths=list(map(within, paths)),
+        environment=_environment(address, variables, eval.model),
+        definition=_definition(eval.maker),
+        learnt={name: grader.learnt for name, grader in suite.graders.items()},
     )
     return Cluster(
         address,
@@ -136,15 +136,9 @@ def cluster_for(
     )
 
 
-def _active_definition(plan: Plan) -> dict[str, str]:
-    with plan.active():
-        return _definition(plan.system, plan.suite, plan.folder)
-
-
-def _import_paths(plan: Plan) -> list[Path]:
+def _import_paths(top_modules: list[Path]) -> list[Path]:
     """Where modules were found, which covers PYTHONPATH and a project that is installed as editable."""
-    tops = plan.eval._imports.files(top_level=True) if plan.eval._imports else []
-    homes = [file.parent.parent if file.name == "__init__.py" else file.parent for file in tops]
+    homes = [file.parent.parent if file.name == "__init__.py" else file.parent for file in top_modules]
     return list(dict.fromkeys([*(Path(entry).resolve() for entry in sys.path), *homes]))
 
 

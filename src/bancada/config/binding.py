@@ -1,0 +1,57 @@
+"""Makes an eval's system and graders ready to be called. Runs, Ray's workers and the app all go through `bind`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bancada.config.spec import EvalSpec
+from bancada.graders import exact
+from bancada.graders.suite import GraderSuite
+from bancada.systems.base import System
+from bancada.systems.function import Function
+
+
+class Bound(NamedTuple):
+    system: System
+    suite: GraderSuite
+    # The system itself took the chosen model. Any other must read BANCADA_MODEL.
+    took_model: bool
+
+
+def bind(spec: EvalSpec, model: str | None = None) -> Bound:
+    """Read the files that the system and graders name. It raises `InputError`, and calls neither."""
+    origin = spec.origin
+    with active(spec, model):
+        system = spec.system if isinstance(spec.system, System) else Function(spec.system, origin.file)
+        switched = system.on_model(model) if model else None
+        system = (switched or system).bound(origin.folder)
+        suite = GraderSuite([exact()] if spec.graders is None else spec.graders, origin.folder)
+    return Bound(system, suite, took_model=switched is not None)
+
+
+@contextlib.contextmanager
+def active(spec: EvalSpec, model: str | None = None) -> Iterator[None]:
+    """Hold this while the eval's system or graders may be called, so that they import their own folder's modules."""
+    imports = spec.origin.imports
+    with imports.active() if imports else contextlib.nullcontext(), chosen_model(model):
+        yield
+
+
+@contextlib.contextmanager
+def chosen_model(model: str | None) -> Iterator[None]:
+    """Set `BANCADA_MODEL`, which a system may read when it is imported or when it is called."""
+    if not model:
+        yield
+        return
+    before = os.environ.get("BANCADA_MODEL")
+    os.environ["BANCADA_MODEL"] = model
+    try:
+        yield
+    finally:
+        if before is None:
+            os.environ.pop("BANCADA_MODEL", None)
+        else:
+            os.environ["BANCADA_MODEL"] = before
