@@ -1,5 +1,7 @@
 """Tests write a tiny project, run the real command in it, and read what it printed."""
 
+import contextlib
+import functools
 import json
 import os
 import subprocess
@@ -11,6 +13,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
+
+from tests.forking import Forks
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -25,6 +29,7 @@ pytest_plugins = ["tests.case_fixtures", "tests.model_fixtures"]
 
 REPOSITORY = Path(__file__).parent.parent
 OUTSIDE = ("BANCADA_", "ANTHROPIC_", "OPENAI_", "OLLAMA_", "GITHUB_", "FORCE_COLOR", "COLUMNS")
+READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ", "TMP")
 # These go first, so that no worker is left with a long one at the end.
 SLOW = (
     "test_local",
@@ -39,6 +44,18 @@ SLOW = (
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
+_servers = contextlib.ExitStack()
+
+
+@functools.cache
+def warm_forks(sdks):
+    return _servers.enter_context(Forks(sdks))
+
+
+def pytest_sessionfinish():
+    _servers.close()
+
+
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.stem not in SLOW)
 
@@ -49,6 +66,7 @@ def clean_environment(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith(OUTSIDE) or name == "CI":
             monkeypatch.delenv(name)
+    monkeypatch.setenv("BANCADA_LANG", "en")
     monkeypatch.chdir(tmp_path)
 
 
@@ -109,6 +127,15 @@ class Project:
         )
 
     def bancada(self, *args, env=None, stdin="", timeout=300):
+        """Run the command in a fork of a warm process, unless its environment holds a setting of Python's own."""
+        settings = {**self.env, **(env or {})}.keys() - {"PYTHONDONTWRITEBYTECODE"}
+        if any(name.startswith(READ_AT_START) for name in settings):
+            return self.cold(*args, env=env, stdin=stdin, timeout=timeout)
+        sdks = not {"ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"}.isdisjoint({*os.environ, *settings})
+        return warm_forks(sdks).bancada(self, *args, env=env, stdin=stdin, timeout=timeout)
+
+    def cold(self, *args, env=None, stdin="", timeout=300):
+        """Run the command in a new interpreter, for a test of what it imports and when."""
         with self.start(*args, env=env) as process:
             try:
                 out, err = process.communicate(stdin, timeout=timeout)

@@ -1,9 +1,8 @@
 import pytest
 
-from tests.forking import Forks
+from tests.conftest import warm_forks
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def forks():
-    with Forks() as forks:
-        yield forks
+    return warm_forks(True)
