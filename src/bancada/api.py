@@ -61,6 +61,8 @@ class Eval(EvalSpec):
         version: Text that belongs to the version, for a system whose changes Bancada cannot see.
         baseline: The path of the approved baseline, in place of `NAME.baseline.jsonl`.
         benchmark: Marks a public set, which is reported and never sets the exit code.
+        state: A context manager, sync or async, that is given the case and is entered afresh for each trial.
+        judge_model: The model of the judges that name none, such as those in a case file.
     """
 
     def __post_init__(self) -> None:

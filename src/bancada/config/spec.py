@@ -63,6 +63,8 @@ class EvalSpec:
     version: str | None = None
     baseline: StrPath | None = None
     benchmark: bool = False
+    state: Callable[..., Any] | None = None
+    judge_model: str | None = None
     origin: Origin = field(init=False)
 
     def __post_init__(self) -> None:

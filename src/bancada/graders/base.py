@@ -18,6 +18,7 @@ from bancada.graders.wording import brief
 from bancada.records.calls import Call
 from bancada.records.cases import Case
 from bancada.records.grades import Grade
+from bancada.records.steps import Step
 from bancada.values import as_text
 
 P = ParamSpec("P")
@@ -33,6 +34,9 @@ class Sample(Struct, frozen=True):
     seconds: float | None = None
     # The output is one field of what the system gave, where an empty text is no sign of a fault.
     is_field: bool = False
+    steps: Sequence[Step] = ()
+    # What the eval's `state` gave for this trial.
+    state: Any = None
 
     def texts_seen(self) -> list[str]:
         """The texts from `Output`, else the instructions, user messages and tool results of the observed calls."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from bancada.records.grades import GraderInfo
@@ -23,6 +25,10 @@ class BaselineCase(Struct, frozen=True, gc=False):
     hash: str
     passed: int
     trials: int
+    # Passes and scored grades of each measure that was scored, by "grader:NAME" or "field:NAME".
+    measures: Mapping[str, tuple[int, int]] = {}
+    # Every trial made a generating call.
+    called: bool = False
 
 
 class Baseline(Struct, frozen=True, kw_only=True):

@@ -36,6 +36,8 @@ class GradeRecord(Struct, frozen=True, omit_defaults=True):
     fields: dict[str, bool] | None = None
     # What `reason` says, for other languages. Only built-in graders have it.
     said: Message | None = None
+    # The places, among the trial's steps, of those that the grader objects to.
+    steps: tuple[int, ...] = ()
 
 
 class GraderInfo(Struct, frozen=True, omit_defaults=True):

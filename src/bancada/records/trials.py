@@ -9,6 +9,7 @@ from msgspec import Struct
 from bancada.records.calls import Call
 from bancada.records.cases import Case
 from bancada.records.grades import GradeRecord
+from bancada.records.steps import Step
 
 Status = Literal["passed", "failed", "crashed", "unscored"]
 
@@ -42,6 +43,11 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     context: list[str] | None = None
     calls: tuple[Call, ...] = ()
     judge_calls: tuple[Call, ...] = ()
+    # Calls that belong to the test, such as a simulated user's.
+    aside_calls: tuple[Call, ...] = ()
+    steps: tuple[Step, ...] = ()
+    # Why a conversation stopped.
+    ended: Literal["script", "user", "max_turns"] | None = None
 
     @property
     def cut_off(self) -> bool:
