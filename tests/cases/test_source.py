@@ -146,7 +146,7 @@ def test_a_list_of_something_else_is_refused(source):
     ],
 )
 def test_other_tools_files_load(data, load, name, count, first):
-    cases = load(data / "other-tools" / name)
+    cases = load(data / "other-tools" / name, columns={"graders": None})
     expected = cases[0].expected
     assert len(cases) == count
     assert (expected["min_timestamp_with_offset"] if isinstance(expected, dict) else expected) == first

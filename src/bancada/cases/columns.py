@@ -6,7 +6,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bancada.errors import InputError, did_you_mean
 
@@ -21,6 +21,7 @@ PLAIN = {
     "id": ("id",),
     "critical": ("critical", "critico"),
     "file": ("file", "arquivo"),
+    "graders": ("graders",),
 }
 LOOSE = {
     "input": ("question", "pergunta", "message", "mensagem", "text", "texto", "prompt"),
@@ -37,6 +38,8 @@ INCIDENT_DATE = "incident_date"
 UNMASKED = "unmasked"
 
 Overrides = Mapping[str, str | None]
+# A row's cells by header.
+Row = dict[str, Any]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -94,7 +97,7 @@ class Roles:
             if column:
                 self._override(role, column)
         stated = {role.partition(".")[0] for role in self._columns}
-        free = [h for h in self.headers if h not in self.uses and header_key(h) not in self.reserved]
+        free = [h for h in self.headers if self.is_extra(h)]
         for role in PLAIN:
             if role not in stated:
                 self._find(role, free)
@@ -112,6 +115,10 @@ class Roles:
         """For each role that one column fills whole, that column."""
         uses = ((header, use) for header, uses in self.uses.items() for use in uses if not use.field)
         return {use.role: ".".join((header.strip(), *use.inside)) for header, use in uses}
+
+    def is_extra(self, header: str) -> bool:
+        """Whether the column has no role, and is not one that the system or a grader reserved."""
+        return header not in self.uses and header_key(header) not in self.reserved
 
     def require_input(self) -> None:
         if not {"input", "file"} & self.shown().keys():

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from bancada.cases.columns import NEEDS_LABEL, UNMASKED, Roles, Use, header_key
+from bancada.cases.columns import Row as Row
 from bancada.errors import InputError
 from bancada.files import display_path, project_root
 from bancada.records.cases import Case
 from bancada.values import as_text
-
-Row = dict[str, Any]
 
 _YES = {"true", "yes", "y", "sim", "s", "x", "1", "1.0", "verdadeiro", "v", "critical", "critico"}
 _NO = {"false", "no", "n", "nao", "0", "0.0", "falso", "f", "", "_"}
@@ -89,6 +88,8 @@ class RowReader:
             values["category"] = name.strip() or None if type(name) is str else _name(name)
         if "critical" in values:
             values["critical"] = is_yes(values["critical"], self._roles.names.get("critical", "critical"))
+        if "graders" in values:
+            values["graders"] = _spellings(values["graders"])
         if "file" in values:
             name = _name(values["file"])
             values["file"] = self._locate(name) if name else None
@@ -115,6 +116,16 @@ def is_waiting(case: Case) -> bool:
 def kept_fields(row: Row) -> list[str]:
     """The expected fields that `cases add --keep` left unmasked in this row."""
     return [name.strip() for name in str(row.get(UNMASKED) or "").split(",") if name.strip()]
+
+
+def _spellings(cell: Any) -> list[Any]:
+    """The graders in a cell, which may be the text of their YAML, and may leave out the list around one."""
+    if isinstance(cell, str):
+        from bancada.cases.formats.yaml_tree import parse
+
+        documents = [top.value for top in parse(cell, "the graders cell") if top.value is not None]
+        cell = documents[0] if len(documents) == 1 else documents
+    return cell if isinstance(cell, list) else [cell]
 
 
 def _name(value: Any) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -14,6 +15,7 @@ from msgspec.structs import force_setattr, replace
 
 from bancada.cases.categories import unify
 from bancada.cases.columns import NEEDS_LABEL, Roles, check_overrides, header_key
+from bancada.cases.foreign_checks import as_graders, checks_in, tool_of
 from bancada.cases.formats import Document, open_document
 from bancada.cases.ids import fill_ids
 from bancada.cases.rows import Row, RowReader, attachments, is_waiting
@@ -96,6 +98,7 @@ def load_cases(
     if not isinstance(source, str | os.PathLike | CaseFile):
         return _from_objects(source, folder, reserved)
     loaded = load_file(open_file(as_case_file(source), folder), folder, reserved=reserved, variables=variables)
+    _add_foreign_checks(loaded)
     document, cases, places = loaded.document, loaded.cases, loaded.places
     if any(header_key(header) == NEEDS_LABEL for header in loaded.roles.headers):
         places = [place for place, case in zip(places, cases, strict=True) if not is_waiting(case)]
@@ -116,6 +119,22 @@ def load_cases(
         document.path,
         waiting,
     )
+
+
+def _add_foreign_checks(loaded: Loaded) -> None:
+    """Give each case the graders for what another tool would check, unless the user freed the role."""
+    document, roles = loaded.document, loaded.roles
+    if not document.columns.get("graders", True):
+        return
+    beside = document.beside_rows()
+    shared = [check for where, keys in beside for check in checks_in(keys, functools.partial(str, where))]
+    columns = [name for name in roles.headers if tool_of(name) and roles.is_extra(name)]
+    if not shared and not columns:
+        return
+    for position, (row, case) in enumerate(zip(loaded.rows, loaded.cases, strict=True)):
+        own = checks_in({name: row.get(name) for name in columns}, functools.partial(loaded.where, position))
+        if checks := [*own, *shared]:
+            force_setattr(case, "graders", [*case.graders, *as_graders(checks)])
 
 
 def load_file(
@@ -230,6 +249,8 @@ def _own_copy(item: Any, folder: Path) -> Case:
         raise InputError(f"{repr(item)[:60]} is not a case. Write Case(input, expected) or (input, expected).")
     if not isinstance(item.critical, bool) or not isinstance(item.extra, Mapping):
         raise InputError("a case's critical is True or False, and its extra is a dict.")
+    if not isinstance(item.graders, list | tuple):
+        raise InputError("a case's graders are a list, as in graders=[contains(...)].")
     file = None if item.file is None else (folder / item.file).resolve()
     if file is not None and not file.is_file():
         raise InputError(f"the file {display_path(file)} does not exist. Paths start at the eval file's folder.")
@@ -238,4 +259,5 @@ def _own_copy(item: Any, folder: Path) -> Case:
         id="" if item.id is None else as_text(item.id).strip(),
         category=None if item.category is None else as_text(item.category).strip() or None,
         file=file,
+        graders=list(item.graders),
     )

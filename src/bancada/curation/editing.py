@@ -94,8 +94,9 @@ class Edit:
     def append(self, case: Case) -> None:
         row: Row = {}
         file = case.file and Path(os.path.relpath(case.file, self.loaded.document.path.parent.resolve())).as_posix()
-        parts = {"id": case.id or None, "input": case.input, "file": file, "expected": case.expected}
-        for role, value in (parts | {"category": case.category, "critical": case.critical or None}).items():
+        parts: Row = {"id": case.id or None, "input": case.input, "file": file, "expected": case.expected}
+        parts |= {"category": case.category, "critical": case.critical or None, "graders": case.graders or None}
+        for role, value in parts.items():
             if value is not None:
                 self._put(row, role, value)
             elif role == "expected" and NEEDS_LABEL in case.extra:

@@ -143,7 +143,7 @@ def _takes_role(name: str) -> bool:
 
 
 def parts_of(case: Case) -> Row:
-    return {name: getattr(case, name) for name in ("id", "input", "expected", "category", "extra")}
+    return {name: getattr(case, name) for name in ("id", "input", "expected", "category", "extra", "graders")}
 
 
 def masked_cases(cases: list[Case], masker: Masker, taken_ids: Collection[str] = ()) -> list[Case]:

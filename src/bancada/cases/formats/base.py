@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import IO, Any, ClassVar, Protocol
 
 from bancada.cases import limits
-from bancada.cases.columns import Overrides, roles_named
-from bancada.cases.rows import Row
+from bancada.cases.columns import Overrides, Row, roles_named
 from bancada.errors import InputError
 from bancada.files import display_path
 
@@ -60,6 +59,10 @@ class Document:
 
     def rows(self) -> Iterator[tuple[int, Row]]:
         raise NotImplementedError
+
+    def beside_rows(self) -> Iterator[tuple[str, Row]]:
+        """The keys that stand beside the list of rows and speak for all of them, with their place in the file."""
+        return iter(())
 
     def rewritten(self, changes: Changes, added: Sequence[Row]) -> bytes:
         """The whole file with these rows changed and those at the end."""

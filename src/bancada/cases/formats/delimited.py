@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bancada.cases import limits
+from bancada.cases.columns import Row
 from bancada.cases.formats.base import Changes, line_end
 from bancada.cases.formats.table import HEAD_ROWS, Numbered, Table, find_header
-from bancada.cases.rows import Row
 from bancada.errors import InputError
 
 # A spreadsheet would run such a cell, so it is written behind an apostrophe, which reading takes off again.

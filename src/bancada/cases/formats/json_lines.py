@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 
 from bancada.cases import limits
+from bancada.cases.columns import Row
 from bancada.cases.formats.base import Changes, Document, line_end, list_key, not_a_row
-from bancada.cases.rows import Row
 from bancada.errors import InputError
 
 _decode = msgspec.json.Decoder().decode

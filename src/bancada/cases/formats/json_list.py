@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 
 from bancada.cases import limits
+from bancada.cases.columns import Row
 from bancada.cases.formats.base import Changes, Document, line_end, list_key, not_a_row
 from bancada.cases.formats.json_lines import dump, json_fault
-from bancada.cases.rows import Row
 from bancada.errors import InputError
 
 _GAP = re.compile(r"[\s,:]*")
@@ -27,6 +27,7 @@ class JsonList(Document):
 
     max_bytes = limits.JSON_BYTES
     _key: str | None = None
+    _beside: Row | None = None
 
     @classmethod
     def blank(cls, path: Path) -> bytes:
@@ -43,6 +44,10 @@ class JsonList(Document):
             if row:
                 yield index, row
 
+    def beside_rows(self) -> Iterator[tuple[str, Row]]:
+        if self._beside:
+            yield self.name, self._beside
+
     def _items(self) -> list[Any]:
         text = self.text()
         try:
@@ -54,7 +59,9 @@ class JsonList(Document):
             raise InputError(f"{self.name}: {limits.TOO_DEEP}") from None
         if isinstance(top, dict):
             self._key = list_key(top, self.columns)
-            top = top if self._key is None else top[self._key]
+            if self._key is not None:
+                self._beside = {key: value for key, value in top.items() if key != self._key}
+                top = top[self._key]
         return top if isinstance(top, list) else [top]
 
     @functools.cached_property

@@ -9,10 +9,9 @@ from typing import Any
 import msgspec
 
 from bancada.cases import limits
-from bancada.cases.columns import Overrides, roles_named
+from bancada.cases.columns import Overrides, Row, roles_named
 from bancada.cases.formats.base import Document
 from bancada.cases.formats.json_lines import dump
-from bancada.cases.rows import Row
 from bancada.errors import InputError
 
 # A column `expected:json` holds, as JSON, the values of `expected` that are not text: lists, numbers, "".

@@ -14,11 +14,10 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from bancada.cases import limits
-from bancada.cases.columns import header_key
+from bancada.cases.columns import Row, header_key
 from bancada.cases.formats.base import Change, Changes
 from bancada.cases.formats.table import HEAD_ROWS, Numbered, Table, find_header, letters
 from bancada.cases.formats.xlsx_parts import Parts
-from bancada.cases.rows import Row
 from bancada.errors import InputError, did_you_mean
 
 _EXCEL_CELL_CHARACTERS = 32_767

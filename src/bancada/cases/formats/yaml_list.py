@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from bancada.cases import limits
+from bancada.cases.columns import Row
 from bancada.cases.formats.base import Changes, Document, line_end, list_key, not_a_row
 from bancada.cases.formats.json_lines import dump
 from bancada.cases.formats.yaml_tree import Node, parse
-from bancada.cases.rows import Row
 
 # Text that every YAML reader takes for text without quotes.
 _BARE = re.compile(r"(?!(?i:true|false|null|yes|no|on|off|y|n)\Z)[^\W\d_][\w .,?!()/$%@'\[\]-]*(?<! )")
@@ -26,6 +26,11 @@ class YamlList(Document):
     max_bytes = limits.YAML_BYTES
 
     @functools.cached_property
+    def _beside(self) -> list[tuple[Node, Node]]:
+        """The keys and values beside the list of cases. `_tree` fills it."""
+        return []
+
+    @functools.cached_property
     def _tree(self) -> tuple[str, Node | None, list[Node]]:
         """The text, its last list of cases, and every case's node."""
         text = self.text()
@@ -33,6 +38,7 @@ class YamlList(Document):
         for top in parse(text, self.name):
             if isinstance(top.value, dict):
                 key = list_key({k: [] if v is None else v for k, v in top.value.items()}, self.columns)
+                self._beside += [(name, child) for name, child in top.pairs() if key not in (None, name.key)]
                 top = next((child for name, child in top.pairs() if name.key == key), top)
             # `cases:` with nothing under it is a list that is still empty.
             if isinstance(top.value, list) or (top.value is None and text[: top.start].endswith(":")):
@@ -49,6 +55,10 @@ class YamlList(Document):
             if not isinstance(node.value, dict):
                 raise not_a_row(self.where(index), node.value)
             yield index, _row(node)
+
+    def beside_rows(self) -> Iterator[tuple[str, Row]]:
+        for name, child in self._beside:
+            yield f"{self.name}, line {name.line}", {name.key: child.value}
 
     def where(self, place: int) -> str:
         return f"{self.name}, line {self._tree[2][place].line}"
