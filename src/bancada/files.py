@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import hashlib
 import os
 from collections.abc import Collection, Iterable, Iterator
@@ -49,6 +50,41 @@ def display_path(path: Path) -> str:
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
+def relative_path(path: Path, folder: Path) -> str:
+    """The way from `folder` to `path`, with forward slashes. On another Windows drive, the whole path."""
+    if os.path.splitdrive(path)[0].lower() != os.path.splitdrive(folder)[0].lower():
+        return str(path).replace(os.sep, "/")
+    return os.path.relpath(path, folder).replace(os.sep, "/")
+
+
+def command_line(*words: str) -> str:
+    """Words quoted for this system's shell, for a command that the user is told to type."""
+    import shlex
+    import subprocess
+
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def check_writable(path: Path) -> None:
+    """Find out before any paid call that `write_atomically` would fail."""
+    import tempfile
+
+    target = path.resolve()
+    try:
+        if target.is_dir():
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=target.parent).close()
+    except OSError as error:
+        raise _cannot_write(path, error) from None
+
+
+def _cannot_write(path: Path, error: OSError) -> InputError:
+    # Windows refuses to replace a file that another program holds open.
+    held = " If it is open in Excel or another program, close it and try again." * isinstance(error, PermissionError)
+    return InputError(f"{display_path(path)}: cannot write it ({error.strerror}). The file is unchanged.{held}")
+
+
 def file_digest(path: Path) -> str:
     """The SHA-256 of a file's bytes, read in pieces."""
     with path.open("rb") as stream:
@@ -69,7 +105,7 @@ def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
             os.fsync(stream.fileno())
         draft.replace(target)
     except OSError as error:
-        raise InputError(f"{display_path(path)}: cannot write it ({error.strerror}). The file is unchanged.") from None
+        raise _cannot_write(path, error) from None
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()

@@ -6,18 +6,21 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from bancada.records.gate import Gate
 from bancada.records.grades import GraderInfo
 from bancada.records.marks import CaseId, Safe
 from bancada.records.runs import Version
 
 
 class Acceptance(Struct, frozen=True):
-    """A regression that the team approved knowingly, and the cases whose rate it lowered."""
+    """A regression or a weakening that the team approved knowingly, and the cases that it touched."""
 
     reason: str
     date: Safe
     version: Safe
     cases: tuple[CaseId, ...]
+    # Exactly what was accepted, by hashes and old values, so that it excuses nothing else.
+    covers: tuple[str, ...] = ()
 
 
 class BaselineCase(Struct, frozen=True, gc=False):
@@ -29,6 +32,10 @@ class BaselineCase(Struct, frozen=True, gc=False):
     measures: Mapping[str, tuple[int, int]] = {}
     # Every trial made a generating call.
     called: bool = False
+    # What guards the case, beside the graders of every case: its category's floor, its mark, and graders by digest.
+    floor: float | None = None
+    critical: bool = False
+    guards: tuple[str, ...] = ()
 
 
 class Baseline(Struct, frozen=True, kw_only=True):
@@ -49,3 +56,11 @@ class Baseline(Struct, frozen=True, kw_only=True):
     fallback: dict[str, BaselineCase] = {}
     # Under half of the approved cases are still there unchanged.
     stale: bool = False
+    # The eval's settings, which format 1 does not record.
+    gate: Gate | None = None
+    confirm: bool | None = None
+    benchmark: bool | None = None
+    # Of an approved file: its format, and the release and the run of its last full approval.
+    format: int = 2
+    release: str | None = None
+    run: str | None = None

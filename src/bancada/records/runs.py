@@ -54,7 +54,12 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     eval_file: str | None = None
     cases_file: str | None = None
     regraded: Safe | None = None
+    # `--where`, as (column, value); and the columns of `--by`.
+    only_where: tuple[tuple[str, str], ...] = ()
+    by: tuple[str, ...] = ()
+    # A hash of the eval as it stood: its version, cases, graders and gate.
+    terms: Safe | None = None
 
     @property
     def filtered(self) -> bool:
-        return bool(self.only_categories or self.only_cases)
+        return bool(self.only_categories or self.only_cases or self.only_where)
