@@ -7,9 +7,11 @@ if TYPE_CHECKING:
     from bancada.api import Eval
     from bancada.cases.source import CaseFile
     from bancada.errors import BancadaError
+    from bancada.models.trial_context import aside
     from bancada.records.cases import Case
     from bancada.records.gate import Gate
     from bancada.records.grades import Grade
+    from bancada.records.steps import Step
     from bancada.records.trials import Output
     from bancada.systems.command import Command
     from bancada.systems.http import Http
@@ -28,6 +30,8 @@ __all__ = [
     "Output",
     "Prompt",
     "Recorded",
+    "Step",
+    "aside",
 ]
 
 if not TYPE_CHECKING:
@@ -57,6 +61,10 @@ if not TYPE_CHECKING:
                 from bancada.systems.prompt import Prompt as found
             case "Recorded":
                 from bancada.systems.recorded import Recorded as found
+            case "Step":
+                from bancada.records.steps import Step as found
+            case "aside":
+                from bancada.models.trial_context import aside as found
             case _:
                 raise AttributeError(f"module 'bancada' has no attribute {name!r}")
         return found

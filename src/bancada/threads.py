@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextvars
 import threading
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 if TYPE_CHECKING:
     import asyncio
+    import concurrent.futures
 
 T = TypeVar("T")
 
@@ -71,3 +72,59 @@ async def in_thread(work: Callable[[], T]) -> T:
 
     threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
     return await asyncio.wrap_future(future)
+
+
+class Caller(Protocol):
+    """Lets one coroutine serve a worker's thread and an event loop. All that may take time goes through it."""
+
+    async def blocking(self, work: Callable[[], T]) -> T:
+        """Run blocking code."""
+
+    async def awaiting(self, work: Coroutine[Any, Any, T]) -> T:
+        """Run async code."""
+
+
+class OnLoop:
+    """For a coroutine on an event loop. With `one_thread`, blocking code stays on the loop's thread too."""
+
+    def __init__(self, *, one_thread: bool = False) -> None:
+        self.one_thread = one_thread
+
+    async def blocking(self, work: Callable[[], T]) -> T:
+        return work() if self.one_thread else await in_thread(work)
+
+    async def awaiting(self, work: Coroutine[Any, Any, T]) -> T:
+        return await work
+
+
+class OnThread:
+    """For a coroutine under `run_here`. It never suspends: the thread waits, while async code runs on `loop`."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
+        self.loop = loop
+        self._waiting_for: concurrent.futures.Future[Any] | None = None
+
+    async def blocking(self, work: Callable[[], T]) -> T:
+        return work()
+
+    async def awaiting(self, work: Coroutine[Any, Any, T]) -> T:
+        import asyncio
+
+        self._waiting_for = future = asyncio.run_coroutine_threadsafe(work, self.loop or shared_loop())
+        return future.result()
+
+    def cancel(self) -> None:
+        """From any thread, stop the async code that it is waiting for."""
+        if self._waiting_for is not None:
+            self._waiting_for.cancel()
+
+
+def run_here(work: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine that only awaits an `OnThread`, in this thread and with no event loop."""
+    try:
+        work.send(None)
+    except StopIteration as finished:
+        result: T = finished.value
+        return result
+    work.close()
+    raise RuntimeError("The coroutine waited for something that needs an event loop.")

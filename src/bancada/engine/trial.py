@@ -11,13 +11,12 @@ from bancada.errors import Crashed, Halt, Unscored
 from bancada.graders.base import Sample
 from bancada.graders.suite import GraderSuite
 from bancada.models.faults import classify_exception
-from bancada.models.trial_context import TrialContext
+from bancada.models.trial_context import Clock, TrialContext
 from bancada.privacy.secrets import HIDDEN, environment_secrets, redact
 from bancada.records.cases import Case
 from bancada.records.grades import GradeRecord
 from bancada.records.trials import Output, Phase, Status, Trial
 from bancada.systems.base import System
-from bancada.systems.function import Function
 from bancada.threads import in_thread, shared_loop
 from bancada.user_code import describe
 from bancada.values import as_text, to_jsonable
@@ -73,11 +72,11 @@ def _replayed(value: Any) -> Any:
 class TrialMaker:
     """Nothing that a system or a grader does, `sys.exit` included, gets past its own trial."""
 
-    def __init__(self, system: System, suite: GraderSuite, retries: int = 0) -> None:
+    def __init__(self, system: System, suite: GraderSuite, retries: int = 0, state: Any = None) -> None:
         self.system = system
         self.suite = suite
         # Built-in systems retry their own faults, and two layers would multiply.
-        self.is_function = isinstance(system, Function)
+        self.is_function = system.observed
         self.retries = retries if self.is_function else 0
         self._judges = {grader.name for grader in suite.info if grader.judge}
         self._secrets = [secret for secret in environment_secrets() if len(secret) >= 16]
@@ -97,7 +96,7 @@ class TrialMaker:
             attempt += 1
             with flight.waiting():
                 time.sleep(_pause(attempt))
-            flight.started, flight.grading, flight.sample = time.monotonic(), False, None
+            flight.clock, flight.grading, flight.sample = Clock(), False, None
 
     async def amake(self, flight: RunningTrial) -> Trial:
         import asyncio
@@ -117,7 +116,7 @@ class TrialMaker:
             attempt += 1
             with flight.waiting():
                 await asyncio.sleep(_pause(attempt))
-            flight.started, flight.grading, flight.sample = time.monotonic(), False, None
+            flight.clock, flight.grading, flight.sample = Clock(), False, None
 
     def timed_out(self, flight: RunningTrial) -> Trial:
         what = "Grading timed out" if flight.sample else "Timed out"
@@ -128,7 +127,7 @@ class TrialMaker:
             raise Unscored("abandoned")
         kept, context = flight.job.kept, None
         # How long a recorded output takes to look up says nothing about the system.
-        seconds = flight.elapsed() if self.system.fresh else None
+        seconds = flight.clock.of_the_system() if self.system.fresh else None
         if kept:
             flight.calls[:] = kept.calls
             flight.sample = Sample(flight.job.case, _replayed(kept.output), kept.context, kept.calls, kept.seconds)
@@ -222,7 +221,9 @@ class TrialMaker:
             truncated=truncated,
             error=error and to_jsonable(redact(error[:10_000])[:2000]),
             score=0.0 if status == "crashed" else score,
-            seconds=round(flight.elapsed(), 6) if sample is None else sample.seconds and round(sample.seconds, 6),
+            seconds=round(flight.clock.of_the_system(), 6)
+            if sample is None
+            else sample.seconds and round(sample.seconds, 6),
             grades=grades,
             context=context,
             calls=tuple(flight.calls),

@@ -1,37 +1,120 @@
-"""The trial that the running code belongs to: where its model calls are noted, and its clock."""
+"""The trial that the running code belongs to: where what it does is noted, and its clock."""
 
 from __future__ import annotations
 
 import contextlib
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from typing import Any
 
+import msgspec
+
+from bancada.errors import Crashed
 from bancada.records.calls import Call
+from bancada.records.trials import Turn
+
+MAX_STEPS = 5000
+TOO_MANY_STEPS = f"The trial took more than {MAX_STEPS:,} steps, so it was ended. The system may be in a loop."
 
 # A reply may end in one thread while another reads the trial's calls. Collecting a stream can end it at any moment.
 _updating = threading.RLock()
 
 
+class Clock:
+    """A trial's time. The time-out starts again for each part of it: the state, each turn, and grading."""
+
+    __slots__ = ("_aside", "_asides", "_asides_since", "_part", "_started", "_waits", "_waits_since", "abandoned")
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._part = self._aside = self._asides_since = self._waits_since = 0.0
+        self._waits = self._asides = 0
+        self.abandoned = False
+
+    def elapsed(self) -> float:
+        return (self._waits_since if self._waits else time.monotonic()) - self._started
+
+    def restart_timeout(self) -> None:
+        self._part = self.elapsed()
+
+    def in_this_part(self) -> float:
+        return self.elapsed() - self._part
+
+    def of_the_system(self) -> float:
+        """The time so far, less what belongs to the test."""
+        return (self._asides_since if self._asides else self.elapsed()) - self._aside
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        if not self._waits:
+            self._waits_since = time.monotonic()
+        self._waits += 1
+        try:
+            yield
+        finally:
+            if self._waits == 1:
+                self._started += time.monotonic() - self._waits_since
+            self._waits -= 1
+
+    @contextlib.contextmanager
+    def aside(self) -> Iterator[None]:
+        if not self._asides:
+            self._asides_since = self.elapsed()
+        self._asides += 1
+        try:
+            yield
+        finally:
+            if self._asides == 1:
+                self._aside += self.elapsed() - self._asides_since
+            self._asides -= 1
+
+
 class TrialContext:
-    """Set by the engine around one trial. The clock starts again for grading, which has a time-out of its own."""
+    """Set by the engine around one trial. Inside `aside()`, `current` holds another one, with the same clock."""
 
     __slots__ = (
-        "_calls", "_open", "_waits", "_waits_since", "abandoned", "grading", "judge_calls", "started", "timeout"
+        "_calls", "_open", "_seen", "_session", "aside_calls", "clock", "grading", "judge_calls", "spans", "state",
+        "timeout", "turns",
     )  # fmt: skip
 
     def __init__(self, timeout: float) -> None:
         self.timeout = timeout
-        self.started = time.monotonic()
+        self.clock = Clock()
         self._calls: list[Call] = []
         self._open: list[Callable[[], None]] = []
+        self._seen: dict[bytes, Any] = {}
+        self._session = ""
         self.judge_calls: list[Call] = []
+        self.aside_calls: list[Call] = []
+        # What `observing` made of the system's spans. It is read once, when the system has answered.
+        self.spans: list[Any] = []
+        # A conversation's turns so far. It is empty for any other system.
+        self.turns: list[Turn] = []
+        # What the eval's `state` gave.
+        self.state: Any = None
         self.grading = False
-        # The engine has stopped waiting for this trial: long work should stop too.
-        self.abandoned = False
-        self._waits = 0
-        self._waits_since = 0.0
+
+    @property
+    def session(self) -> str:
+        """An id that no other trial has. It is a UUID, which some services insist on."""
+        if not self._session:
+            import uuid
+
+            # Not from `random`, which a system may seed.
+            self._session = str(uuid.UUID(bytes=os.urandom(16), version=4))
+        return self._session
+
+    @property
+    def abandoned(self) -> bool:
+        """The engine has stopped waiting for this trial: long work should stop too."""
+        return self.clock.abandoned
+
+    @abandoned.setter
+    def abandoned(self, value: bool) -> None:
+        self.clock.abandoned = value
 
     @property
     def calls(self) -> list[Call]:
@@ -41,13 +124,22 @@ class TrialContext:
                 refresh()
         return self._calls
 
+    @property
+    def too_many_steps(self) -> bool:
+        """From what can be counted while the trial runs. Its steps are counted again once they are known."""
+        return len(self._calls) > MAX_STEPS
+
     def record(self, call: Call) -> None:
-        (self.judge_calls if self.grading else self._calls).append(call)
+        self._note(call)
 
     def begin(self, call: Call, so_far: Callable[[], Call]) -> Callable[[Call], None]:
-        """Record a call whose reply is still to come, and return the function that records its end."""
-        calls = self.judge_calls if self.grading else self._calls
-        calls.append(call)
+        """Record a call whose reply is still to come, and return the function that records its end.
+
+        Past the limit of steps it raises `Crashed`, so that a system in a loop sends no more requests.
+        """
+        if self.too_many_steps:
+            raise Crashed(TOO_MANY_STEPS)
+        calls = self._note(call)
 
         def put(newer: Call) -> None:
             nonlocal call
@@ -69,28 +161,56 @@ class TrialContext:
         self._open.append(refresh)
         return settle
 
+    def _note(self, call: Call) -> list[Call]:
+        calls = self.judge_calls if self.grading else self._calls
+        if calls:
+            # Each request repeats the history. With one object for each message, memory grows with the turns alone.
+            for items in (call.messages, call.tools):
+                items[:] = [self._seen.setdefault(msgspec.json.encode(item), item) for item in items]
+        calls.append(call)
+        return calls
+
     def start_grading(self) -> None:
-        self.started = time.monotonic()
+        self.clock.restart_timeout()
         self.grading = True
 
-    def elapsed(self) -> float:
-        return (self._waits_since if self._waits else time.monotonic()) - self.started
-
     def remaining(self) -> float:
-        return self.timeout - self.elapsed()
+        return self.timeout - self.clock.in_this_part()
 
-    @contextlib.contextmanager
-    def waiting(self) -> Iterator[None]:
+    def waiting(self) -> contextlib.AbstractContextManager[None]:
         """Stop the clock while the trial waits for its turn, which is not the system being slow."""
-        if not self._waits:
-            self._waits_since = time.monotonic()
-        self._waits += 1
-        try:
-            yield
-        finally:
-            if self._waits == 1:
-                self.started += time.monotonic() - self._waits_since
-            self._waits -= 1
+        return self.clock.stopped()
+
+    def for_the_test(self) -> TrialContext:
+        """A context whose calls are this trial's `aside_calls`, and whose spans are dropped."""
+        other = TrialContext(self.timeout)
+        other.clock, other.state, other._session = self.clock, self.state, self.session
+        other._open, other._seen = self._open, self._seen
+        other._calls = other.aside_calls = self.aside_calls
+        return other
 
 
 current: ContextVar[TrialContext | None] = ContextVar("bancada_trial", default=None)
+
+
+def session() -> str:
+    """The running trial's session id. Outside a trial, as when a template is checked, it is a new id each time."""
+    return (current.get() or TrialContext(0)).session
+
+
+@contextlib.contextmanager
+def aside() -> Iterator[None]:
+    """Mark the model calls inside it as the test's own, like a simulated user's. Outside a trial it does nothing.
+
+    They stay out of the system's steps, cost, time, version and context, and count toward `--max-cost`.
+    """
+    trial = current.get()
+    if trial is None:
+        yield
+        return
+    before = current.set(trial.for_the_test())
+    try:
+        with trial.clock.aside():
+            yield
+    finally:
+        current.reset(before)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -16,12 +17,35 @@ Status = Literal["passed", "failed", "crashed", "unscored"]
 # Only "first" trials enter a rate. The others are fresh re-runs that settle one question each.
 Phase = Literal["first", "confirm", "floor", "critical"]
 
+# Why a conversation stopped: its script was over, its user left, or it reached its cap.
+Ended = Literal["script", "user", "max_turns"]
+
 
 class Output(Struct, frozen=True):
-    """What a function may return to show graders the texts that it retrieved."""
+    """What a system may return to show graders more than its answer.
+
+    Args:
+        value: The output itself.
+        context: The texts that it retrieved, best first: a list, or a mapping from each document's id to its text.
+        tool_calls: The tools that it called, each as `{"name": ..., "arguments": ..., "result": ...}`. An empty list
+            says that it called none.
+    """
 
     value: Any
-    context: list[str] = []
+    context: Sequence[Any] | Mapping[Any, Any] | None = None
+    tool_calls: Sequence[Any] | None = None
+
+
+class Turn(Struct, frozen=True):
+    """One call of the system: a turn of a conversation, or the whole of any other trial. It is not stored."""
+
+    # The user's message. None outside a conversation.
+    user: str | None = None
+    # What the system returned, a plain value being wrapped. None if it raised or ran out of time.
+    output: Output | None = None
+    # How many calls and spans the trial had when the turn began.
+    first_call: int = 0
+    first_span: int = 0
 
 
 class Trial(Struct, frozen=True, omit_defaults=True):
@@ -46,8 +70,11 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     # Calls that belong to the test, such as a simulated user's.
     aside_calls: tuple[Call, ...] = ()
     steps: tuple[Step, ...] = ()
-    # Why a conversation stopped.
-    ended: Literal["script", "user", "max_turns"] | None = None
+    ended: Ended | None = None
+    # The system itself said which tools it called, if only that it called none: by spans, or with `tool_calls`.
+    tools_shown: bool = False
+    # Why the eval's `state` could not be left. The grades stand.
+    teardown_error: str | None = None
 
     @property
     def cut_off(self) -> bool:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from bancada.errors import InputError
 from bancada.records.baselines import BaselineCase
-from bancada.records.cases import Case, CaseKey
+from bancada.records.cases import Case, CaseKey, graders_as_data
 from bancada.records.gate import Verdict
 from bancada.records.runs import Run
 from bancada.records.trials import CaseResult, Trial
@@ -33,6 +33,8 @@ def case_bytes(case: Case) -> bytes:
     given, expected = to_jsonable(case.input), to_jsonable(case.expected)
     if given is not case.input or expected is not case.expected or case.extra:
         case = msgspec.structs.replace(case, input=given, expected=expected, extra=to_jsonable(case.extra))
+    if case.graders:
+        case = msgspec.structs.replace(case, graders=graders_as_data(case.graders))
     return _encode(case)
 
 

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from bancada.records.cases import Case
+from bancada.records.grades import GraderInfo
 
 
 class System:
     """A kind of system overrides `parts`, and `call` or (with `is_async`) `acall`.
 
-    A call returns the output, or raises `Crashed`, `Unscored` or `Halt`. Any other exception is a crash.
+    A call returns the output, bare or in an `Output`, or raises `Crashed`, `Unscored` or `Halt`.
+    Any other exception is a crash.
     """
 
     is_async = False
@@ -20,10 +22,21 @@ class System:
     fresh = True
     # Its parts and files do not change with its behaviour, so it needs `version=` or `watch=`.
     opaque = False
+    # The user's code makes its model calls, which are seen from outside. The engine retries it after a provider's
+    # fault; any other kind retries its own requests.
+    observed = False
     # The case's extra columns that it reads. They enter the case's hash.
     variables: frozenset[str] = frozenset()
     # The columns that hold its outputs. They take no role in the cases, and enter the version.
     reserved: tuple[str, ...] = ()
+
+    def in_eval(self, file: Path | None, has_state: bool) -> Self:
+        """A copy that knows the file that built its eval, and whether that eval has a `state`."""
+        return self
+
+    def test_parts(self) -> tuple[GraderInfo, ...]:
+        """What it holds that belongs to the test, such as a simulated user. A change to one is a change of grader."""
+        return ()
 
     def bound(self, folder: Path) -> Self:
         """A copy that is ready to run, with paths read from `folder`. It raises `InputError` and calls nothing."""

@@ -28,6 +28,8 @@ class Function(System):
     That is `built_in`, the file that built the eval, or `named_in`, the module of a MODULE:FUNCTION.
     """
 
+    observed = True
+
     def __init__(self, function: Callable[..., Any], built_in: Path | None, named_in: ModuleType | None = None) -> None:
         self.function = function
         self.is_async = any(
@@ -122,6 +124,12 @@ class Function(System):
 
     async def acall(self, case: Case) -> Any:
         return await _finished(self._start(case))
+
+
+def as_system(given: Callable[..., Any] | System, file: Path | None, has_state: bool) -> System:
+    """What `system=` was given, in the eval that `file` built."""
+    system = given if isinstance(given, System) else Function(given, file)
+    return system.in_eval(file, has_state)
 
 
 def _own_file(space: dict[str, Any]) -> dict[Path, str]:
