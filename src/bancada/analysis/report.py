@@ -55,6 +55,11 @@ class Notice(Struct, frozen=True, omit_defaults=True):
     rate: float | None = None
     # What `message` says, for other languages. A notice that an earlier release stored has none.
     said: Message | None = None
+    # The grader or the field that it is about.
+    grader: str | None = None
+    field: str | None = None
+    # The code of the notice that this one merely follows from. Show that one, and fold this.
+    follows: Safe | None = None
 
     @classmethod
     def of(cls, code: str, said: Message, **details: Any) -> Notice:
@@ -75,14 +80,20 @@ class Moved(Struct, frozen=True):
     before: tuple[int, int]
     now: tuple[int, int]
     reruns: tuple[int, int] | None
+    # Where the trial's pass did not move: the grader or the field that did, and that the counts are of.
+    grader: str | None = None
+    field: str | None = None
 
 
 class Finding(Struct, frozen=True):
-    """A regression test that reached significance, with its adjusted p-value."""
+    """A regression test that reached significance. It is of the trial's pass unless it names a grader or a field."""
 
     scope: Literal["overall", "category", "case"]
     name: str
+    # Adjusted for the other tests.
     p: float
+    grader: str | None = None
+    field: str | None = None
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -109,6 +120,8 @@ class Comparison(Struct, frozen=True, kw_only=True):
     # The baseline's `cost_per_trial` and `median_seconds`.
     cost_per_trial: float | None
     median_seconds: float | None
+    # What `message` says, for other languages.
+    said: Message | None = None
 
 
 class Spending(Struct, frozen=True, kw_only=True):
@@ -124,12 +137,43 @@ class Spending(Struct, frozen=True, kw_only=True):
     cost_per_trial: float | None
     median_seconds: float | None
     p95_seconds: float | None
+    # Calls that belong to the test, such as a simulated user's.
+    aside_calls: int = 0
+    aside_cost: float | None = None
+    # Of a first-look trial. None where no trial had a user's turn, or a tool call.
+    median_turns: float | None = None
+    median_tool_calls: float | None = None
+
+
+class GraderRate(Struct, frozen=True, kw_only=True):
+    """One grader over the first-look trials. `cases` are those that it applies to, `scored` those that it graded."""
+
+    cases: int
+    scored: int
+    # The sum of the cases' pass rates: a whole number with one trial each.
+    passed: float
+    rate: float | None
+    interval: tuple[float, float] | None
+    score: float | None
+    floor: float | None = None
+    # Over the paired cases: their rate in the baseline, and how it moved.
+    before: float | None = None
+    delta: float | None = None
 
 
 class FieldRate(Struct, frozen=True):
+    """One field of `fields`. `passed` and `trials` count trials; the rest is as in `GraderRate`."""
+
     passed: int
     trials: int
     rate: float
+    cases: int = 0
+    scored: int = 0
+    interval: tuple[float, float] | None = None
+    score: float | None = None
+    floor: float | None = None
+    before: float | None = None
+    delta: float | None = None
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -164,3 +208,9 @@ class Report(Struct, frozen=True, kw_only=True):
     confusion: dict[str, dict[str, int]]
     fields: dict[str, FieldRate]
     judges: list[JudgeSummary]
+    # In the eval's order.
+    graders: dict[str, GraderRate] = {}
+    # From `--by`: column, then value, worst first. They never gate.
+    slices: dict[str, dict[Category, Rate]] = {}
+    # False when there was no floor, no limit and nothing to compare with. A pass is then shown as NOT GATED.
+    gated: bool = True
