@@ -174,6 +174,25 @@ class Masker:
         file = case.file and case.file.with_name(self.text(case.file.name))
         return replace(case, **masked, file=file)
 
+    def cases(self, cases: Sequence[Case]) -> list[Case]:
+        """The cases masked together, for a case file. Attachments and the labels read from them stay as they are."""
+        rows = [
+            {name: getattr(case, name) for name in ("id", "input", "expected", "category", "extra")} for case in cases
+        ]
+        for case, row in zip(cases, rows, strict=True):
+            if case.file is not None:
+                del row["expected"]
+        suspects = [self.learn(row) for row in rows]
+        return [
+            replace(case, **self.learnt(row)) if suspect else case
+            for case, row, suspect in zip(cases, rows, suspects, strict=True)
+        ]
+
+    def summary(self) -> list[str]:
+        """What was masked and what was looked for, as lines for the user."""
+        found = ", ".join(f"{number:,} {kind}" for kind, number in self.counts.most_common())
+        return [f"Masked {found}." if found else "Masked nothing.", self.rules.looked_for()]
+
     def _sourced(self, path: str) -> str:
         """A path that holds the column's name too, for the rules that name it. Its last part is the value's label."""
         for part, column in self.rules.sources.items():
