@@ -10,6 +10,7 @@ from msgspec import Struct
 from bancada.records.calls import Call
 from bancada.records.cases import Case
 from bancada.records.grades import GradeRecord
+from bancada.records.marks import Safe
 from bancada.records.steps import Step
 
 Status = Literal["passed", "failed", "crashed", "unscored"]
@@ -87,6 +88,8 @@ class CaseResult(Struct, frozen=True):
     case: Case
     trials: list[Trial]
     reruns: list[Trial] = []
+    # That of its `CaseKey`.
+    hash: Safe = ""
 
     @property
     def rate(self) -> float | None:

@@ -202,8 +202,9 @@ class Store:
     def _results(self, stored: StoredRun, first: int, last: int) -> list[CaseResult]:
         span = "position BETWEEN ? AND ? ORDER BY position"
         with explained(self._path):
-            cases = self._rows(f"SELECT body FROM cases WHERE case_set = ? AND {span}", stored.case_set, first, last)
-            results = [CaseResult(_case(body), [], []) for (body,) in cases]
+            sql = f"SELECT body, hash FROM cases WHERE case_set = ? AND {span}"
+            cases = self._rows(sql, stored.case_set, first, last)
+            results = [CaseResult(_case(body), [], [], case_hash) for body, case_hash in cases]
             for (body,) in self._rows(
                 f"SELECT body FROM trials WHERE run = ? AND {span}, phase, number", stored.seq, first, last
             ):
