@@ -18,6 +18,7 @@ from aiohttp.typedefs import Handler
 
 from bancada.errors import BancadaError, InputError
 from bancada.reports.html import ASSETS
+from bancada.reports.page_words import catalogue_script
 from bancada.store.runs import Store
 from bancada.threads import in_thread
 from bancada.web import attachments, comparing, history, questions, verdicts
@@ -73,7 +74,12 @@ def make_app(folder: Path, token: str) -> web.Application:
     for prefix, top in (("shared", ASSETS), ("app", STATIC)):
         files = (path for path in top.rglob("*") if path.suffix in _TYPES)
         app.add_routes(web.get(f"/{prefix}/{path.relative_to(top).as_posix()}", _own_file(path)) for path in files)
+    app.router.add_get("/shared/catalogue.js", _catalogue)
     return app
+
+
+async def _catalogue(_: web.Request) -> web.Response:
+    return web.Response(text=catalogue_script(), content_type=_TYPES[".js"])
 
 
 def _own_file(path: Path) -> Handler:
