@@ -1,7 +1,7 @@
 """Sample a real model for gate.py. Usage: python benchmarks/gate_sample.py BANKING77_TEST_CSV
 
-The model sorts 50 banking questions into five intents, under a prompt with two examples of each intent and under one
-with a single example. Only row numbers and counts are written, to gate_counts.json.
+The model sorts 50 banking questions into five intents, under a prompt that lists the labels and gives two examples of
+each, and under two edits of it. Only row numbers and counts are written, to gate_counts.json.
 """
 
 import argparse
@@ -19,17 +19,19 @@ TEMPERATURE = 0.7
 SAMPLES = 100
 INTENTS = ("card_arrival", "exchange_rate", "lost_or_stolen_card", "top_up_failed", "cancel_transfer")
 CASES_PER_INTENT = 10
-EXAMPLES = {"prompt": 2, "worse_prompt": 1}
+SHORT = "Classify the customer's message."
+FULL = f"{SHORT} Answer with one of these labels only: {', '.join(INTENTS)}."
+# Each prompt's instructions, and its examples of each intent.
+PROMPTS = {"prompt": (FULL, 2), "one_example": (FULL, 1), "no_label_list": (SHORT, 2)}
 MOST_TOKENS = 12
 
 
 class Sampler:
     """Samples that agree so far share one forward pass, and one that can no longer be right is not continued."""
 
-    def __init__(self, examples: list[tuple[str, str]]) -> None:
+    def __init__(self, instructions: str, examples: list[tuple[str, str]]) -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(MODEL)
         self.model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
-        instructions = f"Classify the customer's message. Answer with one of these labels only: {', '.join(INTENTS)}."
         self.messages = [{"role": "system", "content": instructions}]
         for text, intent in examples:
             self.messages += [{"role": "user", "content": text}, {"role": "assistant", "content": intent}]
@@ -67,8 +69,9 @@ def main() -> None:
     cases = [{"row": n, "category": intent} for intent in INTENTS for n in numbers[intent][2 : 2 + CASES_PER_INTENT]]
     torch.manual_seed(0)
     with torch.inference_mode():
-        for name, each in EXAMPLES.items():
-            sampler = Sampler([(rows[numbers[intent][n]]["text"], intent) for n in range(each) for intent in INTENTS])
+        for name, (instructions, each) in PROMPTS.items():
+            examples = [(rows[numbers[intent][n]]["text"], intent) for n in range(each) for intent in INTENTS]
+            sampler = Sampler(instructions, examples)
             for case in cases:
                 case[name] = sampler.passes(rows[case["row"]]["text"], case["category"])
             print(f"{name}: {sum(case[name] for case in cases) / SAMPLES / len(cases):.1%}", flush=True)
