@@ -39,7 +39,7 @@ def checks_in(holder: Mapping[str, Any], where: Callable[[], str]) -> Iterator[F
             yield ForeignCheck(tool, name, value, where)
 
 
-def as_graders(checks: Sequence[ForeignCheck]) -> list[Any]:
+def as_graders(checks: Sequence[ForeignCheck], row: Mapping[str, Any] | None = None, expected: Any = None) -> list[Any]:
     """The YAML spellings of the graders that make one case's checks.
 
     Args:

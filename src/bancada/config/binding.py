@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bancada.config.spec import EvalSpec
-from bancada.graders import exact
 from bancada.graders.suite import GraderSuite
 from bancada.systems.base import System
 from bancada.systems.function import Function
@@ -28,7 +27,7 @@ def bind(spec: EvalSpec, model: str | None = None) -> Bound:
         system = spec.system if isinstance(spec.system, System) else Function(spec.system, origin.file)
         switched = system.on_model(model) if model else None
         system = (switched or system).bound(origin.folder)
-        suite = GraderSuite([exact()] if spec.graders is None else spec.graders, origin.folder)
+        suite = GraderSuite(spec.graders, origin.folder, gate=spec.gate, judge_model=spec.judge_model)
     return Bound(system, suite, took_model=switched is not None)
 
 

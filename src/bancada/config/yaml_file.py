@@ -13,7 +13,7 @@ from bancada.config.imports import import_system
 from bancada.config.spec import EvalSpec, Origin
 from bancada.errors import InputError, did_you_mean
 from bancada.files import display_path
-from bancada.graders.spec import from_spec
+from bancada.graders.spec import graders_from_spec
 from bancada.records.gate import Gate
 
 SYSTEMS = ("prompt", "http", "command", "recorded")
@@ -91,7 +91,7 @@ def _gate(node: Node) -> Any:
 
 
 def _graders(node: Node) -> Any:
-    return [from_spec(spec) for spec in (node.value if isinstance(node.value, list) else [node.value])]
+    return graders_from_spec(node.value)
 
 
 def _system(node: Node) -> Any:

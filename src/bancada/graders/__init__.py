@@ -22,13 +22,15 @@ if TYPE_CHECKING:
     from bancada.graders.builtin.no_invented_numbers import no_invented_numbers
     from bancada.graders.builtin.no_personal_data import no_personal_data
     from bancada.graders.builtin.number import number
+    from bancada.graders.builtin.only import only
     from bancada.graders.builtin.schema import schema
     from bancada.graders.builtin.sql import sql
     from bancada.graders.builtin.tools_called import tools_called
 
 __all__ = [
     "at_least", "cites", "contains", "date", "exact", "excludes", "fields", "judge", "label", "matches", "max_cost",
-    "max_seconds", "max_words", "no_invented_numbers", "no_personal_data", "number", "schema", "sql", "tools_called",
+    "max_seconds", "max_words", "no_invented_numbers", "no_personal_data", "number", "only", "schema", "sql",
+    "tools_called",
 ]  # fmt: skip
 
 # Each is imported on first use, from the file of its name in builtin/.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import html
 import re
 import unicodedata
@@ -28,6 +29,9 @@ _ESCAPE = re.compile(r"\\(?=[$%.()#!+-])")
 _ENTITY = re.compile(r"&#?\w{2,8};")
 # Between two digits, an asterisk multiplies or hides some. Inside a word, an underscore is part of a name.
 _EMPHASIS = re.compile(r"(?<![0-9*])\*+|(?<!\*)\*+(?![0-9*])|(?<!\w)_+|(?<!_)_+(?!\w)")
+_PRINTED_TEXT = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+# A list, a tuple or a set of texts as Python prints it. NumPy leaves the commas out.
+_PRINTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_PRINTED_TEXT})\s*(?:,\s*)?)+[\])}}]")
 
 
 def leaves(data: Any) -> Iterator[Any]:
@@ -49,6 +53,28 @@ def decoded(output: Any) -> Any:
     # With words around a fence, those would be lost.
     whole = text.startswith("```") and text.endswith("```") if "```" in text else text.startswith(("{", "["))
     return structured(output) if whole else output
+
+
+def list_in(cell: Any) -> list[Any] | None:
+    """The list that a cell holds, also as JSON text or as pandas saves one: `['senha', 'token']`."""
+    if isinstance(cell, list | tuple | set | frozenset):
+        return list(to_jsonable(cell))
+    if not isinstance(cell, str):
+        return None
+    if isinstance(data := decoded(cell), list):
+        return data
+    if _PRINTED_LIST.fullmatch(cell.strip()):
+        import ast
+
+        with contextlib.suppress(SyntaxError, ValueError):
+            return [ast.literal_eval(item) for item in re.findall(_PRINTED_TEXT, cell)]
+    return None
+
+
+def items_in(cell: Any) -> list[Any]:
+    """The items of a cell that holds a list, or else the cell alone."""
+    items = list_in(cell)
+    return [cell] if items is None else items
 
 
 def as_seen(text: str) -> str:
@@ -102,7 +128,7 @@ class WithTexts(Grader):
         if self.needs_expected:
             case = replace(case, extra={**case.extra, "expected": case.expected})
         text = template.render(case)
-        if template.variables and isinstance(items := decoded(text), list):
+        if template.variables and (items := list_in(text)) is not None:
             # The cell "[1]" is more likely a citation than a list.
             listed = any(isinstance(case.extra.get(name), list | tuple) for name in template.variables)
             if listed or all(isinstance(item, str) for item in items):

@@ -38,6 +38,12 @@ class GradeRecord(Struct, frozen=True, omit_defaults=True):
     said: Message | None = None
     # The places, among the trial's steps, of those that the grader objects to.
     steps: tuple[int, ...] = ()
+    # For a grader that needs calls or tool calls: whether this trial showed them, if only that there were none.
+    saw_calls: bool | None = None
+    # The digests of the judges that a user's own grader called.
+    judges: tuple[Safe, ...] = ()
+    # Of a partial grader whose grade a regrade may keep: what it was for this case, as in `GraderSuite.guards`.
+    guard: Safe | None = None
 
 
 class GraderInfo(Struct, frozen=True, omit_defaults=True):
@@ -47,3 +53,9 @@ class GraderInfo(Struct, frozen=True, omit_defaults=True):
     digest: Safe
     text: str
     judge: bool = False
+    # It applies only to some cases. The trials of the others have no grade by its name.
+    partial: bool = False
+    # It stands for all that cases bring under this name. Their own digests are in the cases' guards.
+    of_cases: bool = False
+    # Rises when a release corrects a built-in grader, which keeps its digest.
+    revision: int = 0

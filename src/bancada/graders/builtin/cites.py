@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from bancada.graders.base import Grader, Sample, built_in
+from bancada.graders.context import texts_seen
 from bancada.graders.reading.picking import compiled
 from bancada.graders.texts import prose
 from bancada.graders.wording import brief, some
@@ -37,7 +38,7 @@ class Cites(Grader):
         citations = list(self._citations(text))
         if not citations:
             return Grade(False, reason="no citation" + ("" if self.pattern else ", such as [1] or a URL"))
-        context = [prose(text) for text in sample.texts_seen()]
+        context = [prose(text) for text in texts_seen(sample)]
         if not context and sample.context is None:
             return Grade(True, reason="there is no context to check the citations against")
         citations += [] if self.pattern else _numbers(_OTHER_MARKS, text)

@@ -11,7 +11,8 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from bancada.errors import InputError, Unscored, did_you_mean
-from bancada.graders.base import Detailed, Grader, Sample, as_part, built_in, require
+from bancada.graders.base import Detailed, Grader, Sample, built_in, require
+from bancada.graders.function import as_part
 from bancada.graders.builtin.exact import exact
 from bancada.graders.comparing import Comparing
 from bancada.graders.reading.picking import Absent, Picker, is_scalar, member, parsed, structured
@@ -53,6 +54,8 @@ class Fields(Grader):
             else:
                 self.parts[key] = part
         self.blocking = any(part.blocking for part in self.parts.values())
+        self.revision = sum(part.revision for part in self.parts.values())
+        self.needs_state = any(part.needs_state for part in self.parts.values())
         self.variables = frozenset(name for part in self.parts.values() for name in part.variables)
         self._keys = {key for path in self.parts for key in path.split(".")}
         self._spelling = {_loosely(key): key for key in sorted(self._keys)}
@@ -78,6 +81,10 @@ class Fields(Grader):
             return dict(zip(names if len(set(names)) == len(data) else data, map(respelt, data.values()), strict=True))
 
         return respelt(to_jsonable(structured(case.expected)))
+
+    def field_names(self, case: Case) -> set[str]:
+        expected = self._expected(case)
+        return {path for path, *_ in self._leaves(expected, expected, "", "") if path}
 
     def check(self, case: Case) -> None:
         expected = self._expected(case)

@@ -7,7 +7,7 @@ import copy
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +15,8 @@ from msgspec.structs import replace
 
 from bancada.errors import Crashed, Halt, InputError, Unscored
 from bancada.files import display_path
-from bancada.graders.base import Grader, Sample, built_in, require
+from bancada.graders.base import Grader, Sample, built_in, require, require_bools
+from bancada.graders.function import note_judge
 from bancada.graders.identity import as_source
 from bancada.graders.wording import brief
 from bancada.models.request import Request
@@ -57,20 +58,29 @@ _LOOKS_LIKE_A_PATH = re.compile(r"\S+\.(?:md|txt|rst|j2)", re.I)
 def judge(
     rubric: str | os.PathLike[str],
     *,
-    model: str | Sequence[str],
+    model: str | Sequence[str] | None = None,
+    always: bool = False,
     base_url: str | None = None,
     max_tokens: int = 1024,
     params: dict[str, Any] | None = None,
 ) -> Grader:
-    """Ask a model whether the output meets the rubric, which is text or a `Path`. Several models vote.
+    """Ask a model whether the output meets the rubric. Measure it with `bancada calibrate`.
 
-    It runs last, and only when every other grader passed. Measure it with `bancada calibrate`.
+    Args:
+        rubric: What an output must do to pass, as text or the `Path` of a file. It may use a case's columns.
+        model: `provider/name`, or several, which vote. The default is the eval's `judge_model`.
+        always: Ask even when a rule has failed. A floor on this judge does the same.
+        base_url: The address of another server that speaks the provider's API.
+        max_tokens: The longest reply.
+        params: More fields for the request, such as `temperature`.
     """
     models = list(model) if isinstance(model, list | tuple) else [model]
     require(
-        bool(models) and all(isinstance(name, str) for name in models),
+        model is None or (bool(models) and all(isinstance(name, str) for name in models)),
         f'judge: model is a name such as "anthropic/claude-haiku-4-5", or a list of names, not {model!r}.',
     )
+    require(model is not None or base_url is None, "judge: base_url needs a model beside it.")
+    require_bools("judge", always=always)
     require(isinstance(rubric, str | os.PathLike), f"judge: the rubric is text or a Path, not {brief(rubric)}.")
     require(
         not (isinstance(rubric, str) and _LOOKS_LIKE_A_PATH.fullmatch(rubric.strip())),
@@ -79,7 +89,9 @@ def judge(
     )
     require(type(max_tokens) is int and max_tokens > 0, f"judge: max_tokens is a whole number, not {max_tokens!r}.")
     require(isinstance(params, dict | None), f"judge: params is a dict for the request, not {params!r}.")
-    return Judge(rubric, [str(name) for name in models], base_url, max_tokens, params or {})
+    grader = Judge(rubric, [name for name in models if name is not None], base_url, max_tokens, params or {})
+    grader.always = always
+    return grader
 
 
 class Judge(Grader):
@@ -104,11 +116,20 @@ class Judge(Grader):
         self.model_calls = len(names)
         self.models: list[Model] = []
 
+    def with_judge_model(self, model: Callable[[], Model]) -> Self:
+        if self.names:
+            return self
+        ready = copy.copy(self)
+        ready.models = [model()]
+        ready.names, ready.model_calls = [ready.models[0].name], 1
+        return ready
+
     def bound(self, folder: Path) -> Self:
         from bancada.models.model import open_model
 
-        if self.models:
+        if hasattr(self, "rubric"):
             return self
+        require(bool(self.names), "judge: outside an eval's graders it needs a model, as in judge(rubric, model=...).")
         ready = copy.copy(self)
         if isinstance(self.source, str):
             text, name = self.source, "The judge's rubric"
@@ -120,7 +141,7 @@ class Judge(Grader):
         ready.variables = ready.rubric.variables
         for variable in ready.variables & {"output", "expected", "context"}:
             raise InputError(f"{name}: remove {{{{ {variable} }}}}. The judge is given it anyway, marked as data.")
-        ready.models = [open_model(model, base_url=self.base_url, folder=folder) for model in self.names]
+        ready.models = self.models or [open_model(model, base_url=self.base_url, folder=folder) for model in self.names]
         return ready
 
     def identity(self) -> Any:
@@ -130,6 +151,8 @@ class Judge(Grader):
 
     def __repr__(self) -> str:
         rubric = brief(self.source, 40) if isinstance(self.source, str) else Path(self.source)
+        if not self.names:
+            return f"judge({as_source(rubric)})"
         return f"judge({as_source(rubric)}, model={as_source(self.names if self.names[1:] else self.names[0])})"
 
     def check(self, case: Case) -> None:
@@ -144,6 +167,8 @@ class Judge(Grader):
         import asyncio
         import concurrent.futures
         import contextvars
+
+        note_judge(self)
 
         async def once() -> Grade:
             try:

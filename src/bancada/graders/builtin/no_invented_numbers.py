@@ -9,6 +9,7 @@ from typing import Any
 
 from bancada.errors import InputError
 from bancada.graders.base import Grader, Sample, built_in, is_number, require
+from bancada.graders.context import texts_seen
 from bancada.graders.reading.amounts import CURRENCY, Amount, amounts
 from bancada.graders.reading.picking import structured
 from bancada.graders.texts import WithTexts, as_seen, decoded, folded, no_answer
@@ -100,7 +101,7 @@ def _shown(sample: Sample) -> Iterator[str]:
         return
     drafts: list[str] = []
     for call in sample.calls:
-        for text in Sample(sample.case, None, calls=[call]).texts_seen():
+        for text in texts_seen(Sample(sample.case, None, calls=[call])):
             for draft in drafts:
                 text = text.replace(draft, "")
             yield text
