@@ -28,5 +28,3 @@ def _texts(content: Any) -> list[str]:
     if isinstance(content, dict):
         return [text for key in ("text", "content", "output") for text in _texts(content.get(key))]
     return [] if content is None else [as_text(content)]
-
-

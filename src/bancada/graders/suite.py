@@ -167,7 +167,9 @@ class GraderSuite:
         if not case.graders and not self._only:
             return self.graders
         conditions = self._conditions
-        graders = {name: each for name, each in self.graders.items() if name not in conditions or conditions[name](case)}
+        graders = {
+            name: each for name, each in self.graders.items() if name not in conditions or conditions[name](case)
+        }
         graders.update(self._own.of(case))
         return graders
 
@@ -184,7 +186,9 @@ class GraderSuite:
 
     def variables_of(self, digests: Collection[str]) -> frozenset[str]:
         """The columns that cases' hashes would take in if the eval had only the graders with these digests."""
-        shared = [each for name, each in self.graders.items() if name not in self._only and self._digests[name] in digests]
+        shared = [
+            each for name, each in self.graders.items() if name not in self._only and self._digests[name] in digests
+        ]
         return frozenset(name for grader in shared for name in grader.variables)
 
     def guards(self, case: Case) -> tuple[str, ...]:

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from bancada.errors import InputError, Unscored, did_you_mean
 from bancada.graders.base import Detailed, Grader, Sample, built_in, require
-from bancada.graders.function import as_part
 from bancada.graders.builtin.exact import exact
 from bancada.graders.comparing import Comparing
+from bancada.graders.function import as_part
 from bancada.graders.reading.picking import Absent, Picker, is_scalar, member, parsed, structured
 from bancada.graders.texts import folded
 from bancada.graders.wording import brief, differs, some

@@ -89,7 +89,7 @@ def judge(
     )
     require(type(max_tokens) is int and max_tokens > 0, f"judge: max_tokens is a whole number, not {max_tokens!r}.")
     require(isinstance(params, dict | None), f"judge: params is a dict for the request, not {params!r}.")
-    grader = Judge(rubric, [name for name in models if name is not None], base_url, max_tokens, params or {})
+    grader = Judge(rubric, [str(name) for name in models if name is not None], base_url, max_tokens, params or {})
     grader.always = always
     return grader
 

@@ -69,7 +69,9 @@ class Only(Wrapper):
                 raise InputError(f'{self!r}: no case has a value under "{column}".{did_you_mean(column, known)}')
             for key, text in wanted.items():
                 if key not in found:
-                    raise InputError(f'{self!r}: no case has "{text}" as its {column}.{did_you_mean(text, found.values())}')
+                    raise InputError(
+                        f'{self!r}: no case has "{text}" as its {column}.{did_you_mean(text, found.values())}'
+                    )
         require(any(map(self.applies, cases)), f"{self!r}: no case has all of those values, so it checks nothing.")
 
 
