@@ -13,9 +13,10 @@ from msgspec.structs import replace
 
 from bancada.models.apis import Api, Json
 from bancada.models.apis.common import split_system, text_of
+from bancada.models.chat_view import ChatMessage, read_reply, tool_uses
 from bancada.models.faults import Fault, model_fault
 from bancada.privacy.secrets import HIDDEN, safe_url
-from bancada.records.calls import Call, Usage
+from bancada.records.calls import Call, Stop, ToolCall, ToolResult, Usage
 
 _NOT_PARAMS = {
     *("model", "messages", "input", "system", "instructions", "tools", "stream", "stream_options"),
@@ -55,7 +56,9 @@ def answered(api: Api, call: Call, content: bytes, *, whole: bool = True) -> tup
     try:
         reply = api.assemble(_events(content)) if streamed else msgspec.json.decode(content)
         # A server's reply can have any shape, and the store reads back only what fits the record.
-        fields = api.read(reply) | {"answered_by": reply.get("model")}
+        fields = {"answered_by": reply.get("model")} | api.read(reply)
+        if call.generates:
+            fields |= tool_fields(read_reply(reply), fields["stop"])
         msgspec.convert(msgspec.to_builtins(fields) | {"provider": "", "model": ""}, Call)
     except (ValueError, LookupError, TypeError, AttributeError):
         fields = None
@@ -71,6 +74,25 @@ def answered(api: Api, call: Call, content: bytes, *, whole: bool = True) -> tup
     if streamed and call.stop_reason is None:
         return call, Fault("provider", "The stream ended before the reply did.")
     return call, None
+
+
+def tool_fields(messages: list[ChatMessage], stop: Stop | None) -> Json:
+    """The fields of a `Call` for the tools that a reply asks for, and for those that the provider ran itself."""
+    uses = tool_uses(messages)
+    if not uses:
+        return {}
+    # Some providers say only that the reply is complete, as all do after a forced tool choice.
+    wants_tool = stop == "complete" and not all(use.answered for use in uses)
+    return {
+        "tool_calls": [ToolCall(use.name, use.arguments) for use in uses],
+        "tool_ids": [use.id for use in uses] if any(use.id for use in uses) else [],
+        "tool_results": [
+            ToolResult(position, _without_files(use.output), use.error)
+            for position, use in enumerate(uses)
+            if use.answered
+        ],
+        "stop": "tool" if wants_tool else stop,
+    }
 
 
 def failed(call: Call, fault: Fault) -> Call:
