@@ -5,10 +5,12 @@ from __future__ import annotations
 import functools
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from bancada.cases import limits
 from bancada.errors import InputError, did_you_mean
+from bancada.values import as_text
 
 PLAIN = {
     "input": ("input", "inputs", "entrada"),
@@ -27,15 +29,44 @@ LOOSE = {
     "input": ("question", "pergunta", "message", "mensagem", "text", "texto", "prompt"),
     "expected": ("answer", "resposta", "label", "rotulo"),
 }
+# These can only mean the right answer, so they beat a loose name.
+_TRUTH = (
+    *("ground_truth", "ground_truths", "truth", "gold_answer", "golden_answer", "gold_label", "true_label"),
+    *("correct_answer", "resposta_correta", "resposta_certa", "reference_answer", "reference_response"),
+    *("reference_output", "expected_response", "expected_result", "expected_label", *PLAIN["expected"]),
+)
+# Either the right answer, or where it was taken from.
+_REFERENCE = ("reference", "referencia")
+# Other tools' and help desks' names, best first. They take a role that no name above has taken, and only their
+# letters and digits count: `referenceResponse`, `critical?`.
+LATER = {
+    "input": (
+        *("user_input", "user_message", "user_query", "query", "utterance", "instruction", "instrucao", "consulta"),
+        *("descricao", "description"),
+    ),
+    "expected": (*_TRUTH, *_REFERENCE),
+    "category": ("categories", "categorias"),
+    "critical": (*PLAIN["critical"], "critica", "criticos", "criticas", "is_critical", "e_critico", "caso_critico"),
+}
 WITH_FIELDS = ("input", "expected")
+# A list under one of these holds the accepted answers.
+ACCEPTED_ANSWERS = ("ideal", "ground_truths")
 
 # Columns that Bancada writes. A row with the first and no expected value stays outside the run.
 NEEDS_LABEL = "needs_label"
 SUGGESTION = "suggestion"
+SUGGESTED_CATEGORY = "suggested_category"
 INCIDENT = "incident"
 INCIDENT_DATE = "incident_date"
 # The expected fields of this row that someone chose to keep as they are, separated by commas.
 UNMASKED = "unmasked"
+# The row's expected list holds the accepted answers.
+ANY_OF = "any_of"
+# The row's input is empty on purpose.
+EMPTY_INPUT = "empty_input"
+
+_YES = {"true", "yes", "y", "sim", "s", "x", "1", "1.0", "verdadeiro", "v", "critical", "critico", "critica"}
+_NO = {"false", "no", "n", "nao", "0", "0.0", "falso", "f", "", "_"}
 
 Overrides = Mapping[str, str | None]
 # A row's cells by header.
@@ -50,25 +81,66 @@ def header_key(header: str) -> str:
     return re.sub(r"[\s_-]+", "_", bare.strip())
 
 
-def check_overrides(columns: Overrides) -> None:
-    for role, column in columns.items():
-        name, dot, _ = str(role).partition(".")
-        if name not in (WITH_FIELDS if dot else PLAIN):
-            raise InputError(f'columns: "{role}" is not a role.{did_you_mean(name, PLAIN)}')
+@functools.lru_cache(maxsize=4096)
+def _letters(header: str) -> str:
+    return re.sub(r"[\W_]", "", header_key(header))
+
+
+_ROLE_OF = {name: role for table in (PLAIN, LOOSE) for role, names in table.items() for name in names}
+_LATER_ROLE_OF = {_letters(name): role for role, names in LATER.items() for name in names}
+
+
+def role_of(header: str) -> str | None:
+    """The role that a column could take by its own name."""
+    outer = header.partition(".")[0]
+    return _ROLE_OF.get(header_key(outer)) or _LATER_ROLE_OF.get(_letters(outer))
+
+
+def yes_or_no(cell: Any) -> bool | None:
+    """What a cell says, or None if it is neither."""
+    if cell is None or isinstance(cell, bool):
+        return bool(cell)
+    word = header_key(as_text(cell)[:40]).rstrip(".")
+    if word in _YES or word in _NO:
+        return word in _YES
+    return None
+
+
+def checked_overrides(columns: Overrides) -> dict[str, str | None]:
+    """The same choices under the roles' own names: `entrada=...` is `input=...`."""
+    checked = {}
+    for target, column in columns.items():
+        name, dot, field = str(target).partition(".")
+        role = _ROLE_OF.get(header_key(name))
+        if role is None or (dot and role not in WITH_FIELDS):
+            raise InputError(f'columns: "{target}" is not a role.{did_you_mean(name, PLAIN)}')
         if not isinstance(column, str | None):
-            raise InputError(f'columns: give "{role}" the name of a column, or None, not {column!r}.')
+            raise InputError(f'columns: give "{target}" the name of a column, or None, not {column!r}.')
+        checked[role + dot + field] = column
+    return checked
 
 
-def roles_named(cells: Iterable[str], columns: Overrides) -> set[str]:
-    """The roles that these cells would take if they were the header row."""
-    names = {name: role for table in (PLAIN, LOOSE) for role in table if role not in columns for name in table[role]}
+def roles_named(cells: Iterable[str], columns: Overrides, *, later: bool = False) -> set[str]:
+    """The roles that these cells would take if they were the header row.
+
+    Args:
+        cells: The row.
+        columns: The roles that the user chose.
+        later: Whether the names in `LATER` count. A title such as "Descrição" must not beat a real header.
+    """
+    names = {name: role for name, role in _ROLE_OF.items() if role not in columns}
     names |= {header_key(column): role.partition(".")[0] for role, column in columns.items() if column}
     found = set()
     for cell in cells:
-        if len(cell) <= 500:
-            key = header_key(cell.removesuffix(":json"))
-            if role := names.get(key) or names.get(key.partition(".")[0]):
-                found.add(role)
+        if len(cell) > 500:
+            continue
+        header = cell.removesuffix(":json")
+        key = header_key(header)
+        role = names.get(key) or names.get(key.partition(".")[0])
+        if role is None and later and role_of(header) not in columns:
+            role = role_of(header)
+        if role is not None:
+            found.add(role)
     return found
 
 
@@ -80,27 +152,58 @@ class Use(NamedTuple):
     inside: tuple[str, ...] = ()
 
 
+# The headers that share one name, each with the field that it adds to the name.
+_Matches = list[tuple[str, tuple[str, ...]]]
+
+
 class Roles:
-    """The roles of one file's columns. Its errors name no place: the caller knows it."""
+    """The roles of one file's columns. Its errors name no place: the caller knows it.
+
+    Args:
+        headers: The columns.
+        columns: The roles that the user chose.
+        reserved: Columns that take no role.
+        variables: Columns that a template reads.
+        rows: Some or all of the rows. Their cells show whether `crítica` is a mark or a review.
+    """
 
     def __init__(
-        self, headers: Iterable[str], columns: Overrides | None = None, reserved: Collection[str] = ()
+        self,
+        headers: Iterable[str],
+        columns: Overrides | None = None,
+        reserved: Collection[str] = (),
+        *,
+        variables: Collection[str] = (),
+        rows: Sequence[Row] = (),
     ) -> None:
         self.headers = list(headers)
         self.reserved = {header_key(name): name for name in reserved}
+        self.variables = variables
         self.uses: dict[str, list[Use]] = {}
         # The header that holds each role or, for `expected.total`, its first part.
         self.names: dict[str, str] = {}
         self.loose: set[str] = set()
+        # The headers that took a role by a name in `LATER`.
+        self.later: set[str] = set()
         self._columns = columns or {}
+        for name in (*self.headers, *self._columns):
+            if name.count(".") >= limits.DEPTH and role_of(name):
+                raise InputError(f'in the column "{name[:40]}…", {limits.TOO_DEEP}')
         for role, column in self._columns.items():
             if column:
                 self._override(role, column)
         stated = {role.partition(".")[0] for role in self._columns}
-        free = [h for h in self.headers if self.is_extra(h)]
-        for role in PLAIN:
-            if role not in stated:
-                self._find(role, free)
+        unstated = [role for role in PLAIN if role not in stated]
+        for role in unstated:
+            self._find(role)
+        if "input" in unstated:
+            self._find_later_input()
+        if "expected" in unstated:
+            self._find_later_expected()
+            self._refuse_misspelt_label()
+        for role in ("category", "critical"):
+            if role in unstated and role not in self.names:
+                self._find_later_mark(role, rows)
 
     def shown(self) -> dict[str, str]:
         """Each role with the column or columns that took it."""
@@ -121,16 +224,21 @@ class Roles:
         return header not in self.uses and header_key(header) not in self.reserved
 
     def require_input(self) -> None:
+        """Raise `InputError` unless some column is the input or the file."""
         if not {"input", "file"} & self.shown().keys():
             seen = ", ".join(f'"{header[:40]}"' for header in self.headers[:20])
+            name = "vars.NAME" if "vars" in self.headers else "NAME"
             raise InputError(
                 f'no input column among {seen}. Name one "input" or "entrada", or choose it with '
-                '--column input=NAME (in an eval: CaseFile(..., columns={"input": "NAME"})).'
+                f"{_choice('input', name)}."
             )
+
+    def _free(self) -> list[str]:
+        return [header for header in self.headers if self.is_extra(header)]
 
     def _override(self, target: str, column: str) -> None:
         role, *field = target.split(".")
-        matches = self._matching(self.headers, role, header_key(column))
+        matches = _matching(self.headers, role, header_key(column))
         for header, rest in matches:
             self.uses.setdefault(header, []).append(Use(role, (*field, *rest)))
         if matches:
@@ -145,49 +253,133 @@ class Roles:
         for header in holders:
             self.uses.setdefault(header, []).append(Use(role, tuple(field), tuple(inside)))
 
-    def _find(self, role: str, free: list[str]) -> None:
+    def _take(self, role: str, matches: _Matches) -> None:
+        self.names[role] = matches[0][0].partition(".")[0]
+        for header, field in matches:
+            self.uses[header] = [Use(role, field)]
+
+    def _find(self, role: str) -> None:
+        free = self._free()
         for table in (PLAIN, LOOSE):
-            found = [matches for name in table.get(role, ()) if (matches := self._matching(free, role, name))]
+            found = [matches for name in table.get(role, ()) if (matches := _matching(free, role, name))]
             if len(found) > 1:
-                first, second = found[0][0][0].strip(), found[1][0][0].strip()
-                raise InputError(
-                    f'both "{first}" and "{second}" could be the {role} column. Rename one, or choose with '
-                    f'--column {role}={first} (in an eval: CaseFile(..., columns={{"{role}": "{first}"}})).'
-                )
+                raise _ambiguous(role, found[0][0][0], found[1][0][0])
             if found:
-                for header, field in found[0]:
-                    self.uses[header] = [Use(role, field)]
-                    self.names.setdefault(role, header.partition(".")[0])
+                self._take(role, found[0])
                 if table is LOOSE:
                     self.loose.add(role)
-                if role == "expected":
-                    self._refuse_misspelt(free)
                 return
 
-    def _refuse_misspelt(self, free: list[str]) -> None:
+    def _later_matches(self, role: str, names: Iterable[str]) -> _Matches:
+        """The free columns that have the first of these names that any has."""
+        free = [header for header in self._free() if role_of(header) == role]
+        for name in names:
+            for header in free:
+                outer = header.partition(".")[0]
+                if _letters(outer) == _letters(name) and (matches := _matching(free, role, header_key(outer))):
+                    return matches
+        return []
+
+    def _take_later(self, role: str, matches: _Matches) -> None:
+        if matches:
+            self._take(role, matches)
+            self.later.update(header for header, _ in matches)
+
+    def _find_later_input(self) -> None:
+        # Beside an attachment, or promptfoo's `vars`, a description says what the test is for.
+        if not {"input", "file"} & self.shown().keys() and "vars" not in self.headers:
+            self._take_later("input", self._later_matches("input", LATER["input"]))
+
+    def _find_later_expected(self) -> None:
+        taken = self.names.get("expected")
+        if taken is not None and "expected" not in self.loose:
+            return
+        truth, reference = self._later_matches("expected", _TRUTH), self._later_matches("expected", _REFERENCE)
+        if taken is None:
+            # LangSmith's examples.
+            outputs = _matching(self._free(), "expected", "outputs") if "inputs" in self.names.values() else []
+            matches = truth or reference or outputs
+            # A column that a template reads has its use already, and the cases' hashes hold no expected value.
+            if not self._is_variable(matches):
+                self._take_later("expected", matches)
+        elif truth:
+            self.uses = {header: uses for header, uses in self.uses.items() if uses[0].role != "expected"}
+            self.loose.remove("expected")
+            self._take_later("expected", truth)
+        elif reference and header_key(taken) in ("answer", "resposta") and not self._is_variable(reference):
+            raise _ambiguous("expected", taken, reference[0][0])
+
+    def _is_variable(self, matches: _Matches) -> bool:
+        return any(header_key(header) == header_key(name) for header, _ in matches for name in self.variables)
+
+    def _find_later_mark(self, role: str, rows: Sequence[Row]) -> None:
+        matches = self._later_matches(role, LATER[role])
+        if matches and _could_be(role, matches[0][0], rows):
+            self._take_later(role, matches)
+            return
+        for header in self._free():
+            meant = _misspelling_of(header, PLAIN[role])
+            if meant and _could_be(role, header, rows):
+                raise InputError(
+                    f'"{header.strip()}" looks like a misspelt "{meant}", and would count for nothing. Correct it or, '
+                    f"if it is not one, add {_choice(role, None)}."
+                )
+
+    def _refuse_misspelt_label(self) -> None:
         """As an extra column, `esperdo.data` would go unchecked, and `expeted` would lose to a loose name."""
-        for header in free:
+        if "expected" not in self.names:
+            return
+        for header in self._free():
             outer, dot, _ = header.partition(".")
-            if header not in self.uses and (dot or "expected" in self.loose):
+            if dot or "expected" in self.loose:
                 import difflib
 
                 meant = difflib.get_close_matches(header_key(outer), ("expected", "esperado", "gabarito"), 1, 0.85)
                 if meant and header_key(outer) != meant[0]:
-                    taken = self.names["expected"].strip()
                     raise InputError(
                         f'"{header.strip()}" looks like a misspelt "{meant[0]}", and nothing would check it. Correct '
-                        f"it or, if it is not one, add --column expected={taken} "
-                        f'(in an eval: CaseFile(..., columns={{"expected": "{taken}"}})).'
+                        f"it or, if it is not one, add {_choice('expected', self.names['expected'].strip())}."
                     )
 
-    @staticmethod
-    def _matching(headers: list[str], role: str, key: str) -> list[tuple[str, tuple[str, ...]]]:
-        """The headers that are this name, or this name and a field."""
-        found: list[tuple[str, tuple[str, ...]]] = []
-        for header in headers:
-            outer, *field = header.split(".")
-            if header_key(header) == key:
-                found.append((header, ()))
-            elif role in WITH_FIELDS and field and all(field) and header_key(outer) == key:
-                found.append((header, tuple(part.strip() for part in field)))
-        return found
+
+def _matching(headers: list[str], role: str, key: str) -> _Matches:
+    """The headers that are this name, or this name and a field."""
+    found: _Matches = []
+    for header in headers:
+        outer, *field = header.split(".")
+        if header_key(header) == key:
+            found.append((header, ()))
+        elif role in WITH_FIELDS and field and all(field) and header_key(outer) == key:
+            found.append((header, tuple(part.strip() for part in field)))
+    return found
+
+
+def _could_be(role: str, header: str, rows: Sequence[Row]) -> bool:
+    """Whether the column's cells suit the role. Reviews are no marks, and lists of tags are no categories."""
+    cells = [row[header] for row in rows if row.get(header) not in (None, "")]
+    if role == "critical":
+        return not cells or 2 * sum(yes_or_no(cell) is not None for cell in cells) >= len(cells)
+    return not any(as_text(cell).startswith(("[", "{")) for cell in cells)
+
+
+def _misspelling_of(header: str, names: Sequence[str]) -> str | None:
+    """The name that is one slip of the keyboard away. `categoria2` is another column."""
+    word = _letters(header)
+    if not word.isalpha() or not any(word[:1] == name[0] or word[:3] == name[1:4] for name in names):
+        return None
+    from rapidfuzz.distance import OSA
+
+    return next((name for name in names if OSA.distance(word, name) <= 1), None)
+
+
+def _choice(role: str, column: str | None) -> str:
+    """How to give a role its column, or none, on a command and in an eval."""
+    in_python = "None" if column is None else f'"{column}"'
+    return f'--column {role}={column or ""} (in an eval: CaseFile(..., columns={{"{role}": {in_python}}}))'
+
+
+def _ambiguous(role: str, first: str, second: str) -> InputError:
+    return InputError(
+        f'both "{first.strip()}" and "{second.strip()}" could be the {role} column. Rename one, or choose with '
+        f"{_choice(role, first.strip())}."
+    )

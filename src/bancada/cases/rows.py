@@ -2,30 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bancada.cases.columns import NEEDS_LABEL, UNMASKED, Roles, Use, header_key
+from bancada.cases.columns import (
+    ACCEPTED_ANSWERS,
+    ANY_OF,
+    EMPTY_INPUT,
+    NEEDS_LABEL,
+    UNMASKED,
+    Roles,
+    Use,
+    header_key,
+    yes_or_no,
+)
 from bancada.cases.columns import Row as Row
 from bancada.errors import InputError
 from bancada.files import display_path, project_root
 from bancada.records.cases import Case
 from bancada.values import as_text
 
-_YES = {"true", "yes", "y", "sim", "s", "x", "1", "1.0", "verdadeiro", "v", "critical", "critico"}
-_NO = {"false", "no", "n", "nao", "0", "0.0", "falso", "f", "", "_"}
+
+def is_yes(cell: Any, column: str) -> bool:
+    """Whether a cell says yes. Anything but a yes or a no is an `InputError` that names the column."""
+    answer = yes_or_no(cell)
+    if answer is None:
+        raise InputError(f'"{as_text(cell)[:40]}" under "{column}" is neither yes nor no. Write true, sim, or nothing.')
+    return answer
 
 
-def is_yes(value: Any, column: str) -> bool:
-    if value is None or isinstance(value, bool):
-        return bool(value)
-    word = header_key(as_text(value)[:40]).rstrip(".")
-    if word not in _YES and word not in _NO:
-        raise InputError(
-            f'"{as_text(value)[:40]}" under "{column}" is neither yes nor no. Write true, sim, or nothing.'
-        )
-    return word in _YES
+def is_blank(value: Any) -> bool:
+    """Whether a value is missing, or a text of nothing but spaces."""
+    return value is None or (type(value) is str and not value.strip())
 
 
 def attachments(folder: Path, project: Path, *, must_exist: bool = True) -> Callable[[str], Path]:
@@ -36,7 +46,7 @@ def attachments(folder: Path, project: Path, *, must_exist: bool = True) -> Call
 
     def locate(name: str) -> Path:
         try:
-            path = (folder / name.replace("\\", "/")).resolve()
+            path = _as_stored(folder, name.replace("\\", "/")).resolve()
             exists = path.is_file()
         except (OSError, ValueError, RuntimeError):
             raise InputError(f'"{name[:80]}" is not a file name. {remedy}') from None
@@ -49,22 +59,49 @@ def attachments(folder: Path, project: Path, *, must_exist: bool = True) -> Call
     return locate
 
 
-class RowReader:
-    """Makes cases of one file's rows. Its errors name no place: the caller knows it."""
+def _as_stored(folder: Path, name: str) -> Path:
+    """macOS may store "ç" as two characters and finds the file by either spelling. Other systems find only one."""
+    if name.isascii() or (folder / name).exists():
+        return folder / name
+    path = folder
+    for part in Path(name).parts:
+        spellings = (path / unicodedata.normalize(form, part) for form in ("NFC", "NFD"))
+        path = next((spelling for spelling in spellings if spelling.exists()), path / part)
+    return path
 
-    def __init__(self, roles: Roles, locate: Callable[[str], Path], variables: Collection[str] = ()) -> None:
+
+class RowReader:
+    """Makes cases of one file's rows. Its errors name no place: the caller knows it.
+
+    Args:
+        roles: The roles of the columns.
+        locate: Gives the path for a `file` cell.
+        later_as_extras: Whether a column that took its role by a later name stays an extra too, as graders may
+            read it there.
+    """
+
+    def __init__(self, roles: Roles, locate: Callable[[str], Path], *, later_as_extras: bool = False) -> None:
         self._roles = roles
         self._locate = locate
-        spelling = {header_key(name): name for name in (*variables, NEEDS_LABEL)} | roles.reserved
+        self._spelling = {header_key(name): name for name in (*roles.variables, NEEDS_LABEL, EMPTY_INPUT)}
+        self._spelling |= roles.reserved
         self._whole: dict[str, str] = {}
         self._extras: dict[str, str] = {}
+        self._lists_answers = header_key(roles.names.get("expected", "")) in ACCEPTED_ANSWERS
         for header in roles.headers:
             uses, key = roles.uses.get(header, []), header_key(header)
-            if not uses or key in roles.reserved:
-                exact = header in variables or header in roles.reserved.values()
-                self._extras[header] = header if exact else spelling.get(key, header.strip())
+            stays = later_as_extras and header in roles.later and (uses[0].role != "input" or key in self._spelling)
+            if not uses or stays or key in roles.reserved:
+                self.add_extra(header)
             elif uses == [Use(uses[0].role)]:
                 self._whole[header] = uses[0].role
+
+    def add_extra(self, header: str) -> None:
+        """Read this column as an extra from now on."""
+        if header in self._roles.variables or header in self._roles.reserved.values():
+            self._extras[header] = header
+        else:
+            self._extras[header] = self._spelling.get(header_key(header), header.strip())
 
     def parts(self, row: Row) -> tuple[dict[str, Any], dict[str, Any]]:
         """The row's value for each role that it fills, and its extras."""
@@ -84,8 +121,7 @@ class RowReader:
         if "id" in values:
             values["id"] = _name(values["id"]) or ""
         if "category" in values:
-            name = values["category"]
-            values["category"] = name.strip() or None if type(name) is str else _name(name)
+            values["category"] = _name(values["category"])
         if "critical" in values:
             values["critical"] = is_yes(values["critical"], self._roles.names.get("critical", "critical"))
         if "graders" in values:
@@ -99,23 +135,43 @@ class RowReader:
             and values.get("expected") in (None, "")
         ):
             extra[NEEDS_LABEL] = True
+        if EMPTY_INPUT in extra and is_yes(extra.pop(EMPTY_INPUT), EMPTY_INPUT):
+            values.setdefault("input", "")
+        if self._lists_answers and _is_list_of_answers(values.get("expected")):
+            extra.setdefault(ANY_OF, True)
+        if ANY_OF in extra and yes_or_no(extra[ANY_OF]):
+            extra[ANY_OF] = True
         return values, extra
 
     def case(self, row: Row) -> Case:
+        """The row's case, still without a derived id."""
         values, extra = self.parts(row)
         if "input" not in values and not values.get("file"):
-            column = self._roles.names.get("input") or self._roles.names.get("file", "input")
-            raise InputError(f'nothing under "{column.strip()}". Fill it in, or delete the row.')
+            raise no_input(self._roles)
         return Case(**values, extra=extra)
 
 
+def no_input(roles: Roles) -> InputError:
+    """The error for a row whose input is empty."""
+    column = roles.names.get("input") or roles.names.get("file", "input")
+    return InputError(
+        f'nothing under "{column.strip()}". Fill it in, or delete the row. To test an empty input, set '
+        f'"{EMPTY_INPUT}" to true in this row.'
+    )
+
+
 def is_waiting(case: Case) -> bool:
+    """Whether the case stays outside the run until someone labels it."""
     return NEEDS_LABEL in case.extra and case.expected in (None, "")
 
 
 def kept_fields(row: Row) -> list[str]:
     """The expected fields that `cases add --keep` left unmasked in this row."""
     return [name.strip() for name in str(row.get(UNMASKED) or "").split(",") if name.strip()]
+
+
+def _is_list_of_answers(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and not any(isinstance(item, dict | list) for item in value)
 
 
 def _spellings(cell: Any) -> list[Any]:

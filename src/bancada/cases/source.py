@@ -6,6 +6,7 @@ import contextlib
 import functools
 import gc
 import os
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
@@ -14,11 +15,11 @@ from typing import Any
 from msgspec.structs import force_setattr, replace
 
 from bancada.cases.categories import unify
-from bancada.cases.columns import NEEDS_LABEL, Roles, check_overrides, header_key
+from bancada.cases.columns import EMPTY_INPUT, NEEDS_LABEL, Roles, checked_overrides, header_key, yes_or_no
 from bancada.cases.foreign_checks import as_graders, checks_in, tool_of
 from bancada.cases.formats import Document, open_document
 from bancada.cases.ids import fill_ids
-from bancada.cases.rows import Row, RowReader, attachments, is_waiting
+from bancada.cases.rows import Row, RowReader, attachments, is_blank, is_waiting, no_input
 from bancada.errors import InputError
 from bancada.files import display_path
 from bancada.records.cases import Case
@@ -29,8 +30,11 @@ from bancada.values import as_text, to_jsonable
 class CaseFile:
     """A case file with what Bancada cannot tell by itself.
 
-    `columns` gives roles to columns, as in `{"input": "texto do chamado"}`, and None frees a role.
-    `sheet` is the name of a workbook's sheet, or its number from 1.
+    Args:
+        path: The file, from the eval file's folder.
+        columns: Gives roles to columns, as in `{"input": "texto do chamado"}`. None frees a role.
+        encoding: Its encoding, if not UTF-8, UTF-16 or cp1252.
+        sheet: The name of a workbook's sheet, or its number from 1.
     """
 
     path: str | os.PathLike[str]
@@ -44,7 +48,8 @@ class CaseFile:
             raise InputError(f"CaseFile needs the path of a file, not {self.path!r}.")
         if not isinstance(self.columns, Mapping | None):
             raise InputError('columns maps roles to columns, as in {"input": "texto do chamado"}.')
-        check_overrides(self.columns or {})
+        if self.columns:
+            object.__setattr__(self, "columns", checked_overrides(self.columns))
 
 
 @dataclass
@@ -59,6 +64,9 @@ class CaseSet:
     path: Path | None = None
     # Imported cases that stay outside the run until someone labels them.
     waiting: int = 0
+    waiting_by_category: dict[str | None, int] = field(default_factory=dict)
+    # The sheet that was read, where the workbook has several.
+    sheet: str | None = None
 
 
 @dataclass
@@ -72,6 +80,7 @@ class Loaded:
     cases: list[Case]
 
     def where(self, position: int) -> str:
+        """The place of the case at a position, as in "cases.csv, line 14"."""
         return self.document.where(self.places[position])
 
 
@@ -79,34 +88,49 @@ Source = str | os.PathLike[str] | CaseFile | Iterable[Any]
 
 
 def as_case_file(source: str | os.PathLike[str] | CaseFile) -> CaseFile:
+    """A path as a `CaseFile` with no settings."""
     return source if isinstance(source, CaseFile) else CaseFile(source)
 
 
 def open_file(file: CaseFile, folder: Path, data: bytes | None = None) -> Document:
+    """The file, whose path starts at `folder`. With `data`, those bytes as if they were stored there."""
     path = Path(os.path.normpath(folder.absolute() / file.path))
     return open_document(path, columns=file.columns or {}, encoding=file.encoding, sheet=file.sheet, data=data)
 
 
 def load_cases(
-    source: Source, folder: Path, *, reserved: Collection[str] = (), variables: Collection[str] = ()
+    source: Source,
+    folder: Path,
+    *,
+    reserved: Collection[str] = (),
+    variables: Collection[str] = (),
+    blank_inputs: bool = False,
 ) -> CaseSet:
-    """Read and check the cases. Relative paths start at `folder`.
+    """Read and check the cases.
 
-    The `reserved` columns take no role, and their empty cells are "". They and the `variables` (what templates use)
-    are found like any header and kept in `Case.extra` under the spelling given here.
+    Args:
+        source: A path, a `CaseFile`, or the cases themselves.
+        folder: Where relative paths start.
+        reserved: Columns that take no role, and whose empty cells are "".
+        variables: Columns that templates read. They and the reserved ones are found like any header, and kept in
+            `Case.extra` under the spelling given here.
+        blank_inputs: Whether a row's input may be an empty text without saying so.
     """
     if not isinstance(source, str | os.PathLike | CaseFile):
-        return _from_objects(source, folder, reserved)
+        return _from_objects(source, folder, reserved, variables)
     loaded = load_file(open_file(as_case_file(source), folder), folder, reserved=reserved, variables=variables)
+    if not blank_inputs:
+        _refuse_blank_inputs(loaded)
     _add_foreign_checks(loaded)
     document, cases, places = loaded.document, loaded.cases, loaded.places
+    waiting: Counter[str | None] = Counter()
     if any(header_key(header) == NEEDS_LABEL for header in loaded.roles.headers):
+        waiting.update(case.category for case in cases if is_waiting(case))
         places = [place for place, case in zip(places, cases, strict=True) if not is_waiting(case)]
         cases = [case for case in cases if not is_waiting(case)]
-    waiting = len(loaded.cases) - len(cases)
     if not cases and waiting:
         raise InputError(
-            f"{document.name}: no cases to run: all {waiting:,} wait for a label. "
+            f"{document.name}: no cases to run: all {waiting.total():,} wait for a label. "
             "Fill in their expected values, in the file or with `bancada view`."
         )
     if not cases:
@@ -114,11 +138,28 @@ def load_cases(
     return CaseSet(
         cases,
         lambda position: document.where(places[position]),
-        loaded.roles.shown(),
-        loaded.roles.headers,
-        document.path,
-        waiting,
+        roles=loaded.roles.shown(),
+        columns=loaded.roles.headers,
+        path=document.path,
+        waiting=waiting.total(),
+        waiting_by_category=dict(waiting),
+        sheet=document.sheet_read(),
     )
+
+
+def _refuse_blank_inputs(loaded: Loaded) -> None:
+    """An export spells an empty cell as "". A table can hold that only under `input:json`, where it is meant."""
+    if loaded.document.is_table:
+        return
+    for position, case in enumerate(loaded.cases):
+        if is_blank(case.input) and case.file is None and not is_waiting(case):
+            marked = any(
+                yes_or_no(cell) for key, cell in loaded.rows[position].items() if header_key(key) == EMPTY_INPUT
+            )
+            # In Alpaca's layout the instruction asks the question, and the input may be empty.
+            instructed = "instruction" in loaded.roles.variables and case.extra.get("instruction")
+            if not marked and not instructed:
+                raise InputError(f"{loaded.where(position)}: {no_input(loaded.roles)}")
 
 
 def _add_foreign_checks(loaded: Loaded) -> None:
@@ -145,7 +186,15 @@ def load_file(
     variables: Collection[str] = (),
     check_files: bool = True,
 ) -> Loaded:
-    """All of a file's rows and cases, which may be none."""
+    """All of a file's rows and cases, which may be none.
+
+    Args:
+        document: The file.
+        project: A folder in the project that attachments must stay in.
+        reserved: As for `load_cases`.
+        variables: As for `load_cases`.
+        check_files: Whether a missing attachment is an error.
+    """
     places, rows, cases = [], [], []
     with collector_paused():
         seen: Row = {}
@@ -155,10 +204,11 @@ def load_file(
             seen |= row
         headers = list(dict.fromkeys((*document.headers, *seen)))
         with placed(document.name):
-            roles = Roles(headers, document.columns if headers else None, reserved)
+            roles = Roles(headers, document.columns if headers else None, reserved, variables=variables, rows=rows)
             if rows:
                 roles.require_input()
-        reader = RowReader(roles, attachments(document.path.parent, project, must_exist=check_files), variables)
+        locate = attachments(document.path.parent, project, must_exist=check_files)
+        reader = RowReader(roles, locate, later_as_extras=True)
         try:
             for row in rows:
                 cases.append(reader.case(row))
@@ -168,7 +218,7 @@ def load_file(
             for case in cases:
                 case.extra.setdefault(roles.reserved[name], "")
         loaded = Loaded(document, roles, places, rows, cases)
-        _settle(cases, document.path.parent.resolve(), loaded.where, reserved)
+        _fill_ids_and_categories(cases, document.path.parent.resolve(), loaded.where, reserved)
     return loaded
 
 
@@ -205,7 +255,9 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _settle(cases: list[Case], folder: Path, where: Callable[[int], str], reserved: Collection[str]) -> None:
+def _fill_ids_and_categories(
+    cases: list[Case], folder: Path, where: Callable[[int], str], reserved: Collection[str]
+) -> None:
     fill_ids(cases, folder, where, reserved)
     names = unify(case.category for case in cases if case.category)
     for case in cases:
@@ -213,7 +265,9 @@ def _settle(cases: list[Case], folder: Path, where: Callable[[int], str], reserv
             force_setattr(case, "category", names[case.category])
 
 
-def _from_objects(source: Iterable[Any], folder: Path, reserved: Collection[str]) -> CaseSet:
+def _from_objects(
+    source: Iterable[Any], folder: Path, reserved: Collection[str], variables: Collection[str]
+) -> CaseSet:
     if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
         raise InputError(
             f"cases is a {type(source).__name__}. Give a path, a CaseFile, or a list of Case or (input, expected)."
@@ -226,10 +280,11 @@ def _from_objects(source: Iterable[Any], folder: Path, reserved: Collection[str]
     if not items:
         raise InputError("No cases: the list is empty.")
     with placed("cases"):
-        roles = Roles({str(key): None for item in items if isinstance(item, Mapping) for key in item}, None, reserved)
+        rows = [{str(key): cell for key, cell in item.items()} for item in items if isinstance(item, Mapping)]
+        roles = Roles({key: None for row in rows for key in row}, None, reserved, variables=variables, rows=rows)
         if roles.headers:
             roles.require_input()
-    reader = RowReader(roles, attachments(folder, folder))
+    reader = RowReader(roles, attachments(folder, folder), later_as_extras=True)
     cases: list[Case] = []
     try:
         for item in items:
@@ -238,7 +293,7 @@ def _from_objects(source: Iterable[Any], folder: Path, reserved: Collection[str]
             cases.append(case)
     except ValueError as error:
         raise InputError(f"{where(len(cases))}: {error}") from None
-    _settle(cases, folder.resolve(), where, reserved)
+    _fill_ids_and_categories(cases, folder.resolve(), where, reserved)
     return CaseSet(cases, where, roles.shown(), list({name: None for case in cases for name in case.extra}))
 
 

@@ -72,13 +72,18 @@ class Masking:
     columns: tuple[str, ...]
     allow: tuple[str, ...]
     names_model: str | None
+    no_names: bool = False
+    keep: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
 
     def masker(self, folder: Path) -> Masker:
         """With the rules of the project around `folder` or, for a file outside any, of the working directory's."""
         rules = MaskRules.of_project(folder)
         rules = MaskRules.of_project(Path.cwd()) if rules == MaskRules() else rules
         model = self.names_model if self.names_model != NAMES_MODEL else rules.names_model or NAMES_MODEL
-        return Masker(rules.plus(self.patterns, self.columns, self.allow, model))
+        return Masker(
+            rules.plus(self.patterns, self.columns, self.allow, model, no_names=self.no_names, keep=self.keep)
+        )
 
 
 def reading_options(command: Command) -> Command:
@@ -96,7 +101,8 @@ def masking_options(command: Command) -> Command:
     @click.option("--pattern", multiple=True, metavar="NAME=REGEX", help="Also mask what this matches.")
     @click.option("--mask-column", multiple=True, metavar="NAME", help="Mask this whole column or field.")
     @click.option("--allow", multiple=True, metavar="VALUE", help="Never mask this value, such as your own phone.")
-    @click.option("--names", is_flag=True, help='Also find people\'s names, with a local model (extra "local").')
+    @click.option("--no-names", is_flag=True, help="Leave people's names, as in cases about public figures.")
+    @click.option("--names", is_flag=True, help='Look for more names, with a local model (extra "local").')
     @click.option("--names-model", metavar="NAME", help=f"The model for --names. [default: {NAMES_MODEL}]")
     @functools.wraps(command)
     def with_masking(
@@ -105,12 +111,25 @@ def masking_options(command: Command) -> Command:
         allow: tuple[str, ...],
         names: bool,
         names_model: str | None,
+        no_names: bool,
+        keep_columns: tuple[str, ...] = (),
+        drop_columns: tuple[str, ...] = (),
         **rest: Any,
     ) -> None:
         model = names_model or (NAMES_MODEL if names else None)
-        command(masking=Masking(pairs(pattern, "--pattern"), mask_column, allow, model), **rest)
+        patterns = pairs(pattern, "--pattern")
+        command(masking=Masking(patterns, mask_column, allow, model, no_names, keep_columns, drop_columns), **rest)
 
     return with_masking
+
+
+# For a command with `masking_options`, which hands them on.
+keep_option = click.option(
+    "--keep", "keep_columns", multiple=True, metavar="NAME", help="Leave this column or field unmasked."
+)
+drop_option = click.option(
+    "--drop", "drop_columns", multiple=True, metavar="NAME", help="Leave this column or field out."
+)
 
 
 def say_masked(masker: Masker, attachments: int = 0) -> None:

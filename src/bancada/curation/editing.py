@@ -11,10 +11,10 @@ from typing import Any
 from msgspec.json import Encoder
 
 from bancada.cases import limits
-from bancada.cases.columns import NEEDS_LABEL, PLAIN, Roles, header_key
+from bancada.cases.columns import ANY_OF, EMPTY_INPUT, NEEDS_LABEL, PLAIN, Roles, header_key
 from bancada.cases.formats import Document, format_of
 from bancada.cases.formats.base import Changes
-from bancada.cases.rows import Row
+from bancada.cases.rows import Row, is_blank
 from bancada.cases.source import CaseFile, Loaded, load_file, open_file, placed
 from bancada.curation.locking import locked
 from bancada.errors import InputError
@@ -103,6 +103,8 @@ class Edit:
                 # An empty place for the label, so that it is plain where to type it.
                 row[self.loaded.roles.names.get(role, role)] = None
         self._put_extras(row, case.extra)
+        if is_blank(case.input) and case.file is None:
+            self._put_extras(row, {EMPTY_INPUT: True})
         self.added.append(row)
         self._new_cases.append(case)
 
@@ -153,7 +155,7 @@ class Edit:
             if value is None:
                 row.pop(header, None)
             else:
-                row[header] = self._cell(value) if name == NEEDS_LABEL else value
+                row[header] = self._cell(value) if name in (NEEDS_LABEL, EMPTY_INPUT, ANY_OF) else value
 
     def _cell(self, value: Any) -> Any:
         return "true" if value is True and self.loaded.document.is_table else value

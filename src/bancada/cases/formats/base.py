@@ -6,20 +6,20 @@ import codecs
 import contextlib
 import functools
 import io
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, ClassVar, Protocol
+from typing import IO, Any, ClassVar, Literal, Protocol
 
 from bancada.cases import limits
 from bancada.cases.columns import Overrides, Row, roles_named
+from bancada.cases.text import encoding_of
 from bancada.errors import InputError
 from bancada.files import display_path
 
 # The new row for a place, or None to remove it.
 Changes = Mapping[int, Row | None]
+CellType = Literal["number", "date"]
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 16 * limits.MB
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LIST_NAMES = ("cases", "casos", "goldens", "samples", "examples", "data", "rows")
@@ -32,7 +32,15 @@ class Change(Protocol):
 
 
 class Document:
-    """A case file as rows. A row's place is a number that only the format interprets."""
+    """A case file as rows. A row's place is a number that only the format interprets.
+
+    Args:
+        path: Where it is stored.
+        columns: The roles that the user chose, which help to find a header.
+        encoding: Its encoding, if the user named one.
+        sheet: A workbook's sheet, if the user named one.
+        data: Its content, in place of what is at `path`.
+    """
 
     max_bytes: ClassVar[int] = limits.STREAMED_BYTES
     # Its cells hold only text, under one header row.
@@ -77,6 +85,14 @@ class Document:
         """What in the file holds a copy of its data that `with_notes_changed` cannot reach."""
         return None
 
+    def sheet_read(self) -> str | None:
+        """The sheet that the rows came from, where there was a choice."""
+        return None
+
+    def cell_type(self, place: int, header: str) -> CellType | None:
+        """What a spreadsheet holds in a cell that is read as text or, if it is empty, in its column."""
+        return None
+
     def where(self, place: int) -> str:
         return f"{self.name}, line {place}"
 
@@ -96,7 +112,8 @@ class Document:
             with self.path.open("rb") if self._data is None else io.BytesIO(self._data) as stream:
                 yield stream
         except OSError as error:
-            raise InputError(f"{self.name}: cannot read it ({error.strerror}).") from None
+            held = " If it is open in Excel or another program, close it." * isinstance(error, PermissionError)
+            raise InputError(f"{self.name}: cannot read it ({error.strerror}).{held}") from None
 
     @functools.cached_property
     def codec(self) -> tuple[bytes, str]:
@@ -106,22 +123,16 @@ class Document:
         mark = next((mark for mark in _MARKS if sample.startswith(mark)), b"")
         if len(sample) == _SAMPLE_BYTES:
             sample = sample[: sample.rfind(b"\n") + (2 if mark == codecs.BOM_UTF16_LE else 1)]
+        encoding = self._encoding or encoding_of(sample)
+        if encoding is None:
+            raise InputError(f"{self.name}: cannot read it as text. Save it as UTF-8, or name its encoding.")
         try:
-            name = codecs.lookup(self._encoding or self._detect(sample)).name
+            name = codecs.lookup(encoding).name
             "".encode(name)
         except (LookupError, TypeError):
             raise InputError(f'{self.name}: "{self._encoding}" is not an encoding. Try utf-8 or cp1252.') from None
         # These two would write a mark of their own.
         return mark, {"utf-8-sig": "utf-8", "utf-16": "utf-16-be" if mark == _MARKS[2] else "utf-16-le"}.get(name, name)
-
-    def _detect(self, sample: bytes) -> str:
-        from charset_normalizer import from_bytes
-
-        # Whether the text looks sensible gets no vote: it made cp1252 win over valid UTF-8 with a few odd symbols.
-        matches = from_bytes(sample, steps=1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-        if not matches:
-            raise InputError(f"{self.name}: cannot read it as text. Save it as UTF-8, or name its encoding.")
-        return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
     @contextlib.contextmanager
     def _reader(self) -> Iterator[IO[str]]:

@@ -81,7 +81,7 @@ class Delimited(Table):
         stated = _SEP_LINE.fullmatch(lines[0]) if lines else None
         separators = "\t,;|" if self.path.suffix.lower() == ".tsv" else ",;\t|"
 
-        def merit(dialect: _Dialect) -> tuple[int, int, int, bool]:
+        def merit(dialect: _Dialect) -> tuple[float, int, int, bool]:
             head = list(self._records(lines, dialect, strict=False))
             index, score = find_header(head, self.columns)
             header = [] if index is None else head[index][1]

@@ -12,6 +12,7 @@ import msgspec
 from bancada.cases import limits
 from bancada.cases.columns import Row
 from bancada.cases.formats.base import Changes, Document, line_end, list_key, not_a_row
+from bancada.cases.formats.json_keys import repeated_key
 from bancada.errors import InputError
 
 _decode = msgspec.json.Decoder().decode
@@ -39,6 +40,8 @@ class JsonLines(Document):
                     limits.check_value(row)
                 except InputError as error:
                     raise InputError(f"{self.where(number)}: {error}") from None
+            if not self.is_log and (repeated := repeated_key(line, row)):
+                raise InputError(f"{self.where(number)}: {repeated[1]}")
             if row:
                 yield number, row
 

@@ -14,6 +14,7 @@ import msgspec
 from bancada.cases import limits
 from bancada.cases.columns import Row
 from bancada.cases.formats.base import Changes, Document, line_end, list_key, not_a_row
+from bancada.cases.formats.json_keys import repeated_key
 from bancada.cases.formats.json_lines import dump, json_fault
 from bancada.errors import InputError
 
@@ -52,11 +53,14 @@ class JsonList(Document):
         text = self.text()
         try:
             top = msgspec.json.decode(text) if text.strip() else []
+            repeated = repeated_key(text, top)
         except msgspec.DecodeError as error:
             line, fault = json_fault(text, error)
             raise InputError(f"{self.name}, line {line}: {fault}. Correct it there.") from None
         except RecursionError:
             raise InputError(f"{self.name}: {limits.TOO_DEEP}") from None
+        if repeated and not self.is_log:
+            raise InputError(f"{self.name}, line {repeated[0]}: {repeated[1]}")
         if isinstance(top, dict):
             self._key = list_key(top, self.columns)
             if self._key is not None:

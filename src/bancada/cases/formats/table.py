@@ -34,12 +34,26 @@ def _filled(cells: Iterable[Any]) -> list[str]:
     return [text for text in map(str, cells) if text.strip()]
 
 
-def find_header(head: Sequence[Numbered], columns: Overrides) -> tuple[int | None, int]:
-    """The index of the header among a table's first rows (None if they are empty), and how many roles it names."""
+def find_header(head: Sequence[Numbered], columns: Overrides) -> tuple[int | None, float]:
+    """The index of the header among a table's first rows (None if they are empty), and its score.
+
+    The score is the number of roles that it names. It is under 1 where the input has only one of the later names.
+    """
     filled = [_filled(cells) for _, cells in head]
+    best, score = _naming_most_roles(filled, columns, later=False)
+    if best is not None:
+        return best, score
+    best, score = _naming_most_roles(filled, columns, later=True)
+    if best is None and any(filled):
+        widest = max(map(len, filled))
+        best = next(index for index, cells in enumerate(filled) if len(cells) >= min(widest, 2))
+    return best, score / 10
+
+
+def _naming_most_roles(filled: list[list[str]], columns: Overrides, *, later: bool) -> tuple[int | None, int]:
     best, score = None, 0
     for index, cells in enumerate(filled):
-        roles = roles_named(cells, columns)
+        roles = roles_named(cells, columns, later=later)
         if not roles & {"input", "file"}:
             continue
         if best is None:
@@ -49,9 +63,6 @@ def find_header(head: Sequence[Numbered], columns: Overrides) -> tuple[int | Non
                 best, score = index, len(roles)
         elif len(roles) > score and (len(cells) > len(filled[best]) or not filled[index - 1]):
             best, score = index, len(roles)
-    if best is None and any(filled):
-        widest = max(map(len, filled))
-        best = next(index for index, cells in enumerate(filled) if len(cells) >= min(widest, 2))
     return best, score
 
 
@@ -69,10 +80,12 @@ class Table(Document):
         """Find the header, remember its names, and return its index."""
         index, _ = find_header(head, self.columns)
         self._names: list[str] = []
+        self._indexes: dict[str, int] = {}
         if index is None:
             return None
         place, cells = head[index]
         self._names = [str(cell).strip() for cell in cells]
+        self._indexes = {self._name(column): column for column in range(len(cells))}
         width = len(_filled(cells))
         above = _block_above([_filled(cells) for _, cells in head], index)
         like_cases = [row for row in above if len(row) >= max(width, 2) and not re.match(r"#|.*:\s*$", row[0])]
@@ -114,7 +127,7 @@ class Table(Document):
         for cell in row.values():
             if cell not in _UNTICKED:
                 return False
-        return not roles_named(row, self.columns) & {"input", "file", "expected"}
+        return not roles_named(row, self.columns, later=True) & {"input", "file", "expected"}
 
     def _mixed_row(self, place: int, cells: list[Any]) -> Row:
         row: Row = {}
@@ -144,7 +157,7 @@ class Table(Document):
     def cell_changes(self, old: Row, new: Row) -> dict[int, str]:
         """The new text of each cell that differs, by column. A new name gets a column at the right."""
         cells: dict[int, str] = {}
-        known = {name or f"column {letters(index)}": index for index, name in enumerate(self._names)}
+        known = self._indexes
         for name in {**old, **new}:
             if name in old and name in new and dump(old[name]) == dump(new[name]):
                 continue

@@ -6,6 +6,7 @@ and the results of its formulas.
 
 from __future__ import annotations
 
+import datetime
 import html
 import io
 import posixpath
@@ -13,6 +14,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 from bancada.cases import limits
 from bancada.cases.formats import xlsx_notes
@@ -37,6 +39,17 @@ _HIDDEN_COPIES = {
     "embeddings": "embedded documents",
 }
 _MAX_ROWS = 1_048_576
+
+
+class Numeric(NamedTuple):
+    """A cell that holds a number. Its style, taken from that row of its column, may show it as a date."""
+
+    value: float
+    styled_like: int
+
+
+# New cells by row number and column index.
+Cells = Mapping[int, Mapping[int, str | Numeric]]
 
 
 def _column(name: str) -> int:
@@ -109,6 +122,12 @@ class Parts:
             height = max(height, int(match[2]))
         return height * (max(map(_column, columns), default=0) + 1)
 
+    def epoch(self) -> datetime.datetime:
+        """The day that the workbook counts its dates from."""
+        if re.search(r"""date1904=["'](?:1|true)""", self._read("xl/workbook.xml")):
+            return datetime.datetime(1904, 1, 1)
+        return datetime.datetime(1899, 12, 30)
+
     def faults(self, title: str) -> Iterator[tuple[int, int, str]]:
         """The row and column of each cell that would be read as empty although it is not, and what is wrong."""
         xml = self._read(self._sheets[title])
@@ -130,8 +149,8 @@ class Parts:
             raise self._too_large(f'merges more than the limit of {limits.SHEET_CELLS:,} cells in "{title}"')
         return merged
 
-    def with_cells(self, title: str, cells: Mapping[int, Mapping[int, str]], grown: tuple[int, int] = (0, 0)) -> bytes:
-        """The workbook with these texts, by row number and column index. A text is never a formula.
+    def with_cells(self, title: str, cells: Cells, grown: tuple[int, int] = (0, 0)) -> bytes:
+        """The workbook with these cells. A text is never a formula.
 
         `grown` holds the last row before and after, so that a table or filter that ended there takes in the new rows.
         """
@@ -144,10 +163,11 @@ class Parts:
         body, closing, after = rest.partition("</sheetData>")
         rows = {int(match[2]): match for match in _ROW.finditer(body)}
         written = {number: match[0] for number, match in rows.items()}
-        for number, texts in cells.items():
+        for number, changed in cells.items():
             match = rows.get(number)
             tag, content = (match[1], match[3] or "") if match else (f'<row r="{number}"', "")
-            written[number] = re.sub(r' spans="[^"]*"', "", tag) + f">{_row_with(content, number, texts)}</row>"
+            content = _row_with(content, number, changed, rows)
+            written[number] = re.sub(r' spans="[^"]*"', "", tag) + f">{content}</row>"
         sheet = before + opening + "".join(written[number] for number in sorted(written)) + closing + after
         width = max((_column(name) for name in {match[1] for match in _REFERENCE.finditer(sheet)}), default=0)
         extent = f'<dimension ref="A1:{letters(width)}{max(written, default=1)}"'
@@ -208,7 +228,7 @@ class Parts:
         return stream.getvalue()
 
 
-def _unshared(xml: str, replaced: Mapping[int, Mapping[int, str]]) -> str:
+def _unshared(xml: str, replaced: Cells) -> str:
     """Excel stores a dragged formula in its first cell only. If that one goes, the others each need their own."""
     firsts = {}
     for column, row, _, content in _CELL.findall(xml) if 't="shared"' in xml else ():
@@ -228,16 +248,29 @@ def _unshared(xml: str, replaced: Mapping[int, Mapping[int, str]]) -> str:
     return _CELL.sub(spelt_out, xml)
 
 
-def _row_with(content: str, number: int, texts: Mapping[int, str]) -> str:
-    cells = {_column(match[1]): match for match in _CELL.finditer(content)}
-    written = {column: match[0] for column, match in cells.items()}
-    for column, text in texts.items():
-        style = re.search(r' s="[0-9]+"', cells[column][3]) if column in cells else None
-        tag = f'<c r="{letters(column)}{number}"{style[0] if style else ""}'
-        escaped = html.escape(text, quote=False).replace("\r", "&#13;")
-        # In a workbook, _x000D_ stands for a character, so that text itself needs its underscore spelt this way.
-        escaped = re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", escaped)
-        written[column] = (
-            f'{tag} t="inlineStr"><is><t xml:space="preserve">{escaped}</t></is></c>' if text else tag + "/>"
-        )
+def _row_with(
+    content: str, number: int, changed: Mapping[int, str | Numeric], rows: Mapping[int, re.Match[str]]
+) -> str:
+    written = {_column(match[1]): match[0] for match in _CELL.finditer(content)}
+    for column, cell in changed.items():
+        tag = f'<c r="{letters(column)}{number}"'
+        if isinstance(cell, Numeric):
+            model = rows[cell.styled_like][0] if cell.styled_like in rows else ""
+            written[column] = f"{tag}{_style_in(model, column)}><v>{cell.value!r}</v></c>"
+        elif cell:
+            escaped = html.escape(cell, quote=False).replace("\r", "&#13;")
+            # In a workbook, _x000D_ stands for a character, so that text itself needs its underscore spelt this way.
+            escaped = re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", escaped)
+            tag += _style_in(written.get(column, ""), column)
+            written[column] = f'{tag} t="inlineStr"><is><t xml:space="preserve">{escaped}</t></is></c>'
+        else:
+            written[column] = f"{tag}{_style_in(written.get(column, ''), column)}/>"
     return "".join(written[column] for column in sorted(written))
+
+
+def _style_in(xml: str, column: int) -> str:
+    """The style attribute of this column's cell in a row's XML."""
+    for cell in _CELL.finditer(xml):
+        if _column(cell[1]) == column and (style := re.search(r' s="[0-9]+"', cell[3])):
+            return style[0]
+    return ""

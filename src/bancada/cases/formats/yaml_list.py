@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from bancada.cases import limits
-from bancada.cases.columns import Row
+from bancada.cases.columns import Row, roles_named
 from bancada.cases.formats.base import Changes, Document, line_end, list_key, not_a_row
 from bancada.cases.formats.json_lines import dump
+from bancada.cases.formats.yaml_cuts import refuse_cut_text, refuse_keys_without_values
 from bancada.cases.formats.yaml_tree import Node, parse
 
 # Text that every YAML reader takes for text without quotes.
@@ -49,11 +50,16 @@ class YamlList(Document):
         return text, holder, items
 
     def rows(self) -> Iterator[tuple[int, Row]]:
-        for index, node in enumerate(self._tree[2]):
+        text, _, items = self._tree
+        is_input = functools.cache(lambda key: "input" in roles_named([key], self.columns, later=True))
+        for index, node in enumerate(items):
             if node.value is None or node.value == {}:
                 continue
             if not isinstance(node.value, dict):
                 raise not_a_row(self.where(index), node.value)
+            refuse_keys_without_values(text, self.name, node)
+            for key, child in node.pairs():
+                refuse_cut_text(text, self.name, child, is_input=is_input(key.key))
             yield index, _row(node)
 
     def beside_rows(self) -> Iterator[tuple[str, Row]]:
