@@ -46,7 +46,7 @@ class Request:
     api: str | None  # "anthropic", "chat" or "responses"; None on any other path
     path: str
     headers: dict  # with lower-case names
-    body: Any
+    body: Any  # the bytes, if they are not JSON
     number: int  # from 0, in order of arrival
 
     @property
@@ -166,7 +166,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request, reply = self.server.loopback.answer(self.path, headers, json.loads(raw) if raw else {})
+        request, reply = self.server.loopback.answer(self.path, headers, _decode(raw))
         if self.server.loopback.closing.wait(reply.delay) or reply.drop is True:
             self.close_connection = True
             return
@@ -188,6 +188,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(piece)
 
     do_GET = do_POST
+
+
+def _decode(raw):
+    try:
+        return json.loads(raw or "{}")
+    except ValueError:
+        return raw
 
 
 def _encode(data):

@@ -11,7 +11,12 @@ from bancada.values import as_text, to_jsonable
 
 
 class Template:
-    """Rendered with `input` and the case's extra columns, and never with the expected value."""
+    """Rendered with `input` and the case's extra columns, and never with the expected value.
+
+    Args:
+        source: The text, in MiniJinja's syntax.
+        name: What error messages call it, such as "Prompt's template".
+    """
 
     def __init__(self, source: str, name: str) -> None:
         self.source = source
@@ -38,9 +43,6 @@ class Template:
                 "Put literal braces between {% raw %} and {% endraw %}."
             ) from None
         self.variables = frozenset(names) - {"input"}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Template, (self.source, self.name)
 
     def render(self, case: Case) -> str:
         value = "" if case.input is None or case.input == case.file else case.input

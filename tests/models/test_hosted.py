@@ -1,7 +1,6 @@
 import asyncio
 import email.utils
 import importlib.util
-import pickle
 import time
 
 import pytest
@@ -306,9 +305,9 @@ def test_no_message_holds_the_key_or_the_urls_password(server, trial):
     assert "segredo123" not in f"{caught.value} {trial.calls}"
 
 
-def test_a_model_is_pickled_after_use_and_used_on_another_loop(server):
+def test_a_model_is_used_on_one_loop_after_another(server):
     model = open_model(CHAT, base_url=f"{server.url}/other/v1")
-    assert [ask(model).text, ask(model).text, ask(pickle.loads(pickle.dumps(model))).text] == ["ok"] * 3
+    assert [ask(model).text, ask(model).text] == ["ok"] * 2
     assert {request.path for request in server.requests} == {"/other/v1/chat/completions"}
 
 

@@ -1,14 +1,16 @@
 import asyncio
+import json
+import ntpath
 import os
-import pickle
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from bancada import Case, Command
 from bancada.errors import Crashed, Halt, InputError
-from bancada.systems import process
+from bancada.systems import process, programs
 from tests.systems.helpers import output_of, ready
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these programs are POSIX tools")
@@ -35,7 +37,6 @@ def test_a_script_of_the_project_runs_in_the_evals_folder_and_defines_the_versio
     bound = Command("awk -f triagem.awk").bound(script.parent)
     assert asyncio.run(bound.acall(Case("Quero o boleto"))) == "fatura"
     assert (bound.opaque, bound.files(), bound.parts()) == (False, [script], {"command": "awk -f triagem.awk"})
-    assert pickle.loads(pickle.dumps(bound)).files() == [script]
 
 
 def test_a_program_from_elsewhere_is_opaque_whatever_data_it_is_given(project):
@@ -156,3 +157,76 @@ def test_a_bad_command_is_refused_before_any_call(project, argv, said):
 )
 def test_a_typed_in_secret_stays_out_of_the_baseline(argv, stored):
     assert Command(argv).parts() == {"command": stored}
+
+
+def test_chat_messages_go_in_as_json():
+    messages = [{"role": "user", "content": "Olá"}]
+    assert json.loads(output_of(Command("cat"), messages)) == messages
+
+
+def test_each_trial_has_a_session_of_its_own_that_stays_out_of_the_version():
+    command = Command(["sh", "-c", 'echo "$0 $BANCADA_SESSION"', "{{ session }}"])
+    first, second = output_of(command).split(), output_of(command).split()
+    assert first[0] == first[1] != second[0] == second[1]
+    assert ready(command).parts()["command"].endswith("'{{ session }}'")
+
+
+NPM = r"C:\nodejs\npm.cmd"
+
+
+@pytest.fixture
+def windows(monkeypatch):
+    """Node.js puts a shell script called `npm` beside `npm.cmd`, and to Windows every file is executable."""
+    files = {r"C:\nodejs\npm", NPM, r"C:\nodejs\node.exe", r"D:\evals\bin\app.exe", r"D:\evals\bin\app.py"}
+
+    def which(name):
+        path = ntpath.normpath(ntpath.join(r"C:\nodejs", name))
+        return path if path in files else None
+
+    monkeypatch.setattr(programs, "WINDOWS", True)
+    monkeypatch.setattr(programs, "os", SimpleNamespace(path=ntpath))
+    monkeypatch.setattr(programs, "shutil", SimpleNamespace(which=which))
+
+
+def test_on_windows_a_backslash_is_part_of_a_path(windows):
+    line = r'"C:\Program Files\python.exe" scripts\classify.py \\server\share #1'
+    assert Command(line).argv == [
+        r"C:\Program Files\python.exe",
+        r"scripts\classify.py",
+        r"\\server\share",
+        "#1",
+    ]
+
+
+def test_elsewhere_a_backslash_escapes():
+    assert Command(r"cat nota\ 1.txt").argv == ["cat", "nota 1.txt"]
+
+
+@pytest.mark.parametrize(
+    ("program", "found"),
+    [
+        ("npm", NPM),
+        ("npm.cmd", NPM),
+        ("node", r"C:\nodejs\node.exe"),
+        (r"bin\app", r"D:\evals\bin\app.exe"),
+        ("./bin/app.exe", r"D:\evals\bin\app.exe"),
+        (r"bin\app.py", None),
+    ],
+)
+def test_on_windows_a_program_is_a_file_that_windows_can_start(windows, program, found):
+    assert programs.find(program, r"D:\evals") == found
+
+
+def test_on_windows_the_file_that_was_found_is_the_one_started(windows, monkeypatch):
+    async def run(argv, *_):
+        return process.ProcessResult(" ".join(argv).encode(), b"", None)
+
+    monkeypatch.setattr(process, "run", run)
+    assert output_of(Command("npm run classify")) == f"{NPM} run classify"
+
+
+def test_on_windows_a_files_name_never_reaches_cmd_as_a_command(windows, project):
+    case = Case(file=project.write("a&calc.txt", "x"))
+    ready(Command(["node", "{{ file }}"]), case)
+    with pytest.raises(InputError, match=r"batch file.*BANCADA_FILE"):
+        ready(Command(["npm", "{{ file }}"]), case)

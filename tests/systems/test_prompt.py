@@ -1,6 +1,5 @@
 import base64
 import dataclasses
-import pickle
 from pathlib import Path
 
 import pydantic
@@ -264,11 +263,6 @@ def test_another_providers_model_does_not_inherit_the_address():
     assert prompt.on_model(RESPONSES).base_url == prompt.base_url
     assert (prompt.on_model(ANTHROPIC).model, prompt.on_model(ANTHROPIC).base_url) == (ANTHROPIC, None)
     assert prompt.model == CHAT
-
-
-def test_a_bound_prompt_can_be_sent_to_another_process(server):
-    bound = ready(Prompt(CHAT, template="> {{ input }}", schema=Invoice), Case("a"))
-    assert pickle.loads(pickle.dumps(bound)).parts() == bound.parts()
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,7 @@ class HostedModel(Model):
             await connection.retrier.run(attempt)
         except Fault as fault:
             call = failed(call, fault)
-            raise connection.retrier.run_result(self.name, fault, self._remedy(fault, connection)) from None
+            raise connection.retrier.trial_error(self.name, fault, self._remedy(fault, connection)) from None
         except asyncio.CancelledError:
             call = failed(call, Fault("provider", "The trial ended before the reply came."))
             raise

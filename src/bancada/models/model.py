@@ -27,7 +27,7 @@ EXTRAS = {
 
 
 class Model:
-    """`name` is what the user wrote, `provider/id`. A model can be pickled, and used on one loop after another."""
+    """`name` is what the user wrote, `provider/id`. A model can be used on one loop after another."""
 
     extra: str
 
@@ -36,9 +36,6 @@ class Model:
         self.id = name.partition("/")[2]
         self.base_url = base_url
         self.folder = folder
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.name, self.base_url, self.folder)
 
     def __repr__(self) -> str:
         return f"Model({self.name!r})"

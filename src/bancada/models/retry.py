@@ -26,6 +26,11 @@ DEFAULT_TIMEOUT = 120.0
 _jitter = random.Random().uniform
 
 
+def running_trial() -> trial_context.TrialContext:
+    """The trial that a request belongs to. Outside a run, it is one with the default time-out."""
+    return trial_context.current.get() or trial_context.TrialContext(DEFAULT_TIMEOUT)
+
+
 class Retrier:
     """Makes requests to one server, through the limiter that they share and within the trial's time-out."""
 
@@ -36,22 +41,22 @@ class Retrier:
     async def run(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """The first result of `attempt` that is not a `Fault` worth another try."""
         try:
-            result = await self._run(
-                attempt, trial_context.current.get() or trial_context.TrialContext(DEFAULT_TIMEOUT)
-            )
+            result = await self._run(attempt, running_trial())
         except Fault as fault:
             self._lost_in_a_row = self._lost_in_a_row + 1 if fault.kind == "provider" else 0
             raise
         self._lost_in_a_row = 0
         return result
 
-    def run_result(self, who: str, fault: Fault, remedy: str = "") -> Exception:
+    def trial_error(self, who: str, fault: Fault, remedy: str = "") -> Exception:
         """What a fault that came out of `run` means for the trial."""
         message = f"{who}: {fault}"
+        if remedy:
+            message = f"{message.rstrip('.')}. {remedy}"
         if fault.kind == "request":
             return Crashed(message)
         if fault.kind == "fatal":
-            return Halt(f"{message.rstrip('.')}. {remedy}".rstrip())
+            return Halt(f"{message.rstrip('.')}.")
         if self._lost_in_a_row >= DOWN_AFTER:
             return Halt(
                 f"{message.rstrip('.')}. {DOWN_AFTER} requests in a row failed, so the server seems to be down. "
@@ -59,7 +64,7 @@ class Retrier:
             )
         return Unscored(message)
 
-    async def _run(self, attempt: Callable[[], Awaitable[T]], scope: trial_context.TrialContext) -> T:
+    async def _run(self, attempt: Callable[[], Awaitable[T]], trial: trial_context.TrialContext) -> T:
         limiter = limiter_for(self.server)
         ticket, since = limiter.ticket(), asyncio.get_running_loop().time()
         faults = throttles = in_vain = 0
@@ -68,18 +73,18 @@ class Retrier:
         while True:
             turn = limiter.take()
             if turn is None:
-                with scope.waiting():
-                    turn = await limiter.wait(ticket, since, scope.timeout)
+                with trial.waiting():
+                    turn = await limiter.wait(ticket, since, trial.timeout)
             if turn is None:
                 raise last or Fault("provider", "The server kept refusing requests for its rate limit.", status=429)
             try:
-                result = await _within(scope, attempt)
+                result = await _within(trial, attempt)
             except Fault as fault:
                 last = fault
             else:
                 limiter.served()
                 return result
-            if last.retry and last.wait and last.wait >= (scope.timeout if last.throttled else scope.remaining()):
+            if last.retry and last.wait and last.wait >= (trial.timeout if last.throttled else trial.remaining()):
                 message = f"{str(last).rstrip('.')}. It asks for a wait of {last.wait:.0f} s, past the time-out."
                 raise Fault("provider", message, status=last.status)
             if last.retry and last.throttled:
@@ -90,12 +95,12 @@ class Retrier:
                 if throttles == THROTTLED_TRIES or in_vain == THROTTLED_TRIES_IN_VAIN:
                     raise last
                 if last.wait is None or in_vain > 3:
-                    with scope.waiting():
-                        await asyncio.sleep(min(_backoff(in_vain), scope.timeout))
+                    with trial.waiting():
+                        await asyncio.sleep(min(_backoff(in_vain), trial.timeout))
             else:
                 faults += 1
                 delay = _backoff(faults) if last.wait is None else last.wait
-                if not last.retry or faults == TRIES or delay >= scope.remaining():
+                if not last.retry or faults == TRIES or delay >= trial.remaining():
                     raise last
                 await asyncio.sleep(delay)
 
@@ -104,11 +109,11 @@ def _backoff(failures: int) -> float:
     return min(FIRST_DELAY * 2.0 ** (failures - 1), LONGEST_DELAY) * _jitter(0.75, 1)
 
 
-async def _within(scope: trial_context.TrialContext, attempt: Callable[[], Awaitable[T]]) -> T:
-    if not scope.abandoned:
+async def _within(trial: trial_context.TrialContext, attempt: Callable[[], Awaitable[T]]) -> T:
+    if not trial.abandoned:
         try:
-            async with asyncio.timeout(scope.remaining()):
+            async with asyncio.timeout(trial.remaining()):
                 return await attempt()
         except TimeoutError:
             pass
-    raise Fault("provider", f"Timed out after {scope.timeout:g} s.", retry=False)
+    raise Fault("provider", f"Timed out after {trial.timeout:g} s.", retry=False)

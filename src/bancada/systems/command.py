@@ -6,17 +6,18 @@ import copy
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from bancada.errors import Crashed, Halt, InputError, Unscored
-from bancada.files import display_path, project_root
+from bancada.files import display_path, project_root, relative_path
+from bancada.models import trial_context
 from bancada.privacy.secrets import HIDDEN, redact, without_keys
 from bancada.records.cases import Case
+from bancada.systems import programs
 from bancada.systems.base import System
-from bancada.systems.environment import expand, hide, values_in
+from bancada.systems.environment import SESSION, expand, hide, values_in
 from bancada.threads import in_thread
 from bancada.values import as_text
 
@@ -40,14 +41,21 @@ _SHELL_SYNTAX = {"|", "||", "&&", ">", ">>", "<", "2>", "2>&1"}
 
 
 class Command(System):
-    """Runs `argv` once per trial, without a shell, in the eval's folder: the input on stdin, the output from stdout."""
+    """A program that is run once per trial, without a shell, in the eval's folder.
+
+    It gets the input on stdin, as JSON unless it is text. What it writes to stdout is the output.
+
+    Args:
+        argv: The program and its arguments, as a list or as one line. In them, `{{ file }}` is the case's file,
+            `{{ session }}` is an id that no other trial has, and `${NAME}` comes from the environment.
+    """
 
     is_async = True
 
     def __init__(self, argv: Sequence[Any] | str | Path) -> None:
         if isinstance(argv, str):
             try:
-                argv = shlex.split(argv)
+                argv = programs.split(argv)
             except ValueError as error:
                 raise InputError(f"Command: {error}. Give the program and its arguments as a list.") from None
             if used := _SHELL_SYNTAX.intersection(argv):
@@ -63,15 +71,13 @@ class Command(System):
         self._scripts: list[Path] = []
         self._running: set[asyncio.Task[Any]] = set()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_running": set()}
-
     def __repr__(self) -> str:
         return f"Command({self.parts()['command']!r})"
 
     def bound(self, folder: Path) -> Self:
         ready = copy.copy(self)
         ready._folder = folder.resolve()
+        ready._running = set()
         root = project_root(folder)
         paths = (os.path.realpath(folder / word) for word in self.argv if "\0" not in word)
         ready._scripts = [Path(path) for path in dict.fromkeys(paths) if _is_script(path, root)]
@@ -79,20 +85,25 @@ class Command(System):
         return ready
 
     def check(self, cases: Sequence[Case]) -> None:
-        program = self._words(Path("file"))[0]
-        local = self._folder / program
-        if shutil.which(str(local) if os.sep in program or "/" in program else program) is None:
-            if os.path.isfile(local):  # noqa: PTH113 - Path.is_file raises on a name that is too long
-                remedy = f'Name its interpreter first, or make it executable and write "./{program.removeprefix("./")}"'
-            elif " " in program:
-                remedy = "Give each argument as an item of its own"
-            else:
-                remedy = f"It is not on PATH or in {display_path(self._folder)}"
-            raise InputError(f'Command cannot run "{self.argv[0]}". {remedy}.')
+        words = self._words(Path("file"))
+        program = programs.find(words[0], self._folder)
+        if program is None:
+            raise InputError(f'Command cannot run "{self.argv[0]}". {self._remedy(words[0])}.')
+        programs.check_arguments(program, words[1:])
         if any(map(_FILE.search, self.argv)):
             for case in cases:
                 if case.file is None:
                     raise InputError(f"Command takes {{{{ file }}}}, and case {case.id} has no file.")
+                programs.check_arguments(program, [str(case.file.absolute())])
+
+    def _remedy(self, program: str) -> str:
+        if os.path.isfile(self._folder / program):  # noqa: PTH113 - Path.is_file raises on a name that is too long
+            if programs.WINDOWS:
+                return "Name its interpreter first"
+            return f'Name its interpreter first, or make it executable and write "./{program.removeprefix("./")}"'
+        if " " in program:
+            return "Give each argument as an item of its own"
+        return f"It is not on PATH or in {display_path(self._folder)}"
 
     def parts(self) -> dict[str, str]:
         # Where the interpreter or the project is installed differs from machine to machine.
@@ -105,7 +116,7 @@ class Command(System):
     def _portable(self, word: str, *, first: bool) -> str:
         path = Path(word)
         if path.is_absolute() and path in self._scripts:
-            return Path(os.path.relpath(path, self._folder)).as_posix()
+            return relative_path(path, self._folder)
         return path.name if first and path.is_absolute() else word
 
     def files(self) -> list[Path]:
@@ -113,7 +124,8 @@ class Command(System):
 
     def _words(self, file: Path | None) -> list[str]:
         environment = {**os.environ, "BANCADA_FILE": str(file or "")}
-        return [expand(_FILE.sub("${BANCADA_FILE}", word), "Command", environment) for word in self.argv]
+        words = [SESSION.sub(trial_context.session(), _FILE.sub("${BANCADA_FILE}", word)) for word in self.argv]
+        return [expand(word, "Command", environment) for word in words]
 
     async def acall(self, case: Case) -> Any:
         import asyncio
@@ -127,8 +139,14 @@ class Command(System):
         except OSError as error:
             raise Unscored(f"Cannot read the case's file: {error}") from None
         # Python would otherwise read and write pipes in the machine's own encoding.
-        environment = {"PYTHONIOENCODING": "utf-8", **os.environ, **({"BANCADA_FILE": str(file)} if file else {})}
-        running = asyncio.create_task(run(self._words(file), given, self._folder, environment))
+        environment = {"PYTHONIOENCODING": "utf-8", **os.environ, "BANCADA_SESSION": trial_context.session()}
+        if file:
+            environment["BANCADA_FILE"] = str(file)
+        words = self._words(file)
+        if programs.WINDOWS:
+            # Windows itself would look only for an .exe, and not in the eval's folder.
+            words[0] = programs.find(words[0], self._folder) or words[0]
+        running = asyncio.create_task(run(words, given, self._folder, environment))
         self._running.add(running)
         running.add_done_callback(self._running.discard)
         try:

@@ -13,6 +13,8 @@ from bancada.privacy.secrets import HIDDEN
 
 # Capitals only, which leaves most of a shell's or JavaScript's own `${...}` alone.
 _REFERENCE = re.compile(r"(?P<escape>\$)?\$\{(?P<name>[A-Z_][A-Z0-9_]*)(?::-(?P<default>[^{}]*))?\}")
+# Where the id of the running trial goes.
+SESSION = re.compile(r"\{\{\s*session\s*\}\}")
 # Hiding a shorter value, such as a port, would garble messages and protect nothing.
 SHORTEST_SECRET = 6
 
@@ -41,6 +43,7 @@ def values_in(texts: Iterable[str]) -> set[str]:
 
 
 def hide(text: str, secrets: Iterable[str]) -> str:
+    """The text without these values."""
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
             # A server may echo it as it stood in the URL or in JSON.

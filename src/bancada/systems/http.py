@@ -7,67 +7,83 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import urljoin, urlsplit
 
 import msgspec
 
-from bancada.errors import Crashed, InputError, Unscored
+from bancada.errors import Crashed, Halt, InputError, Unscored
 from bancada.models.calls import without_credentials
-from bancada.models.faults import Fault, connection_fault, retry_after, service_kind
+from bancada.models.faults import Fault
 from bancada.privacy.secrets import redact, safe_url, without_keys
 from bancada.records.cases import Case
+from bancada.records.trials import Output
 from bancada.systems.base import System
-from bancada.systems.environment import hide
-from bancada.systems.http_request import RequestBuilder, variables_in
+from bancada.systems.environment import SESSION, hide
+from bancada.systems.http_reply import NotThere, describe, streamed_output, value_at, values_at
+from bancada.systems.http_request import RequestBuilder, read_body, variables_in
 from bancada.threads import in_thread
-from bancada.values import as_text, to_jsonable
+from bancada.values import as_text
 
 if TYPE_CHECKING:
     import asyncio
 
-LARGEST_REPLY = 50_000_000
-CONNECT_SECONDS = 10
-MOST_REDIRECTS = 3
+    from bancada.systems.http_client import HttpClient, HttpReply
 
 
 class Http(System):
-    """POSTs each case as JSON: `{"input": ...}`, or `body` with its `{{ variables }}` filled.
+    """A service that gets each case in a POST. Its reply may be JSON, text or a stream.
 
-    `output` is a dotted path into the reply. `${NAME}` in the url, the headers or the body comes from the environment.
+    `${NAME}` in the url, the headers or the body comes from the environment. `{{ session }}` in any of them is an id
+    that no other trial has.
+
+    Args:
+        url: The address. Variables in its path or query are percent-encoded.
+        body: JSON data whose strings are templates. The default is `{"input": ...}`. It is sent as a form if the
+            `Content-Type` header names one.
+        headers: The request's headers. They never take text from a case.
+        output: A dotted path to the answer in the reply, such as `choices.0.text`. The default is the whole reply.
+        context: A path to the texts that the service retrieved, such as `sources.*.text`.
+        tool_calls: A path to the list of tools that the service called.
     """
 
     is_async = True
     opaque = True
 
     def __init__(
-        self, url: str, *, body: Any = None, headers: Mapping[str, Any] | None = None, output: str | None = None
+        self,
+        url: str,
+        *,
+        body: Any = None,
+        headers: Mapping[str, Any] | None = None,
+        output: str | None = None,
+        context: str | None = None,
+        tool_calls: str | None = None,
     ) -> None:
         if headers is not None and not isinstance(headers, Mapping):
             raise InputError('Http\'s headers must be a mapping, such as {"Authorization": "Bearer ${API_TOKEN}"}.')
-        if isinstance(body, str) and not re.fullmatch(r"\{\{[^{}]*\}\}", body):
-            try:
-                body = msgspec.json.decode(body)
-            except ValueError:
-                raise InputError('Http\'s body must be JSON data, such as {"question": "{{ input }}"}.') from None
         self.url = str(url)
-        self.body = to_jsonable(body)
         self.headers = {str(name): as_text(value) for name, value in (headers or {}).items()}
-        self.output = None if output in (None, "") else str(output)
+        self.body = read_body(body, self.headers)
+        self.output = _path(output, "output")
+        self.context = _path(context, "context")
+        self.tool_calls = _path(tool_calls, "tool_calls")
         self.variables = variables_in([self.url, self.body])
-        self._sessions: dict[asyncio.AbstractEventLoop, _Session] = {}
+        self._name = f"POST {without_keys(safe_url(self.url))}"
+        self._clients: dict[asyncio.AbstractEventLoop, HttpClient] = {}
 
     def __repr__(self) -> str:
         return f"Http({safe_url(self.url)!r})"
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_sessions": {}}
-
     def bound(self, folder: Path) -> Self:
-        return copy.copy(self)
+        ready = copy.copy(self)
+        ready._clients = {}
+        return ready
 
     def check(self, cases: Sequence[Case]) -> None:
         builder = RequestBuilder(self.url, self.body, self.headers)
-        if self.body is not None and not re.search(r"\{[{%]\s*[\w-]", as_text([self.url, self.body])):
+        texts = as_text([self.url, self.body])
+        if not any("session" in case.extra for case in cases):
+            texts = SESSION.sub("", texts)
+        if self.body is not None and not re.search(r"\{[{%]\s*[\w-]", texts):
             raise InputError(
                 'Http\'s body never uses the case, so every case would send the same request. Put "{{ input }}" in it, '
                 "with its quotes."
@@ -75,9 +91,7 @@ class Http(System):
         for case in cases:
             if case.file and not builder.sends_file:
                 raise InputError(f"Http's body leaves out case {case.id}'s file. Put \"{{{{ file }}}}\" in it.")
-            builder.url(case)
-            if self.body is not None:
-                builder.body(case, read_file=False)
+            builder.check(case)
 
     def parts(self) -> dict[str, str]:
         body = msgspec.json.format(msgspec.json.encode(without_credentials(self.body))).decode()
@@ -85,108 +99,126 @@ class Http(System):
             "url": without_keys(safe_url(self.url)),
             "body": "" if self.body is None else without_keys(body),
             "output": self.output,
+            "context": self.context,
+            "tool_calls": self.tool_calls,
         }
         return {name: text for name, text in parts.items() if text}
 
     async def acall(self, case: Case) -> Any:
-        import asyncio
-
-        loop = asyncio.get_running_loop()
-        if loop not in self._sessions:
-            self._sessions[loop] = _Session(RequestBuilder(self.url, self.body, self.headers))
-        session = self._sessions[loop]
-        builder = session.builder
+        client = self._client()
+        builder = client.builder
         try:
-            body = await in_thread(lambda: builder.body(case)) if case.file else builder.body(case)
+            request = await in_thread(lambda: builder.request(case)) if case.file else builder.request(case)
         except OSError as error:
             raise Unscored(f"Cannot read the case's file: {error}") from None
-        url, who = builder.url(case), f"POST {without_keys(safe_url(self.url))}"
         try:
-            text, is_json = await session.retrier.run(lambda: session.post(url, body))
+            reply = await client.retrier.run(lambda: client.post(request))
         except Fault as fault:
             remedy = "Check the credentials in Http's headers." if fault.status in (401, 403) else ""
-            raise session.retrier.run_result(who, fault, remedy) from None
-        text = hide(text, builder.credentials)
+            raise client.retrier.trial_error(self._name, fault, remedy) from None
+        if reply.events is None:
+            return self._read_document(reply, builder)
+        return self._read_stream(reply, builder)
+
+    def _client(self) -> HttpClient:
+        import asyncio
+
+        from bancada.systems.http_client import HttpClient
+
+        loop = asyncio.get_running_loop()
+        if loop not in self._clients:
+            self._clients[loop] = HttpClient(RequestBuilder(self.url, self.body, self.headers))
+        return self._clients[loop]
+
+    def _read_document(self, reply: HttpReply, builder: RequestBuilder) -> Any:
+        text = hide(reply.text, builder.credentials)
+        path = self.output or self.context or self.tool_calls
+        if not path and "json" not in reply.content_type and text.lstrip()[:1] not in ("{", "["):
+            return text
         try:
-            reply = msgspec.json.decode(text) if is_json or self.output or text.lstrip()[:1] in ("{", "[") else text
+            data = msgspec.json.decode(text)
         except (ValueError, RecursionError):
-            if self.output is None:
+            if path is None:
                 return text
             start = redact(hide(text, builder.secrets))[:200] or "it is empty"
-            raise Crashed(f'{who}: the reply is not JSON, so it has no "{self.output}": {start}') from None
-        return reply if self.output is None else _at(self.output, reply, who)
+            raise Crashed(f'{self._name}: the reply is not JSON, so it has no "{path}": {start}') from None
+        try:
+            answer = value_at(self.output or "", data)
+        except NotThere as missing:
+            key, found = missing.args
+            raise Crashed(
+                f'{self._name}: the reply has no "{self.output}". In place of "{key}" there is: {describe(found)}'
+            ) from None
+        return self._with_extras(answer, _found(self.context, data), _found(self.tool_calls, data))
+
+    def _read_stream(self, reply: HttpReply, builder: RequestBuilder) -> Any:
+        events = reply.events or []
+        try:
+            answer = streamed_output(self.output, events)
+        except NotThere as missing:
+            sample = describe(hide(missing.args[1], builder.secrets))
+            if self.output or not events:
+                where = f' at "{self.output}"' if self.output else ""
+                raise Crashed(f"{self._name}: the stream has no text{where}. It has {sample}") from None
+            raise Halt(
+                f"{self._name}: the reply is a stream, and Bancada cannot tell which part of it is the answer. "
+                f"Set output to the path of the text in its events, or to an event's name. It has {sample}"
+            ) from None
+        found = [list(values_at(path, events)) if path else [] for path in (self.context, self.tool_calls)]
+        # A credential may be split between two events, so it is looked for in what they add up to.
+        answer, context, tool_calls = _without([answer, *found], builder.credentials)
+        return self._with_extras(answer, context, tool_calls)
+
+    def _with_extras(self, answer: Any, context: list[Any], tool_calls: list[Any]) -> Any:
+        """`context` and `tool_calls` hold each value that was found at their path."""
+        if self.context is None and self.tool_calls is None:
+            return answer
+        calls = _as_one_list(tool_calls)
+        for call in calls or ():
+            if not isinstance(call, dict | str):
+                raise Crashed(f'{self._name}: "{self.tool_calls}" should list tool calls, and has: {describe(call)}')
+        if len(context) == 1 and isinstance(context[0], dict):
+            return Output(answer, context[0], calls)
+        return Output(answer, _as_one_list(context), calls)
 
     async def aclose(self) -> None:
         import asyncio
 
-        if session := self._sessions.pop(asyncio.get_running_loop(), None):
-            await session.client.close()
+        if client := self._clients.pop(asyncio.get_running_loop(), None):
+            await client.aclose()
 
 
-class _Session:
-    def __init__(self, builder: RequestBuilder) -> None:
-        import urllib.request
-
-        import aiohttp
-
-        from bancada.models.retry import Retrier
-
-        self.builder = builder
-        self.retrier = Retrier(builder.origin)
-        self.client = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
-            # A cookie would carry one case's conversation into the next.
-            cookie_jar=aiohttp.DummyCookieJar(),
-        )
-        address = urlsplit(builder.origin)
-        direct = address.hostname in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(address.netloc)
-        self._proxy = None if direct else urllib.request.getproxies().get(address.scheme)
-
-    async def post(self, url: str, body: bytes, redirects: int = 0) -> tuple[str, bool]:
-        """A successful reply's text, and whether it is labelled as JSON."""
-        import aiohttp
-
-        headers, secrets = self.builder.headers, self.builder.secrets
-        content = bytearray()
-        try:
-            async with self.client.post(
-                url, data=body, headers=headers, allow_redirects=False, proxy=self._proxy
-            ) as reply:
-                async for chunk in reply.content.iter_any():
-                    content += chunk
-                    if len(content) > LARGEST_REPLY:
-                        raise Fault("request", f"The reply is over {LARGEST_REPLY // 10**6} MB.")
-        except aiohttp.ClientResponseError:
-            raise Fault("provider", "The reply is not HTTP. Check the url's scheme and port.") from None
-        except (aiohttp.ClientError, OSError) as error:
-            raise Fault("provider", hide(str(connection_fault(error)), secrets)) from None
-        try:
-            text = content.decode(reply.charset or "utf-8-sig", "replace")
-        except LookupError:
-            raise Fault("request", f'The reply names an unknown charset, "{reply.charset}".') from None
-        if reply.status < 300:
-            return text, "json" in reply.content_type
-        if reply.status < 400 and "location" in reply.headers:
-            target = urljoin(url, reply.headers["location"])
-            # Another host must not get the headers, and the other redirects would turn the POST into a GET.
-            if reply.status in (307, 308) and urlsplit(target)[:2] == urlsplit(url)[:2] and redirects < MOST_REDIRECTS:
-                return await self.post(target, body, redirects + 1)
-            message = f"HTTP {reply.status} leads to {safe_url(target)}. Give Http the final address."
-            raise Fault("fatal", hide(message, secrets))
-        message = f"HTTP {reply.status}: {hide(text, secrets)}" if text.strip() else f"HTTP {reply.status}"
-        raise Fault(service_kind(reply.status), message, status=reply.status, wait=retry_after(reply.headers))
+def _path(given: Any, name: str) -> str | None:
+    if given is None or given == "":
+        return None
+    if isinstance(given, bool | Mapping | list | tuple):
+        raise InputError(f'Http\'s {name} is a dotted path into the reply, such as "result.{name}", not {given!r}.')
+    return str(given)
 
 
-def _at(path: str, reply: Any, who: str) -> Any:
-    """The value at `choices.0.text`, which can also be written `choices[0].text`."""
-    value = reply
-    for key in re.findall(r"[^.\[\]]+", path.removeprefix("$.")):
-        if isinstance(value, dict) and key in value:
-            value = value[key]
-        elif isinstance(value, list) and re.fullmatch(r"-?\d+", key) and -len(value) <= int(key) < len(value):
-            value = value[int(key)]
-        else:
-            found = f"the keys {', '.join(list(value)[:20])}" if isinstance(value, dict) and value else as_text(value)
-            raise Crashed(f'{who}: the reply has no "{path}". In place of "{key}" there is: {redact(found)[:200]}')
-    return value
+def _found(path: str | None, data: Any) -> list[Any]:
+    try:
+        return [value_at(path, data)] if path else []
+    except NotThere:
+        return []
+
+
+def _as_one_list(values: list[Any]) -> list[Any] | None:
+    """None if the path led nowhere: a mistyped path must not pass for a service that called no tool."""
+    if not values:
+        return None
+    items = []
+    for value in values:
+        if isinstance(value, list):
+            items += value
+        elif value is not None:
+            items.append(value)
+    return items
+
+
+def _without(data: Any, credentials: set[str]) -> Any:
+    if isinstance(data, list):
+        return [_without(item, credentials) for item in data]
+    if isinstance(data, dict):
+        return {key: _without(item, credentials) for key, item in data.items()}
+    return hide(data, credentials) if isinstance(data, str) else data

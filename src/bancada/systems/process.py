@@ -21,7 +21,9 @@ GRACE_SECONDS = 1.0
 _groups: set[int] = set()
 
 
-class Ended(NamedTuple):
+class ProcessResult(NamedTuple):
+    """`problem` says how the program failed, if it did. `stderr` is only its end."""
+
     stdout: bytes
     stderr: bytes
     problem: str | None
@@ -58,7 +60,7 @@ async def _start(
     return transport, collected
 
 
-async def run(argv: list[str], stdin: bytes, folder: Path, environment: dict[str, str]) -> Ended:
+async def run(argv: list[str], stdin: bytes, folder: Path, environment: dict[str, str]) -> ProcessResult:
     """Wait for the program to exit. If the wait is cancelled, the program and its children are killed."""
     starting = asyncio.create_task(_start(argv, folder, environment))
     try:
@@ -74,9 +76,14 @@ async def run(argv: list[str], stdin: bytes, folder: Path, environment: dict[str
         starting.add_done_callback(_close)
         await asyncio.wait([starting])
     if len(collected.stdout) > LARGEST_OUTPUT:
-        return Ended(b"", collected.stderr, f"wrote over {LARGEST_OUTPUT // 10**6} MB")
-    problem = f"was killed by signal {-code}" if code and code < 0 else f"exited with code {code}" if code else None
-    return Ended(bytes(collected.stdout), collected.stderr, problem)
+        return ProcessResult(b"", collected.stderr, f"wrote over {LARGEST_OUTPUT // 10**6} MB")
+    return ProcessResult(bytes(collected.stdout), collected.stderr, _problem(code))
+
+
+def _problem(code: int | None) -> str | None:
+    if not code:
+        return None
+    return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
 
 
 def _close(started: asyncio.Task[tuple[asyncio.SubprocessTransport, _Collector]]) -> None:
