@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bancada import Case, Eval, Prompt
 from bancada.graders import fields, number
-from bancada.reports import html, page_data
+from bancada.reports import html, page_calls, page_data
 from bancada.reports.page_data import marked_difference
 from bancada.store.runs import Store
 from bancada.workflows.history import read_result
@@ -46,6 +46,17 @@ def test_only_the_words_that_differ_are_marked():
     assert marked_difference("72", "A long line of reasoning. " * 20) is None
 
 
+def test_a_long_output_is_marked_where_it_holds_the_expected_text_or_its_start():
+    text = "O prazo de troca é de sete dias corridos. " * 8
+    assert ("added", "Mas não sei. " * 200) in marked_difference(text, text + "Mas não sei. " * 200)
+    assert marked_difference(text, text[:42]) == [("same", text[:42]), ("removed", text[42:])]
+
+
+def test_two_long_words_with_little_in_common_are_marked_whole():
+    words = "responsabilidades", "inconstitucionalmente"
+    assert marked_difference(*words) == [("removed", words[0]), ("added", words[1])]
+
+
 def test_very_long_values_are_marked_between_their_common_ends():
     common = "uma palavra " * 5000
     pieces = marked_difference(f"{common}sim {common}", f"{common}não {common}")
@@ -75,7 +86,7 @@ def test_a_field_is_right_when_its_grader_says_so_and_long_numbers_stay_whole():
     Eval("nf", cases=[case], system=lambda _: {"total": 900.0, "chave": key + 1}, graders=graders).run()
     total, wrong = cases_in(rendered())[0]["trials"][0]["fields"]
     assert total == {"name": "total", "expected": "900,00", "output": "900.0", "right": True}
-    assert (wrong["right"], wrong["marks"]) == (False, [["removed", str(key)], ["added", str(key + 1)]])
+    assert (wrong["right"], wrong["marks"]) == (False, [["same", str(key)[:-1]], ["removed", "6"], ["added", "7"]])
 
 
 def test_a_prompt_is_written_once_however_many_calls_sent_it(monkeypatch):
@@ -84,7 +95,7 @@ def test_a_prompt_is_written_once_however_many_calls_sent_it(monkeypatch):
         system = Prompt("openai/a-model", instructions="Uma instrução longa.")
         Eval("many", cases=[(f"q{n}", "ok") for n in range(5)], system=system).run()
     assert rendered().count("Uma instrução longa.") == 1
-    monkeypatch.setattr(html, "SHARED_BYTES", 0)
+    monkeypatch.setattr(page_calls, "SHARED_BYTES", 0)
     assert rendered().count("Uma instrução longa.") == 5
 
 

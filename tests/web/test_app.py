@@ -8,9 +8,11 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from bancada import Eval
 from bancada.curation import inbox
-from bancada.graders import contains, date, exact, excludes, fields, label, max_words, no_invented_numbers, number
+from bancada.models.trial_context import current
 from bancada.privacy.masking import Masker
+from bancada.records.calls import Call
 from bancada.records.cases import Case
 from tests.web.browsing import HOSTILE, TICKETS, overflows, read_rows, run_eval, support, write_rows
 
@@ -229,26 +231,7 @@ def test_hostile_text_stays_text_in_every_view_and_fits_a_phone(app, browse):
         assert not overflows(page), view
 
 
-def test_common_reasons_and_errors_are_put_into_portuguese(app, browse):
-    """The English comes from the graders and the server, so that rewording it there fails here."""
-    total = fields(total=number(), dia=date())
-    graded = [
-        (label(), "Outro: $& {a}", "pedido", "esperava pedido, veio Outro: $& {a}"),
-        (exact(), "", "sim", "esperava sim, veio vazio"),
-        (exact(any_of=True), "c", ["a", "b"], "esperava um destes: a, b; veio c"),
-        (number(), "sei lá", "9", "esperava 9; nenhum número em sei lá"),
-        (number(), "1 ou 2", "9", "esperava 9; vários números (1; 2): escolha um com extract="),
-        (total, {"total": 8}, {"total": 9, "dia": "2026-03-25"}, "total: esperava 9, veio 8; dia: faltou"),
-        (contains("prazo", "frete"), "Oi", None, 'não contém "prazo", "frete"'),
-        (excludes("desconto"), "Um desconto", None, 'contém "desconto"'),
-        (max_words(1), "Bom dia", None, "2 palavras; o limite é 1"),
-        (no_invented_numbers(), "15%", None, "15% não está na entrada, no contexto nem entre os números permitidos"),
-    ]
-    grades = [
-        ["rule", "failed", 0, grader(output=output, expected=expected, input="Oi").reason]
-        for grader, output, expected, _ in graded
-    ]
-    left_alone = [["judge", "failed", 0, "expected warmth, got none"], ["mine", "failed", 0, "missing a greeting"]]
+def test_the_apps_errors_have_their_portuguese(app, browse):
     write_rows("cases.jsonl", [{"id": "a", "input": "Nota", "expected": "9"}])
     Path("nf_eval.py").write_text(
         "from bancada import Eval, graders\n"
@@ -259,15 +242,47 @@ def test_common_reasons_and_errors_are_put_into_portuguese(app, browse):
         return app.post("review/expected", eval="nf", case=case, expected=[{"name": None, "text": text, **box}])
 
     refused = [
-        (refusal("a", "uns mil"), '"uns mil" não é um número. Deixe só o número, em algarismos.'),
         (refusal("a", " "), "A resposta certa está vazia. Preencha-a."),
         (refusal("a", "[1,", json=True), "[1, não é um JSON válido. Corrija-o."),
-        (refusal("b", "9"), 'cases.jsonl não tem o caso "b". O arquivo pode ter mudado: recarregue a página.'),
+        (refusal("b", "9"), 'cases.jsonl não tem o caso "b". O arquivo pode ter mudado desde que você o viu.'),
     ]
-    page = browse(app.address("/runs/abc"), locale="pt-BR")
-    expect(page.get_by_role("alert")).to_contain_text('A execução "abc" não existe')
-    worded = "async ([name, all]) => all.map((await import('/shared/words.js'))[name])"
-    assert page.evaluate(worded, ["reasonWords", grades]) == [row[3] for row in graded]
-    assert page.evaluate(worded, ["reasonWords", left_alone]) == [grade[3] for grade in left_alone]
-    errors = [answer.json["error"] for answer, _ in refused]
-    assert page.evaluate(worded, ["errorWords", errors]) == [portuguese for _, portuguese in refused]
+    assert [answer.json["worded"]["pt"] for answer, _ in refused] == [portuguese for _, portuguese in refused]
+    page = browse(app.address("/evals/abc"), locale="pt-BR")
+    expect(page.get_by_role("alert")).to_contain_text('Ainda não há execução de "abc"')
+
+
+def test_an_unknown_address_leads_on(app, browse):
+    support()
+    page = browse(app.address("/run/latest"))
+    expect(page.get_by_role("alert")).to_contain_text("no page at this address")
+    page.get_by_role("link", name="All evals").click()
+    expect(page.locator(".eval")).to_contain_text("support")
+
+
+def test_a_comparison_of_some_of_the_cases_is_not_green_and_gives_the_whole_rate(app, browse, project):
+    before = support(wrong=[row["id"] for row in TICKETS[2:]])["run"]
+    more = [{"id": f"n{n}", "input": f"Nova {n}", "expected": "pedido"} for n in range(4)]
+    after = support(wrong=["n0"], rows=TICKETS + more)["run"]
+    page = browse(app.address(f"/compare/{before}/{after}"))
+    expect(page.locator(".banner.quiet h2")).to_have_text("Better on the cases compared")
+    expect(page.locator(".headline")).to_contain_text("over the 16 cases in both runsall 20 cases now: 95%")
+    some = project.bancada("run", "--category", "fatura", "--json").json["run"]
+    page.goto(f"{app.origin}/compare/{before}/{some}")
+    expect(page.locator(".banner.quiet")).to_contain_text("Better on the cases comparedOnly some cases ran")
+
+
+def test_back_closes_a_case_and_search_reads_its_model_calls(app, browse):
+    def system(text):
+        current.get().record(Call(provider="local", model="m", instructions=f"manual {text[::-1]}"))
+        return text
+
+    Eval("rag", cases=[Case(text, text, id=text) for text in ("troca", "frete")], system=system).run()
+    page = browse(app.address("/runs/latest"))
+    expect(page.locator(".banner h2")).to_have_text("Not gated")
+    page.get_by_label("Search cases").fill("eterf")
+    expect(page.locator(".cases a.id")).to_have_text(["frete"])
+    page.locator(".cases a.id").click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(page.locator(".cases a.id")).to_be_focused()

@@ -173,7 +173,7 @@ def test_an_eval_that_fails_to_import_is_named_and_the_others_still_show(app):
     Path("broken_eval.py").write_text("raise SystemExit('no key')")
     found = app.get("review")
     assert [row["eval"] for row in found["evals"]] == ["support"]
-    assert "broken_eval.py failed to import" in found["problems"][0]
+    assert "broken_eval.py failed to import" in found["problems"][0]["en"]
 
 
 def test_reading_runs_imports_none_of_the_users_code(app):

@@ -12,7 +12,7 @@ from bancada.analysis.result import RunResult
 from bancada.cases.formats.delimited import INNER_FORMULA, SIGNED_NUMBER
 from bancada.records.trials import CaseResult
 from bancada.reports import phrases
-from bancada.reports.overview import case_status
+from bancada.reports.overview import case_status, worst_trial
 from bancada.reports.text import escape_control
 from bancada.values import as_text
 
@@ -49,7 +49,7 @@ def render(run_results: Sequence[RunResult]) -> Iterator[bytes]:
 
 
 def _about_case(result: CaseResult, change: str | None) -> list[Any]:
-    case, trial, status = result.case, phrases.worst_trial(result), case_status(result)
+    case, trial, status = result.case, worst_trial(result), case_status(result)
     statuses = [each.status for each in result.trials]
     return [
         _cell(case.id),

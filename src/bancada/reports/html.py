@@ -14,25 +14,27 @@ import msgspec
 
 from bancada.analysis.rates import out_of, percent
 from bancada.analysis.result import RunResult
+from bancada.messages import Message, say
 from bancada.reports import phrases
-from bancada.reports.overview import advice_for, title_of
-from bancada.reports.page_data import run_data, whole_case
+from bancada.reports.overview import advice_for, title_of, worst_first
+from bancada.reports.page_calls import SharedParts
+from bancada.reports.page_data import run_data, whole_cases
+from bancada.reports.page_words import catalogue_script, worded
 from bancada.reports.text import escape_control
 
 ASSETS = Path(__file__).with_name("assets")
-# Bytes of prompts, examples and tools that are remembered, so that each is written once and not once a call.
-SHARED_BYTES = 8_000_000
-UNMASKED = "Personal data is not masked."
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+\.js)";\n', re.M)
 _encode = msgspec.json.Encoder().encode
 
 
-def render(run_results: Sequence[RunResult], masking: str | None = None) -> Iterator[bytes]:
+def render(run_results: Sequence[RunResult], masking: Message | str | None = None) -> Iterator[bytes]:
     """The file in pieces, case by case, so that a large run never sits in memory.
 
     `masking` is the sentence on what was masked in the outcomes, if anything was.
     """
+    ordered = worst_first(run_results)
+    said = None if isinstance(masking, str) else masking or say("report.unmasked")
     style = "".join((ASSETS / name).read_text("utf-8") for name in ("base.css", "run.css"))
     script = _joined("report.js", set())
     policy = (
@@ -48,39 +50,23 @@ def render(run_results: Sequence[RunResult], masking: str | None = None) -> Iter
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f'<title>{_text(title)} · Bancada</title>\n<link rel="icon" href="data:image/svg+xml;base64,{icon}">\n'
         f'<style>{style}</style>\n</head>\n<body>\n<div id="page"><main class="plain">\n'
-        f"{''.join(_without_scripts(run_result, run_results) for run_result in run_results)}"
-        f"<p>{_text(masking or UNMASKED)}</p>\n"
+        f"{''.join(_without_scripts(run_result, run_results) for run_result in ordered)}"
+        f"<p>{_text(str(masking or said))}</p>\n"
         "<p>The plot and the cases need scripts. Save this file and open it in a browser.</p>\n</main></div>\n"
     ).encode()
-    shared = _Shared()
-    for run_result in run_results:
+    shared = SharedParts()
+    for run_result in ordered:
         yield b'<script type="application/json" class="run">{"cases":['
-        for index, result in enumerate(run_result.results(None)):
-            yield (b",\n" if index else b"\n") + _json(whole_case(result, shared.number))
+        for index, case in enumerate(whole_cases(run_result, shared)):
+            yield (b",\n" if index else b"\n") + _json(case)
         yield b"]," + _json(run_data(run_result))[1:] + b"</script>\n"
-    common = {"shared": shared.parts, "advice": advice_for(run_results), "masking": masking or UNMASKED}
+    common = {
+        "shared": shared.parts,
+        "advice": [worded(getattr(advice, "said", None), advice.message) for advice in advice_for(run_results)],
+        "masking": worded(said, str(masking or said)),
+    }
     yield b'<script type="application/json" id="common">' + _json(common) + b"</script>\n"
     yield f'<script type="module">{script}</script>\n</body>\n</html>\n'.encode()
-
-
-class _Shared:
-    def __init__(self) -> None:
-        self._numbers: dict[bytes, int] = {}
-        self._size = 0
-
-    def number(self, part: Any) -> Any:
-        """The part's place in `parts` or, once that is full, the part itself."""
-        encoded = _encode(part)
-        if encoded not in self._numbers:
-            if self._size + len(encoded) > SHARED_BYTES:
-                return part
-            self._size += len(encoded)
-            self._numbers[encoded] = len(self._numbers)
-        return self._numbers[encoded]
-
-    @property
-    def parts(self) -> list[msgspec.Raw]:
-        return list(map(msgspec.Raw, self._numbers))
 
 
 def _json(data: Any) -> bytes:
@@ -93,7 +79,7 @@ def _joined(name: str, done: set[str]) -> str:
     if name in done:
         return ""
     done.add(name)
-    source = (ASSETS / name).read_text("utf-8")
+    source = catalogue_script() if name == "catalogue.js" else (ASSETS / name).read_text("utf-8")
     needed = "".join(_joined(other, done) for other in _IMPORT.findall(source))
     return needed + re.sub(r"^export ", "", _IMPORT.sub("", source), flags=re.M)
 

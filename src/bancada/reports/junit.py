@@ -12,7 +12,7 @@ from typing import NamedTuple
 from bancada.analysis.result import RunResult
 from bancada.records.trials import CaseResult
 from bancada.reports import phrases
-from bancada.reports.overview import case_status, title_of
+from bancada.reports.overview import case_status, title_of, worst_trial
 from bancada.reports.text import escape_control, one_line
 
 LONGEST_VALUE = 2000
@@ -107,7 +107,7 @@ def _rules(run_result: RunResult) -> dict[tuple[str, str | None], list[str]]:
 
 
 def _case(result: CaseResult) -> _Test:
-    case, trial, status = result.case, phrases.worst_trial(result), case_status(result)
+    case, trial, status = result.case, worst_trial(result), case_status(result)
     group, seconds = case.category or "cases", sum(each.seconds or 0 for each in result.trials)
     if status == "passed":
         return _Test(group, case.id, seconds=seconds)

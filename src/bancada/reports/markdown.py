@@ -13,7 +13,7 @@ from bancada.analysis.report import Change, Notice, Rate, Report
 from bancada.analysis.result import RunResult
 from bancada.records.trials import CaseResult
 from bancada.reports import phrases
-from bancada.reports.overview import WORST_FIRST, advice_for, title_of, verdict_of
+from bancada.reports.overview import advice_for, standing_of_all, title_of, worst_first, worst_trial
 from bancada.reports.text import count, escape_control, one_line
 
 # The workflow finds its own comment by this line.
@@ -22,7 +22,7 @@ MARKER = "<!-- bancada report -->"
 COMMENT_BYTES = 64_000
 # Rows in each list, tried in turn until the whole fits.
 _ROWS = (100, 40, 15, 5, 2, 1)
-_SIGNS = {"pass": "✅", "fail": "❌", "incomplete": "⚠️"}
+_SIGNS = {"pass": "✅", "fail": "❌", "incomplete": "⚠️", "not_gated": "⚪"}
 _CUT = "The rest does not fit here. `bancada show` and the other report formats have it all."
 
 # Character references, unlike backslashes, mean the same in a table, in HTML and in every dialect.
@@ -33,7 +33,7 @@ _REFERENCE = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)|(?<=\bGH-)(?=\d)|(?<=:)(?=[\
 
 def document(run_results: Sequence[RunResult], *, footnote: str | None = None, limit: int = COMMENT_BYTES) -> bytes:
     """At most `limit` bytes, unless that is too few for the verdict itself."""
-    ordered = sorted(run_results, key=lambda each: (each.report.benchmark, WORST_FIRST.index(each.report.verdict)))
+    ordered = worst_first(run_results)
     lines: list[bytes] = []
     for most in _ROWS:
         lines, size = [], 0
@@ -57,7 +57,7 @@ def _lines(
     if len(run_results) == 1:
         yield f"## {_verdict(run_results[0].report)}: {_code(title_of(run_results[0], run_results), 200)}"
     else:
-        verdict = verdict_of(run_results)
+        verdict = standing_of_all(run_results)
         yield f"## {f'{_SIGNS[verdict]} {verdict.upper()}' if verdict else 'Benchmarks only, which do not gate'}"
         yield from _bullets(_prose(advice.message) for advice in advice_for(run_results))
         rows = [_overview(run_result, title_of(run_result, run_results)) for run_result in ordered]
@@ -180,7 +180,7 @@ def _case(report: Report, result: CaseResult, *, explain: bool) -> list[str]:
         _code(case.id) + " **critical**" * case.critical,
         _code(case.category or "", 60),
         _code(case.file.name if case.input is None and case.file else case.input, 120),
-        _code(phrases.what_happened(result, phrases.worst_trial(result), 200), 400) if explain else "",
+        _code(phrases.what_happened(result, worst_trial(result), 200), 400) if explain else "",
         phrases.evidence(moved[case.id]) if case.id in moved else f"{sum(scored)}/{len(scored)}" * (len(scored) > 1),
     ]
 

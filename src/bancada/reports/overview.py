@@ -1,22 +1,46 @@
-"""What every file format says of several outcomes together, and of one case."""
+"""What every format says of several runs together, of one run, and of one case."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Literal
 
 from bancada.analysis.model_choice import Advice, advise
+from bancada.analysis.report import GraderRate, Notice, Report
 from bancada.analysis.result import RunResult
-from bancada.records.gate import Verdict
-from bancada.records.trials import CaseResult
-from bancada.reports.phrases import worst_trial
+from bancada.files import command_line
+from bancada.records.runs import Run
+from bancada.records.trials import CaseResult, Trial
 
-WORST_FIRST: tuple[Verdict, ...] = ("fail", "incomplete", "pass")
+# A verdict as people are shown it: a pass with nothing to check is told apart.
+Standing = Literal["fail", "incomplete", "not_gated", "pass"]
+
+WORST_FIRST: tuple[Standing, ...] = ("fail", "incomplete", "not_gated", "pass")
+
+_STATUS_ORDER = {"crashed": 0, "failed": 1, "unscored": 2, "passed": 3}
 
 
-def verdict_of(run_results: Sequence[RunResult]) -> Verdict | None:
-    """The verdict that the exit code gives. None when only benchmarks ran, since they do not gate."""
-    verdicts = {run_result.report.verdict for run_result in run_results if not run_result.report.benchmark}
-    return next((verdict for verdict in WORST_FIRST if verdict in verdicts), None)
+def standing_of(report: Report) -> Standing:
+    """The verdict, or `not_gated` for a pass that had no floor, limit or baseline to meet."""
+    # A report that an earlier release stored has only the warning.
+    unchecked = not report.gated or any(warning.code == "no_gate" for warning in report.warnings)
+    return "not_gated" if report.verdict == "pass" and unchecked else report.verdict
+
+
+def standing_of_all(run_results: Sequence[RunResult]) -> Standing | None:
+    """The worst standing. None when only benchmarks ran, since they do not gate."""
+    standings = [standing_of(each.report) for each in run_results if not each.report.benchmark]
+    return min(standings, key=WORST_FIRST.index, default=None)
+
+
+def worst_first(run_results: Sequence[RunResult]) -> list[RunResult]:
+    """By standing, and then the lowest rate first. Benchmarks come last."""
+
+    def rank(run_result: RunResult) -> tuple[bool, int, float]:
+        report = run_result.report
+        return report.benchmark, WORST_FIRST.index(standing_of(report)), report.overall.rate or 0
+
+    return sorted(run_results, key=rank)
 
 
 def title_of(run_result: RunResult, run_results: Sequence[RunResult]) -> str:
@@ -28,11 +52,48 @@ def title_of(run_result: RunResult, run_results: Sequence[RunResult]) -> str:
 
 def advice_for(run_results: Sequence[RunResult]) -> list[Advice]:
     """Empty unless several models were tried."""
-    return (
-        advise([run_result.report for run_result in run_results], filtered=run_results[0].run.filtered)
-        if run_results
-        else []
-    )
+    if not run_results:
+        return []
+    return advise([run_result.report for run_result in run_results], filtered=run_results[0].run.filtered)
+
+
+def graders_to_show(report: Report) -> dict[str, GraderRate]:
+    """None for one grader with no floor, whose rate is the overall one."""
+    has_floor = any(rate.floor is not None for rate in report.graders.values())
+    return report.graders if has_floor or len(report.graders) > 1 else {}
+
+
+def fill_command(run: Run) -> str | None:
+    """The command that adds what thin categories lack. There is none for cases that are listed in code."""
+    if run.cases_file is None:
+        return None
+    return command_line("bancada", "cases", "fill", run.eval_file or run.cases_file, "--from", "SOURCE")
+
+
+def causes_first(report: Report) -> tuple[list[Notice], list[Notice], list[Notice]]:
+    """The reasons to read, those that merely follow from one of them, and the warnings that are left.
+
+    A warning that reasons follow from, such as a format break, is the first reason to read.
+    """
+    codes = {notice.code for notice in (*report.reasons, *report.warnings) if notice.follows is None}
+    following = [reason for reason in report.reasons if reason.follows in codes]
+    followed = {reason.follows for reason in following}
+    causes = [notice for notice in (*report.warnings, *report.reasons) if notice.code in followed]
+    others = [reason for reason in report.reasons if reason.follows not in codes and reason.code not in followed]
+    return [*causes, *others], following, [warning for warning in report.warnings if warning.code not in followed]
+
+
+def worst_trial(result: CaseResult) -> Trial | None:
+    """The first-look trial with the worst status and, of those, the one that got most wrong."""
+    if len(result.trials) == 1:
+        return result.trials[0]
+
+    def rank(trial: Trial) -> tuple[int, int]:
+        failed = [grade for grade in trial.grades if grade.status == "failed"]
+        wrong_fields = sum(not right for grade in failed for right in (grade.fields or {}).values())
+        return _STATUS_ORDER[trial.status], -len(failed) - wrong_fields
+
+    return min(result.trials, key=rank, default=None)
 
 
 def case_status(result: CaseResult) -> str:

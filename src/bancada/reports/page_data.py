@@ -5,83 +5,122 @@ Values leave here as text: a browser would round an invoice's 44-digit key if it
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
+from bancada.analysis.report import Comparison, Notice
 from bancada.analysis.result import RunResult
+from bancada.analysis.word_diff import Piece, word_diff
 from bancada.graders.reading.picking import structured
-from bancada.records.calls import Call
+from bancada.records.grades import GradeRecord
 from bancada.records.trials import CaseResult, Trial
-from bancada.reports.phrases import worst_trial
-from bancada.values import to_jsonable
+from bancada.reports import transcript
+from bancada.reports.overview import fill_command, standing_of, worst_trial
+from bancada.reports.page_calls import (
+    CaseTexts,
+    Data,
+    SharedParts,
+    calls_data,
+    present,
+    step_data,
+    text_of,
+    turns_of,
+)
+from bancada.reports.page_words import worded
+from bancada.values import as_text, to_jsonable
 
-Data = dict[str, Any]
-# Takes a part that many calls repeat, and gives what stands for it in the page.
-Share = Callable[[Any], Any]
+__all__ = ["Data", "brief_case", "run_data", "text_of", "turns_of", "whole_case", "whole_cases"]
 
 # Characters of each text in a list of cases that opens them on request.
 BRIEF = 5000
-# Matching takes memory in the product of the two lengths. Past this, all between the common ends is marked.
-MAX_WORD_PAIRS = 25_000_000
+# A text up to this long is always marked. In a longer one that shares little with the other, marks are only noise.
+SHORT_TEXT = 200
 
-_WORDS = re.compile(r"\w+|\s+|.", re.S)
+_Said = TypeVar("_Said", Notice, Comparison)
 
 
 def run_data(run_result: RunResult) -> Data:
-    """The report, with the few settings that its sentences refer to."""
-    run = run_result.run
+    """The report with its sentences in every language, and the settings that the page shows."""
+    run, report = run_result.run, run_result.report
     return {
-        "report": run_result.report,
-        "gate": {"critical": run.gate.critical, "score": run.gate.score},
+        "report": replace(
+            report,
+            reasons=list(map(_in_every_language, report.reasons)),
+            warnings=list(map(_in_every_language, report.warnings)),
+            comparison=report.comparison and _in_every_language(report.comparison),
+        ),
+        "standing": standing_of(report),
+        "gate": run.gate,
+        "fill_command": fill_command(run),
         "place": run.place,
         "filtered": run.filtered,
     }
 
 
-def text_of(value: Any, limit: int | None = None) -> str | None:
-    """Text as it is, and other JSON data indented."""
-    if value is not None and not isinstance(value, str):
-        value = msgspec.json.format(msgspec.json.encode(to_jsonable(value)), indent=2).decode()
-    return None if value is None else value[:limit]
-
-
-def turns_of(value: Any) -> list[tuple[str, str]] | None:
-    """The roles and texts of an input that is a conversation."""
-    is_chat = isinstance(value, list) and value and all(isinstance(turn, dict) and "role" in turn for turn in value)
-    return [_turn(turn) for turn in value] if is_chat else None
+def _in_every_language(record: _Said) -> _Said:
+    return replace(record, message=worded(record.said, record.message), said=None)
 
 
 def brief_case(result: CaseResult) -> Data:
-    """Enough for a row in a table, and for search: the worst trial alone, without its calls."""
+    """Enough for a row in a table: the worst trial alone, without its steps and calls."""
     worst = worst_trial(result)
     data = _case(result, worst, BRIEF)
     data["trials"] = [] if worst is None else [_trial(worst, BRIEF)]
     return data
 
 
-def whole_case(result: CaseResult, share: Share = lambda part: part) -> Data:
-    worst = worst_trial(result)
+def whole_cases(run_result: RunResult, parts: SharedParts) -> Iterator[Data]:
+    """Every case of a run, in full. What they repeat goes into `parts`."""
+    report = run_result.report
+    broken = report.comparison.broken if report.comparison else []
+    failed = list(dict.fromkeys([*broken, *report.failed]))[: transcript.MOST_BESIDE_EARLIER]
+    passed = (
+        transcript.passed_earlier(run_result, run_result.results(failed))
+        if getattr(run_result, "earlier", None)
+        else {}
+    )
+    for result in run_result.results(None):
+        yield whole_case(result, parts, passed.get(result.case.id), getattr(run_result, "earlier_run", None))
+
+
+def whole_case(
+    result: CaseResult, parts: SharedParts | None = None, passed: Trial | None = None, passed_in: str | None = None
+) -> Data:
+    """A case with every trial, step and call.
+
+    Args:
+        result: The case and its trials.
+        parts: Where to keep what other cases repeat. Without it, such parts are written in place.
+        passed: A passing trial of an earlier run, to read the case beside.
+        passed_in: That run's id.
+    """
+    case, worst, texts = result.case, worst_trial(result), CaseTexts(parts)
     data = _case(result, worst)
-    data["trials"] = [_whole_trial(trial, result, share) for trial in (*result.trials, *result.reruns)]
+    data["trials"] = [_whole_trial(trial, case.expected, texts) for trial in (*result.trials, *result.reruns)]
     data["worst"] = next((index for index, trial in enumerate(result.trials) if trial is worst), 0)
-    extra = {name: text_of(value) for name, value in result.case.extra.items() if value not in (None, "")}
-    return data | _present(turns=turns_of(result.case.input), extra=list(extra.items()))
-
-
-def _present(**parts: Any) -> Data:
-    return {name: part for name, part in parts.items() if part}
+    if passed is not None:
+        # Search reads only the texts before `first_text`, which are this run's.
+        first_text = len(texts.places)
+        data["earlier"] = {"run": passed_in, "first_text": first_text, "trial": _whole_trial(passed, None, texts)}
+    return data | present(
+        turns=turns_of(case.input), input_in_transcript=transcript.shows_input(case, worst), texts=list(texts.places)
+    )
 
 
 def _case(result: CaseResult, worst: Trial | None, limit: int | None = None) -> Data:
     case, statuses = result.case, [trial.status for trial in result.trials]
     passed, scored = statuses.count("passed"), len(statuses) - statuses.count("unscored")
-    state = "pending" if worst is None else worst.status if not passed else "passed" if passed == scored else "flaky"
-    return {
+    if worst is None:
+        state = "pending"
+    elif not passed:
+        state = worst.status
+    else:
+        state = "passed" if passed == scored else "flaky"
+    data: Data = {
         "id": case.id,
-        "input": text_of(case.input, limit),
+        "input": text_of(transcript.readable_input(case, worst), limit),
         "expected": text_of(case.expected, limit),
         "state": state,
         "passed": passed,
@@ -90,33 +129,66 @@ def _case(result: CaseResult, worst: Trial | None, limit: int | None = None) -> 
         "critical": case.critical,
         "file": case.file and case.file.name,
     }
+    if case.extra:
+        data["extra"] = [_cell(name, value, limit) for name, value in case.extra.items() if value not in (None, "", [])]
+    if passed < scored:
+        data["missed"] = list(dict.fromkeys(_missed_measures(result)))
+    return data
+
+
+def _cell(name: str, value: Any, limit: int | None) -> tuple[Any, ...]:
+    """A column's name and text and, for a list, the values that the case counts under."""
+    if isinstance(value, list):
+        return name, text_of(value, limit), list(dict.fromkeys(as_text(item)[:SHORT_TEXT] for item in value))
+    return name, text_of(value, limit)
+
+
+def _missed_measures(result: CaseResult) -> Iterator[str]:
+    for grade in (grade for trial in result.trials for grade in trial.grades if grade.status == "failed"):
+        yield f"grader:{grade.grader}"
+        yield from (f"field:{name}" for name, right in (grade.fields or {}).items() if not right)
 
 
 def _trial(trial: Trial, limit: int | None = None) -> Data:
-    output = text_of(trial.output, limit)
+    output = text_of(transcript.short_output(trial), limit)
     return {
         "status": trial.status,
         "output": "null" if output is None and trial.answered else output,
-        "grades": [[grade.grader, grade.status, grade.score, grade.reason] for grade in trial.grades],
+        "grades": list(map(_grade, trial.grades)),
         "error": text_of(trial.error, limit),
     }
 
 
-def _whole_trial(trial: Trial, result: CaseResult, share: Share) -> Data:
+def _grade(grade: GradeRecord) -> list[Any]:
+    data = [grade.grader, grade.status, grade.score, worded(grade.said, grade.reason)]
+    return [*data, grade.steps] if grade.steps else data
+
+
+def _whole_trial(trial: Trial, expected: Any, texts: CaseTexts) -> Data:
     data = _trial(trial)
-    expected = result.case.expected
+    steps = transcript.steps_to_read(trial)
     fields = _fields(expected, trial)
-    compare = trial.status == "failed" and expected is not None and not fields
-    return data | _present(
+    in_transcript = transcript.shows_output(trial)
+    # What a conversation is expected to do is seldom a text to compare its last reply with.
+    comparable = expected is not None and not fields and (isinstance(expected, str) or not in_transcript)
+    marks = None
+    if trial.status == "failed" and comparable:
+        marks = marked_difference(text_of(expected) or "", data["output"] or "")
+    return data | present(
         phase=trial.phase != "first" and trial.phase,
         seconds=trial.seconds and round(trial.seconds, 4),
         cut_off=trial.cut_off,
         truncated=trial.truncated,
         fields=fields,
-        marks=compare and marked_difference(text_of(expected) or "", data["output"] or ""),
-        context=[share(text) for text in trial.context or ()],
-        calls=[_call(call, share) for call in trial.calls],
-        judge_calls=[_call(call, share) for call in trial.judge_calls],
+        marks=marks,
+        steps=[step_data(place, step, texts) for place, step in steps],
+        output_in_transcript=in_transcript and not (fields or marks),
+        ended=trial.ended,
+        teardown_error=trial.teardown_error,
+        context=[texts.shared(text) for text in transcript.other_context(trial)],
+        calls=calls_data(trial.calls, texts),
+        judge_calls=calls_data(trial.judge_calls, texts),
+        aside_calls=calls_data(trial.aside_calls, texts),
     )
 
 
@@ -135,68 +207,16 @@ def _fields(expected: Any, trial: Trial) -> list[Data]:
         marks = None if all(parts) else marked_difference(sides[0] or "", sides[1] or "")
         rows.append(
             {"name": name, "expected": sides[0], "output": sides[1], "right": all(parts) if parts else None}
-            | _present(marks=marks)
+            | present(marks=marks)
         )
     return rows
 
 
-def marked_difference(expected: str, output: str) -> list[tuple[str, str]] | None:
-    """Pieces that spell `expected` without the added ones, and `output` without the removed ones.
-
-    There are none for long texts with little in common, where marks would only be noise.
-    """
-    # Not `word_diff`: difflib takes a good part of a second on one long pair, and a report may hold thousands.
-    from rapidfuzz.distance import Indel, Postfix, Prefix
-
-    old, new = _WORDS.findall(expected), _WORDS.findall(output)
-    if len(old) * len(new) <= MAX_WORD_PAIRS:
-        blocks = [(tag, old[i:j], new[k:m]) for tag, i, j, k, m in Indel.opcodes(old, new).as_list()]
-    else:
-        head = Prefix.similarity(old, new)
-        end = len(old) - Postfix.similarity(old[head:], new[head:])
-        middle = new[head : len(new) - (len(old) - end)]
-        blocks = [("equal", old[:head], []), ("replace", old[head:end], middle), ("equal", old[end:], [])]
-    pieces: list[tuple[str, str]] = []
-    removed = added = ""
-    for tag, before, after in blocks:
-        # A lone space between two changes reads better as part of them.
-        if tag == "equal" and not (before == [" "] and removed and added):
-            pieces += [("removed", removed), ("added", added), ("same", "".join(before))]
-            removed = added = ""
-        else:
-            removed, added = removed + "".join(before), added + "".join(after)
-    pieces = [piece for piece in (*pieces, ("removed", removed), ("added", added)) if piece[1]]
-    longest = max(len(expected), len(output))
-    common = sum(len(text) for kind, text in pieces if kind == "same")
-    return pieces if longest <= 200 or common >= 0.4 * longest else None
-
-
-def _turn(message: dict[str, Any]) -> tuple[str, str]:
-    rest = {key: value for key, value in message.items() if key != "role" and value is not None}
-    content = rest["content"] if list(rest) == ["content"] else rest
-    if isinstance(content, list):
-        texts = (part["text"] if isinstance(part, dict) and "text" in part else part for part in content)
-        content = "\n".join(text_of(text) or "" for text in texts)
-    return str(message.get("role") or message.get("type") or ""), text_of(content) or ""
-
-
-def _call(call: Call, share: Share) -> Data:
-    turns = [_turn(message) for message in call.messages]
-    opening = [("system", call.instructions)] if call.instructions else []
-    return {
-        "model": call.answered_by or call.model,
-        # All but the last turn are, as a rule, the prompt and its examples.
-        "opening": share([*opening, *turns[:-1]]),
-        "last": turns[-1:],
-        "tokens": [call.usage.input_tokens, call.usage.output_tokens],
-        "cost": call.cost,
-        **_present(
-            seconds=call.seconds and round(call.seconds, 4),
-            tools=call.tools and share(text_of(call.tools)),
-            params=call.params and share(text_of(call.params)),
-            reply=call.text,
-            tool_calls=[(asked.name, text_of(asked.arguments)) for asked in call.tool_calls],
-            stop=call.stop_reason or call.stop,
-            error=call.error,
-        ),
-    }
+def marked_difference(expected: str, output: str) -> list[Piece] | None:
+    """Where the output differs from the expected value. There are no marks for long texts with little in common."""
+    pieces = word_diff(expected, output)
+    if max(len(expected), len(output)) <= SHORT_TEXT:
+        return pieces
+    common = sum(len(text.strip()) for kind, text in pieces if kind == "same")
+    # Against the shorter text, so that a right answer with a long addition, or cut short, is still marked.
+    return pieces if common > 0 and common >= 0.3 * min(len(expected), len(output)) else None

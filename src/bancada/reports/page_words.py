@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import msgspec
 
+from bancada.errors import BancadaError
 from bancada.messages import LANGUAGES, Message, catalogue, translated
 
 # One text for all readers, or a text for each language. `inLanguage` in words.js picks the reader's.
@@ -34,3 +35,8 @@ def worded(said: Message | None, text: str) -> Worded:
     if said is None:
         return text
     return {language: translated(said, text, language) for language in LANGUAGES}
+
+
+def error_worded(error: BancadaError) -> Worded:
+    """An error in every language that it has a wording in."""
+    return {language: error.in_language(language) for language in LANGUAGES}

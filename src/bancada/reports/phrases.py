@@ -53,11 +53,6 @@ def remarks(report: Report, name: str | None, rate: Rate) -> list[str]:
     return said
 
 
-def worst_trial(result: CaseResult) -> Trial | None:
-    order = {"crashed": 0, "failed": 1, "unscored": 2, "passed": 3}
-    return min(result.trials, key=lambda trial: order[trial.status], default=None)
-
-
 def what_happened(result: CaseResult, trial: Trial | None, width: int = 160) -> str:
     """Why the trial did not pass, with the expected and the actual value, on one inert line."""
     if trial is None:

@@ -14,6 +14,7 @@ from bancada.analysis.result import RunResult
 from bancada.records.trials import CaseResult
 from bancada.reports import phrases
 from bancada.reports.console import LABEL_WIDTH, VERDICT_COLOURS, block, paint, width, wrapped
+from bancada.reports.overview import worst_trial
 from bancada.reports.terminal_layout import flowed, with_remarks, words
 from bancada.reports.text import count, escape_control, one_line
 
@@ -135,7 +136,7 @@ def _cases(run_result: RunResult, most: int | None) -> Iterator[str]:
         for result in run_result.results(ids[:most]):
             yield from flowed(_case_title(report, result, room), width() - LABEL_WIDTH)
             if explain:
-                said = phrases.what_happened(result, phrases.worst_trial(result), max(room, 120))
+                said = phrases.what_happened(result, worst_trial(result), max(room, 120))
                 yield from flowed(["  ", *words(said)], width() - LABEL_WIDTH)
         if most is not None and len(ids) > most:
             yield f"and {len(ids) - most:,} more: bancada show {report.run}"

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from bancada.errors import InputError
 from bancada.files import project_root
+from bancada.messages import say
 from bancada.records.cases import Case
 from bancada.store.runs import Store
 from bancada.web.history import result_in
@@ -39,18 +40,16 @@ def of_case_in_file(eval_files: EvalFiles, _: Store, asked: ApiRequest) -> web.R
 def _send(case: Case, folders: list[Path]) -> web.Response:
     path = case.file
     if path is None:
-        raise InputError(f"Case {case.id} has no attachment.")
+        raise InputError(say("app.no_attachment", id=case.id))
     # A case's path had its links followed when it was read. If it leads elsewhere now, it is another file.
     if path.resolve() != path or not any(path.is_relative_to(folder.resolve()) for folder in folders):
-        raise InputError(
-            f"{path.name} is not shown, because it is outside the project or has become a link. Was the project moved?"
-        )
+        raise InputError(say("app.attachment_outside", name=path.name))
     try:
         if not path.is_file():
-            raise InputError(f"{path.name} is no longer at {path.parent}.")
+            raise InputError(say("app.attachment_gone", name=path.name, folder=str(path.parent)))
         stream = path.open("rb")
     except OSError as error:
-        raise InputError(f"{path.name}: cannot read it ({error.strerror}).") from None
+        raise InputError(say("app.attachment_unreadable", name=path.name, why=error.strerror)) from None
     kind = _TYPES.get(path.suffix.lower())
     # Browsers refuse to start their PDF viewer in a sandbox.
     sandbox = "" if kind == "application/pdf" else "; sandbox"

@@ -8,8 +8,12 @@ from msgspec import Struct
 from bancada.analysis.diffs import comparable, diff_versions
 from bancada.analysis.report import Rate
 from bancada.errors import InputError
+from bancada.messages import say
 from bancada.records.trials import CaseResult
+from bancada.reports.overview import standing_of
+from bancada.reports.page_calls import SharedParts
 from bancada.reports.page_data import Data, brief_case, run_data, whole_case
+from bancada.reports.transcript import passed_earlier
 from bancada.store.runs import Store, StoredRun
 from bancada.web.request import ApiRequest, runs_of
 from bancada.workflows.history import read_result
@@ -30,6 +34,18 @@ class _Rates(Struct):
     categories: dict[str, _Point]
 
 
+class _Code(Struct):
+    code: str
+
+
+class _Standing(Struct):
+    """What `standing_of` reads of a report."""
+
+    verdict: str
+    warnings: list[_Code]
+    gated: bool = True
+
+
 class _Observed(Struct):
     observed: dict[str, str]
 
@@ -40,6 +56,8 @@ def pulse(store: Store, _: ApiRequest) -> Data:
 
 
 def state_of(store: Store, stored: StoredRun) -> str:
+    if stored.verdict == "pass":
+        return standing_of(store.report(stored, _Standing))
     return stored.verdict or ("running" if store.is_live(stored) else "interrupted")
 
 
@@ -135,22 +153,34 @@ def of_run(store: Store, ask: ApiRequest) -> Data:
     }
 
 
+def cases_of_run(store: Store, ask: ApiRequest) -> Data:
+    """Every case in full, for search."""
+    shared = SharedParts()
+    cases = [whole_case(result, shared) for result in store.results(store.find(ask.run))]
+    return {"cases": cases, "shared": shared.parts}
+
+
 def result_in(store: Store, ask: ApiRequest) -> CaseResult:
     stored = store.find(ask.run)
     for result in store.results(stored, [ask.case]):
         return result
-    raise InputError(f'Run {stored.run.id} has no case "{ask.case}".')
+    raise InputError(say("report.run_lacks_case", run=stored.run.id, id=ask.case, hint=""))
 
 
 def of_case(store: Store, ask: ApiRequest) -> Data:
-    return whole_case(result_in(store, ask))
+    result = result_in(store, ask)
+    if result.rate in (1, None):
+        return whole_case(result)
+    run_result = read_result(store, store.find(ask.run))
+    passed = passed_earlier(run_result, [result]).get(result.case.id)
+    return whole_case(result, passed=passed, passed_in=getattr(run_result, "earlier_run", None))
 
 
 def case_across_runs(store: Store, ask: ApiRequest) -> Data:
     runs = runs_of(store, ask)
     found = [(stored, result) for stored in _listed(runs, ask) for result in store.results(stored, [ask.case])]
     if not found:
-        raise InputError(f'No run of "{ask.eval}" has a case "{ask.case}".')
+        raise InputError(say("app.no_run_has_case", name=ask.eval, id=ask.case))
     asked = [(result.case.input, result.case.expected, result.case.file) for _, result in found]
     return {
         "case": whole_case(found[0][1]),

@@ -18,9 +18,11 @@ from bancada.config.spec import EvalSpec
 from bancada.errors import InputError
 from bancada.files import project_root
 from bancada.graders.suite import GraderSuite
+from bancada.messages import say
 from bancada.records.cases import Case
 from bancada.records.runs import Run
 from bancada.reports.page_data import Data
+from bancada.reports.page_words import error_worded
 from bancada.store.runs import Store
 from bancada.web.request import ApiRequest
 
@@ -41,7 +43,7 @@ class EvalFiles:
 
     def case_file(self) -> CaseFile:
         if self.file is None:
-            raise InputError(f'"{self.name}" lists its cases itself. Move them to a file, so that they can be edited.')
+            raise InputError(say("app.cases_in_code", name=self.name))
         return self.file
 
     def loaded(self) -> Loaded:
@@ -53,7 +55,7 @@ class EvalFiles:
         for case in self.loaded().cases:
             if case.id == id:
                 return case
-        raise InputError(f'{self.case_file().path} has no case "{id}". It may have changed since you looked.')
+        raise InputError(say("app.file_lacks_case", file=str(self.case_file().path), id=id))
 
 
 EvalRoute = Callable[[EvalFiles, Store, ApiRequest], Any]
@@ -87,8 +89,8 @@ class Project:
                         figures = {name: n for count in counts for name, n in count(eval_files, store).items()}
                         rows.append({"eval": eval_files.name, "place": eval_files.place, **figures})
                     except InputError as error:
-                        problems.append(str(error))
-            return {"evals": rows, "problems": problems}
+                        problems.append(error)
+            return {"evals": rows, "problems": list(map(error_worded, problems))}
 
         return answer
 
@@ -104,25 +106,27 @@ class Project:
             if eval_files.name == asked.eval and asked.place in (None, eval_files.place)
         ]
         if not named:
-            raise InputError(" ".join([f'There is no eval "{asked.eval}" in this project.', *problems]))
+            raise InputError(
+                say("app.no_such_eval", name=asked.eval, problems="".join(f" {each}" for each in problems))
+            )
         return min(named, key=lambda eval_files: eval_files.place != ".")
 
-    def _all(self, store: Store) -> tuple[list[EvalFiles], list[str]]:
+    def _all(self, store: Store) -> tuple[list[EvalFiles], list[InputError]]:
         """The evals under the working directory, which may never have run, and those that the store knows."""
         files: list[Path] = []
         with contextlib.suppress(InputError):
             files = list(loading.eval_files([self.here]))
         latest = {(stored.run.eval, stored.run.place): stored.run for stored in reversed(store.runs())}
         found: dict[tuple[str, str], EvalFiles] = {}
-        problems: dict[str, None] = {}
+        problems: dict[str, InputError] = {}
         sources: list[Path | Run] = [*files, *latest.values()]
         for source in sources:
             try:
                 for eval_files in self._in_file(source) if isinstance(source, Path) else self._of_run(source):
                     found.setdefault((eval_files.name, eval_files.place), eval_files)
             except InputError as error:
-                problems[str(error)] = None
-        return [found[key] for key in sorted(found)], list(problems)
+                problems[str(error)] = error
+        return [found[key] for key in sorted(found)], list(problems.values())
 
     def _of_run(self, run: Run) -> list[EvalFiles]:
         file = self.root / (run.eval_file or "")

@@ -17,6 +17,7 @@ from bancada.curation.labelling import dismiss_case, set_expected
 from bancada.errors import InputError
 from bancada.graders.reading.picking import structured
 from bancada.graders.wording import brief
+from bancada.messages import say
 from bancada.records.cases import Case
 from bancada.records.runs import Run
 from bancada.records.trials import CaseResult, Trial
@@ -155,7 +156,7 @@ def _value(box: FormField) -> Any:
         return msgspec.json.decode(text)
     except msgspec.DecodeError:
         if text.startswith(("[", "{")):
-            raise InputError(f"{box.name or brief(text)} is not valid JSON. Correct it.") from None
+            raise InputError(say("app.not_json", what=box.name or brief(text))) from None
         # Such as 1.234,56, which a grader can read though JSON cannot.
         return text
 
@@ -183,7 +184,7 @@ def label(eval_files: EvalFiles, _: Store, asked: ApiRequest) -> Data:
         case = eval_files.case(asked.case)
     expected = _expected(asked.expected, case.expected)
     if expected is None and (asked.expected or _needs_expected(eval_files)):
-        raise InputError("The expected value is empty. Give one.")
+        raise InputError(say("app.expected_is_empty"))
     # A case that a grader refuses would stop every run.
     for grader in eval_files.suite.graders.values() if eval_files.suite else ():
         grader.check(replace(case, expected=expected))

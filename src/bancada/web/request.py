@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from bancada.errors import InputError
+from bancada.messages import say
 from bancada.store.runs import Store, StoredRun
 
 
@@ -40,6 +41,6 @@ def runs_of(store: Store, ask: ApiRequest) -> list[StoredRun]:
     """The eval's runs, newest first. With no folder given, one at the project's root beats its namesakes."""
     runs = store.runs(ask.eval, ask.place)
     if not runs:
-        raise InputError(f'There is no run of "{ask.eval}" yet. Make one with: bancada run')
+        raise InputError(say("app.no_run_yet", name=ask.eval))
     place = "." if any(stored.run.place == "." for stored in runs) else runs[0].run.place
     return [stored for stored in runs if stored.run.place == place]

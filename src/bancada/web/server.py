@@ -18,7 +18,7 @@ from aiohttp.typedefs import Handler
 
 from bancada.errors import BancadaError, InputError
 from bancada.reports.html import ASSETS
-from bancada.reports.page_words import catalogue_script
+from bancada.reports.page_words import catalogue_script, error_worded
 from bancada.store.runs import Store
 from bancada.threads import in_thread
 from bancada.web import attachments, comparing, history, questions, verdicts
@@ -48,6 +48,7 @@ def make_app(folder: Path, token: str) -> web.Application:
         "history": history.of_eval,
         "change": history.version_change,
         "run": history.of_run,
+        "run/cases": history.cases_of_run,
         "case": history.of_case,
         "case-history": history.case_across_runs,
         "compare": comparing.side_by_side,
@@ -75,16 +76,18 @@ def make_app(folder: Path, token: str) -> web.Application:
         files = (path for path in top.rglob("*") if path.suffix in _TYPES)
         app.add_routes(web.get(f"/{prefix}/{path.relative_to(top).as_posix()}", _own_file(path)) for path in files)
     app.router.add_get("/shared/catalogue.js", _catalogue)
+    # Any other address gets the app too, which says that nothing is there and leads on.
+    app.router.add_get("/{other:(?!api/|app/|shared/).*}", _own_file(STATIC / "index.html", status=404))
     return app
 
 
 async def _catalogue(_: web.Request) -> web.Response:
-    return web.Response(text=catalogue_script(), content_type=_TYPES[".js"])
+    return web.Response(text=catalogue_script("app"), content_type=_TYPES[".js"])
 
 
-def _own_file(path: Path) -> Handler:
+def _own_file(path: Path, status: int = 200) -> Handler:
     async def send(_: web.Request) -> web.Response:
-        return web.Response(body=path.read_bytes(), content_type=_TYPES[path.suffix], charset="utf-8")
+        return web.Response(body=path.read_bytes(), status=status, content_type=_TYPES[path.suffix], charset="utf-8")
 
     return send
 
@@ -107,7 +110,7 @@ def _api(route: Route, folder: Path) -> Handler:
         try:
             return await in_thread(lambda: work(asked))
         except BancadaError as error:
-            return _json({"error": str(error)}, 422)
+            return _json({"error": str(error), "worded": error_worded(error)}, 422)
 
     return handle
 

@@ -18,6 +18,7 @@ from bancada.curation.labelling import append_label
 from bancada.errors import InputError
 from bancada.files import display_path
 from bancada.graders.builtin.judge import Judge
+from bancada.messages import say
 from bancada.privacy.masking import PLACEHOLDER, Masker
 from bancada.records.cases import Case
 from bancada.records.runs import Run
@@ -171,14 +172,10 @@ def give(eval_files: EvalFiles, store: Store, asked: ApiRequest) -> Data:
     else:
         known = {key: output for key, (output, _) in _labels(eval_files).items()}
     if asked.key not in known or asked.human is None:
-        raise InputError("That output is no longer there to label. Reload the page.")
+        raise InputError(say("app.output_is_gone"))
     output = known[asked.key]
     if not asked.run and output.masked(Masker.for_project(eval_files.folder)).row_key != output.row_key:
-        raise InputError(
-            f"{display_path(eval_files.beside('labels.jsonl'))}: "
-            "this row holds personal data, so a masked one would not replace "
-            "it. Run `bancada cases mask` on the file first, or correct the label there."
-        )
+        raise InputError(say("app.label_row_is_personal", file=display_path(eval_files.beside("labels.jsonl"))))
     append_label(
         eval_files.beside("labels.jsonl"),
         input=output.input,

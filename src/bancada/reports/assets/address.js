@@ -21,6 +21,17 @@ export function remember(changes) {
   history.replaceState(history.state, "", addressWith(changes));
 }
 
+// Changes the address as a step of its own, so that Back undoes it.
+export function enter(changes) {
+  history.pushState({ ...history.state, entered: true }, "", addressWith(changes));
+}
+
+// Undoes `enter`. An address that was opened as it is has no step to undo, and gets these changes.
+export function leave(changes) {
+  if (history.state?.entered) history.back();
+  else remember(changes);
+}
+
 // A link that acts in place, yet can be copied or opened in another tab.
 export function inPlace(changes, act) {
   const onclick = (event) => {

@@ -5,27 +5,29 @@ import { percent, points } from "./figures.js";
 import { t } from "./words.js";
 
 const STATES = {
-  pass: ["good", "check", () => t("Pass")],
-  fail: ["bad", "cross", () => t("Fail")],
-  incomplete: ["warn", "question", () => t("Incomplete")],
-  running: ["info", "clock", () => t("Running")],
-  interrupted: ["warn", "dash", () => t("Interrupted")],
-  passed: ["good", "check", () => t("passed")],
-  failed: ["bad", "cross", () => t("failed")],
-  crashed: ["bad", "bolt", () => t("crashed")],
-  flaky: ["warn", "wave", () => t("flaky")],
-  unscored: ["warn", "question", () => t("unscored")],
-  skipped: ["quiet", "dash", () => t("skipped")],
-  pending: ["quiet", "clock", () => t("not run")],
-  broken: ["bad", "down", () => t("broke")],
-  fixed: ["good", "up", () => t("fixed")],
-  regression: ["bad", "down", () => t("Regression")],
-  suspect: ["warn", "warning", () => t("Suspect")],
-  noise: ["quiet", "wave", () => t("Could be noise")],
-  better: ["good", "up", () => t("Better")],
-  short: ["warn", "up", () => t("Better, but not a pass")],
-  unchanged: ["quiet", "dash", () => t("No regression found")],
-  unpaired: ["warn", "question", () => t("Nothing to compare")],
+  pass: ["good", "check", () => t("page.pass")],
+  fail: ["bad", "cross", () => t("page.fail")],
+  incomplete: ["warn", "question", () => t("page.incomplete")],
+  not_gated: ["quiet", "dash", () => t("page.not_gated")],
+  running: ["info", "clock", () => t("page.running")],
+  interrupted: ["warn", "dash", () => t("page.interrupted")],
+  passed: ["good", "check", () => t("report.passed")],
+  failed: ["bad", "cross", () => t("report.failed")],
+  crashed: ["bad", "bolt", () => t("report.crashed")],
+  flaky: ["warn", "wave", () => t("report.flaky")],
+  unscored: ["warn", "question", () => t("report.unscored")],
+  skipped: ["quiet", "dash", () => t("report.skipped")],
+  pending: ["quiet", "clock", () => t("report.not_run")],
+  broken: ["bad", "down", () => t("page.case_broke")],
+  fixed: ["good", "up", () => t("page.case_fixed")],
+  regression: ["bad", "down", () => t("page.regression")],
+  suspect: ["warn", "warning", () => t("page.suspect")],
+  noise: ["quiet", "wave", () => t("page.could_be_noise")],
+  better: ["good", "up", () => t("page.better")],
+  short: ["warn", "up", () => t("page.better_but_not_a_pass")],
+  partly: ["quiet", "up", () => t("page.better_on_some_cases")],
+  unchanged: ["quiet", "dash", () => t("page.no_regression_found")],
+  unpaired: ["warn", "question", () => t("page.nothing_to_compare")],
 };
 
 export function look(state) {
@@ -48,7 +50,7 @@ export const tag = (text) => h("span.tag", text);
 export function moveOf(rate) {
   if (rate.delta === null) return h("span.muted", "–");
   const text = points(rate.delta);
-  const title = t("was {value}", { value: percent(rate.before) });
+  const title = t("report.was", { value: percent(rate.before) });
   if (text === "0") return h("span.muted", { title }, text);
   return h(`span.move.${rate.delta < 0 ? "bad" : "good"}`, { title }, icon(rate.delta < 0 ? "down" : "up"), text);
 }

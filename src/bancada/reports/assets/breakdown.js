@@ -2,7 +2,7 @@
 
 import { badge } from "./badges.js";
 import { card, h, table } from "./dom.js";
-import { duration, money, number, percent, span } from "./figures.js";
+import { duration, exactPercent, money, number, percent, span } from "./figures.js";
 import { named, t } from "./words.js";
 
 // A matrix with more labels than this is mostly empty, and its mix-ups read better as a list.
@@ -11,7 +11,7 @@ const MATRIX_STRAYS = 3;
 const STRAY_LENGTH = 20;
 const MIX_UPS_SHOWN = 15;
 
-const labelCell = (label, scope) => h("th.label", { scope, title: label }, h("span", named(label) || t("(empty)")));
+const labelCell = (label, scope) => h("th.label", { scope, title: label }, h("span", named(label) || t("report.empty")));
 
 function matrix(rows) {
   const labels = [...rows.keys()];
@@ -34,19 +34,19 @@ function matrix(rows) {
     return h("tr", labelCell(expected, "row"), counts.map(cell));
   });
   const headers = [...columns, ...(others ? ["(other)"] : [])].map((label) => labelCell(label, "col"));
-  return table(".matrix", [h("th.corner", t("expected ↓ output →")), ...headers], lines);
+  return table(".matrix", [h("th.corner", t("page.matrix_corner")), ...headers], lines);
 }
 
 function mixUps(rows) {
   const cells = [...rows].flatMap(([expected, row]) => [...row].map(([got, n]) => [expected, got, n]));
   const wrong = cells.filter(([expected, got]) => expected !== got).sort((a, b) => b[2] - a[2]);
-  if (!wrong.length) return h("p.muted", t("No label was mixed up."));
+  if (!wrong.length) return h("p.muted", t("page.no_label_was_mixed_up"));
   const line = ([expected, got, n]) =>
     h("tr", h("td", h("div.clip", expected)), h("td", h("div.clip", named(got))), h("td.figure", number(n)));
   return [
-    table("", [t("Expected"), t("Output"), h("th.figure", t("Trials"))], wrong.slice(0, MIX_UPS_SHOWN).map(line)),
+    table("", [t("report.expected_title"), t("report.output_title"), h("th.figure", t("page.trials"))], wrong.slice(0, MIX_UPS_SHOWN).map(line)),
     wrong.length > MIX_UPS_SHOWN &&
-      h("p.muted", t("The commonest {n} of {all}.", { n: MIX_UPS_SHOWN, all: wrong.length })),
+      h("p.muted", t("page.commonest", { n: MIX_UPS_SHOWN, all: wrong.length })),
   ];
 }
 
@@ -54,75 +54,65 @@ export function confusionCard({ confusion }) {
   const rows = new Map(Object.entries(confusion).map(([expected, row]) => [expected, new Map(Object.entries(row))]));
   if (!rows.size) return null;
   return rows.size <= MATRIX_LABELS
-    ? card(t("Confusion matrix"), matrix(rows))
-    : card(t("Mixed-up labels"), mixUps(rows));
-}
-
-export function fieldsCard({ fields }) {
-  const rows = Object.entries(fields).map(([name, field]) =>
-    h(
-      "tr",
-      h("th", { scope: "row" }, h("code", name)),
-      h("td.meter", h("div", h("i", { "--to": field.rate }))),
-      h("td.figure.muted", `${number(field.passed)}/${number(field.trials)}`),
-      h("td.figure", percent(field.rate)),
-    ),
-  );
-  const headers = [
-    t("Field"),
-    h("th", h("span.unseen", t("Plot"))),
-    h("th.figure", t("Passed")),
-    h("th.figure", t("Rate")),
-  ];
-  return rows.length ? card(t("By field"), table("", headers, rows)) : null;
+    ? card(t("page.confusion_matrix"), matrix(rows))
+    : card(t("page.mixed_up_labels"), mixUps(rows));
 }
 
 const tile = (label, value, note) => h("div", h("dt", label), h("dd", value), note && h("dd.note", note));
 
 export function judgesCard({ judges }) {
   const trust = {
-    trusted: () => badge("pass", t("trusted")),
-    not_trusted: () => badge("fail", t("not trusted")),
-    too_few_labels: () => badge("incomplete", t("too few labels")),
-    uncalibrated: () => badge("incomplete", t("not measured")),
+    trusted: () => badge("pass", t("page.trusted")),
+    not_trusted: () => badge("fail", t("page.not_trusted")),
+    too_few_labels: () => badge("incomplete", t("page.too_few_labels")),
+    uncalibrated: () => badge("incomplete", t("page.not_measured")),
   };
   const about = (judge) => [
     h("h3", h("code", judge.grader), trust[judge.status]()),
     h(
       "dl.tiles",
-      tile(t("Passed by the judge"), percent(judge.rate), t("cases judged: {n}", { n: judge.reached })),
-      judge.corrected !== null && tile(t("Corrected for its errors"), percent(judge.corrected), span(judge.interval)),
-      judge.sensitivity !== null && tile(t("Good outputs passed"), percent(judge.sensitivity)),
-      judge.specificity !== null && tile(t("Bad outputs caught"), percent(judge.specificity)),
+      tile(t("page.passed_by_the_judge"), percent(judge.rate), t("page.cases_judged", { n: judge.reached })),
+      judge.corrected !== null && tile(t("page.corrected_for_its_errors"), percent(judge.corrected), span(judge.interval)),
+      judge.sensitivity !== null && tile(t("page.good_outputs_passed"), percent(judge.sensitivity)),
+      judge.specificity !== null && tile(t("page.bad_outputs_caught"), percent(judge.specificity)),
     ),
   ];
-  return judges.length ? card(t("Judge"), judges.map(about)) : null;
+  return judges.length ? card(t("report.judge_title"), judges.map(about)) : null;
 }
 
 export function repeatsCard({ overall }) {
   const rows = Object.entries(overall.pass_all ?? {}).map(([k, rate]) =>
     h("tr", h("th", { scope: "row" }, k), h("td.figure", percent(rate)), h("td.figure", percent(overall.pass_any[k]))),
   );
-  const headers = [t("Trials"), h("th.figure", t("All of them pass")), h("th.figure", t("At least one passes"))];
-  return rows.length ? card(t("Steadiness"), table("", headers, rows)) : null;
+  const headers = [t("page.trials"), h("th.figure", t("page.all_of_them_pass")), h("th.figure", t("page.at_least_one_passes"))];
+  return rows.length ? card(t("page.steadiness"), table("", headers, rows)) : null;
 }
 
-export function spendingCard({ usage, overall, comparison }) {
-  const was = (value, written) => typeof value === "number" && t("was {value}", { value: written(value) });
+export function spendingCard({ usage, overall, comparison }, gate) {
+  const was = (value, written) => typeof value === "number" && t("report.was", { value: written(value) });
+  const limit = (value, written) => value !== null && t("report.limit_is", { value: written(value) });
+  const costNotes = [
+    was(comparison?.cost_per_trial, money),
+    limit(gate.cost_per_trial, money),
+    limit(gate.cost_rise, (share) => `+${exactPercent(share)}`),
+  ];
   const reruns = usage.trials - overall.trials;
   return card(
-    t("Cost and latency"),
+    t("page.cost_and_latency"),
     h(
       "dl.tiles",
-      tile(t("Cost"), money(usage.cost), usage.cost === null && t("unknown")),
-      tile(t("Per trial"), money(usage.cost_per_trial), was(comparison?.cost_per_trial, money)),
-      tile(t("Median time"), duration(usage.median_seconds), was(comparison?.median_seconds, duration)),
-      tile(t("95th percentile"), duration(usage.p95_seconds)),
-      tile(t("Trials"), number(usage.trials), reruns > 0 && t("re-runs: {n}", { n: reruns })),
-      tile(t("Model calls"), number(usage.model_calls), usage.model_calls === null && t("none observed")),
-      usage.input_tokens !== null && tile(t("Tokens in"), number(usage.input_tokens)),
-      usage.output_tokens !== null && tile(t("Tokens out"), number(usage.output_tokens)),
-      usage.judge_calls > 0 && tile(t("Judge calls"), number(usage.judge_calls), money(usage.judge_cost)),
+      tile(t("page.cost"), money(usage.cost), usage.cost === null && t("page.unknown")),
+      tile(t("page.per_trial"), money(usage.cost_per_trial), costNotes.filter(Boolean).join(", ")),
+      tile(t("page.median_time"), duration(usage.median_seconds), was(comparison?.median_seconds, duration)),
+      tile(t("page.p95"), duration(usage.p95_seconds), limit(gate.p95_seconds, duration)),
+      tile(t("page.trials"), number(usage.trials), reruns > 0 && t("page.reruns", { n: reruns })),
+      tile(t("page.model_calls"), number(usage.model_calls), usage.model_calls === null && t("page.none_observed")),
+      usage.input_tokens !== null && tile(t("page.tokens_in"), number(usage.input_tokens)),
+      usage.output_tokens !== null && tile(t("page.tokens_out"), number(usage.output_tokens)),
+      usage.judge_calls > 0 && tile(t("page.judge_calls"), number(usage.judge_calls), money(usage.judge_cost)),
+      usage.aside_calls > 0 && tile(t("page.aside_calls"), number(usage.aside_calls), money(usage.aside_cost)),
+      usage.median_turns !== null && tile(t("page.median_turns"), number(usage.median_turns, 1)),
+      usage.median_tool_calls !== null && tile(t("page.median_tool_calls"), number(usage.median_tool_calls, 1)),
     ),
   );
 }

@@ -3,20 +3,14 @@
 import { badge, tag } from "./badges.js";
 import { card, h } from "./dom.js";
 import { number, points, shortVersion } from "./figures.js";
+import { marked } from "./text.js";
 import { comparisonWords } from "./verdict.js";
 import { listed, t } from "./words.js";
 
-const CASES_NAMED = 6;
-
-// Pieces of text, with what was removed struck through and what was added underlined.
-export function marked(pieces, without = null) {
-  return pieces
-    .filter(([kind]) => kind !== without)
-    .map(([kind, text]) => (kind === "same" ? text : h(kind === "added" ? "ins" : "del", text)));
-}
+const CASES_NAMED = 4;
 
 export function versionChanges(changes) {
-  const how = { changed: t("changed"), added: t("added"), removed: t("removed") };
+  const how = { changed: t("report.changed"), added: t("report.added"), removed: t("report.removed") };
   return changes.map((change) =>
     h(
       "figure.change",
@@ -30,7 +24,7 @@ export function whatChanged({ comparison, version }) {
   const versions = { before: shortVersion(comparison.version), after: shortVersion(version) };
   const same = comparison.version === version;
   return [
-    h("h3", same ? t("Same version: {after}", versions) : t("From version {before} to {after}", versions)),
+    h("h3", same ? t("page.same_version", versions) : t("page.version_change", versions)),
     versionChanges(comparison.changes),
   ];
 }
@@ -38,71 +32,82 @@ export function whatChanged({ comparison, version }) {
 export function difference({ delta, interval, paired }) {
   if (delta === null) return null;
   const values = { delta: points(delta), low: points(interval[0]), high: points(interval[1]), n: paired };
-  return t("Change in points: {delta} (95% interval {low} to {high}). Cases compared: {n}.", values);
+  return t("page.difference", values);
 }
 
-// Green is kept for a run that passed, however much better than the other it is.
-export function statusOf({ paired, status }, verdict) {
+// Whether the comparison leaves out some of the eval's cases, so that it does not say how the whole stands.
+function comparesSome({ report: { comparison, overall }, filtered }) {
+  return filtered || comparison.paired < overall.cases || comparison.removed.length > 0;
+}
+
+// Green is kept for a run that passed and is better as a whole, however much better than the other it is.
+export function statusOf(run, standing) {
+  const { paired, status } = run.report.comparison;
   if (!paired) return "unpaired";
-  return status === "better" && verdict !== "pass" ? "short" : status;
+  if (status !== "better") return status;
+  if (standing !== "pass" && standing !== "not_gated") return "short";
+  return comparesSome(run) ? "partly" : "better";
 }
 
-export function baselineCard(report) {
+export function baselineCard(run) {
+  const { report } = run;
   const { comparison } = report;
   if (!comparison) return null;
   const name = comparison.baseline;
-  const title = name === "approved" ? t("Against the approved baseline") : t("Against {name}", { name });
+  const title = name === "approved" ? t("page.against_the_approved_baseline") : t("page.against_run", { name });
   const unpaired = [
-    comparison.added.length > 0 && t("Added: {names}.", { names: listed(comparison.added) }),
-    comparison.edited.length > 0 && t("Edited: {names}.", { names: listed(comparison.edited) }),
-    comparison.removed.length > 0 && t("Removed: {names}.", { names: listed(comparison.removed, 20) }),
+    comparison.added.length > 0 && t("page.cases_added", { names: listed(comparison.added) }),
+    comparison.edited.length > 0 && t("page.cases_edited", { names: listed(comparison.edited) }),
+    comparison.removed.length > 0 && t("page.cases_removed", { names: listed(comparison.removed, 20) }),
   ].filter(Boolean);
+  const accepted = ({ date, reason }) => h("p.accepted", tag(t("report.accepted_on", { date })), " ", reason);
   return card(
-    [title, badge(statusOf(comparison, report.verdict))],
+    [title, badge(statusOf(run, run.standing))],
+    whatChanged(report),
+    comparison.accepted.map(accepted),
     h("p", difference(comparison)),
     // Otherwise the banner has said it.
     report.reasons.length > 0 &&
-      !report.reasons.some((reason) => reason.code === "regression") &&
+      !report.reasons.some((reason) => reason.code === "regression" || reason.code === "suspect") &&
       h("p.muted", comparisonWords(comparison, { titled: true })),
-    whatChanged(report),
-    unpaired.length > 0 && h("p.muted", t("Not compared."), " ", unpaired.join(" ")),
-    comparison.accepted.map(({ date, reason }) =>
-      h("p", tag(t("regression accepted on {date}", { date })), " ", reason),
-    ),
+    unpaired.length > 0 && h("p.muted", t("page.not_compared"), " ", unpaired.join(" ")),
   );
 }
 
 function evidence(moved) {
   if (!moved?.before) return null;
   const count = (pair) => ({ count: pair.join("/") });
-  const said = [t("{count} before", count(moved.before)), t("{count} now", count(moved.now))];
-  return [...said, ...(moved.reruns ? [t("{count} on re-runs", count(moved.reruns))] : [])].join(", ");
+  const said = [t("report.count_before", count(moved.before)), t("report.count_now", count(moved.now))];
+  if (moved.reruns) said.push(t("report.count_on_reruns", count(moved.reruns)));
+  const measure = moved.field ?? moved.grader;
+  return (measure ? `${measure}: ` : "") + said.join(", ");
 }
 
 // `browser` is the table of cases, which opens one case or shows one group.
 export function movedCard(report, browser, summary) {
   const { comparison } = report;
   const groups = [
-    ["broken", "broken", t("Broke"), comparison?.broken ?? []],
-    ["fixed", "fixed", t("Fixed"), comparison?.fixed ?? []],
-    ["flaky", "flaky", t("Flaky"), report.flaky],
-    ["always", "failed", t("Always fails"), report.always_failing],
+    ["broken", "broken", t("report.broke_title"), comparison?.broken ?? []],
+    ["fixed", "fixed", t("report.fixed_title"), comparison?.fixed ?? []],
+    ["flaky", "flaky", t("report.flaky_title"), report.flaky],
+    ["always", "failed", t("report.always_fails_title"), report.always_failing],
   ].filter(([, , , names]) => names.length);
   if (!groups.length) return null;
-  const most = Math.ceil(CASES_NAMED / groups.length);
+  // The first group is the one that matters most, and gets most of the room.
+  const most = (at) => (at ? 2 : CASES_NAMED);
   const line = (name) =>
     h("li", h("a.id", browser.linkTo(name), name), h("span.muted", evidence(comparison?.moved[name])), summary(name));
   return card(
-    t("Cases to look at"),
-    groups.map(([filter, state, title, names]) =>
+    t("page.cases_to_look_at"),
+    groups.map(([filter, state, title, names], at) =>
       h(
         "div.group",
         h(
           "h3",
           badge(state, `${title} · ${number(names.length)}`),
-          names.length > most && h("a", browser.linkToAll({ show: filter }), t("see all")),
+          names.length > most(at) && h("a", browser.linkToAll({ show: filter }), t("page.see_all")),
         ),
-        h("ul.moved", names.slice(0, most).map(line)),
+        h("ul.moved", names.slice(0, most(at)).map(line)),
       ),
     ),
   );

@@ -34,8 +34,8 @@ export const outOf = (rate) => `${number(rate.passed, 1)}/${number(rate.scored)}
 export function passedOf(rate, running) {
   if (!rate.scored) return null;
   const values = { count: outOf(rate) };
-  if (running) return t("{count} passed so far", values);
-  return Number.isInteger(rate.passed) ? t("{count} passed", values) : t("{count} passed, on average", values);
+  if (running) return t("page.passed_so_far", values);
+  return Number.isInteger(rate.passed) ? t("page.count_passed", values) : t("page.passed_on_average", values);
 }
 
 // A change of rate, with its sign. A small one is not rounded away.
@@ -67,8 +67,8 @@ export const shortVersion = (id) => id.slice(0, 6);
 // What must be said beside a rate that is not of every case.
 export function gaps(rate) {
   const said = [];
-  if (rate.scored < rate.cases) said.push(t("{n} of {all} scored", { n: rate.scored, all: rate.cases }));
-  else if (rate.unscored) said.push(t("{n} of {all} trials unscored", { n: rate.unscored, all: rate.trials }));
-  if (rate.crashed) said.push(t("crashed: {n}", { n: rate.crashed }));
+  if (rate.scored < rate.cases) said.push(t("report.cases_scored", { n: rate.scored, all: rate.cases }));
+  else if (rate.unscored) said.push(t("report.trials_unscored", { n: rate.unscored, all: rate.trials }));
+  if (rate.crashed) said.push(t("report.trials_crashed", { n: rate.crashed }));
   return said;
 }

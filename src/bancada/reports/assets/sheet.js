@@ -26,9 +26,9 @@ export function makeSheet({ step, closed }) {
       "header",
       title,
       place,
-      button("left", t("Previous case (K)"), () => step(-1)),
-      button("right", t("Next case (J)"), () => step(1)),
-      button("cross", t("Close (Esc)"), () => node.close()),
+      button("left", t("page.previous_case"), () => step(-1)),
+      button("right", t("page.next_case"), () => step(1)),
+      button("cross", t("page.close"), () => node.close()),
     ),
     body,
   );

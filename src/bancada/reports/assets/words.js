@@ -1,43 +1,37 @@
-// The page's language. Texts are written in English where they are used, and pt.js has their Portuguese.
+// The reader's language. Wordings come from messages/LANGUAGE/TOPIC.json, which Python gives as catalogue.js.
 
-import { errorInPortuguese, reasonInPortuguese } from "./messages_pt.js";
-import { PORTUGUESE } from "./pt.js";
+import { CATALOGUE } from "./catalogue.js";
 
-const preferred = navigator.languages.find((tag) => /^(en|pt)\b/i.test(tag)) ?? "en";
-export const inPortuguese = /^pt/i.test(preferred);
-export const locale = inPortuguese ? "pt-BR" : "en";
+const LOCALES = { en: "en", pt: "pt-BR" };
+
+const language = navigator.languages.map((tag) => tag.slice(0, 2).toLowerCase()).find((tag) => tag in LOCALES) ?? "en";
+export const locale = LOCALES[language];
 document.documentElement.lang = locale;
 
 const wholeNumber = new Intl.NumberFormat(locale);
 
-// t("{n} of {all} scored", { n, all }). Values go in once, so braces inside them stay as they are.
-export function t(text, values = {}) {
-  const template = (inPortuguese && PORTUGUESE[text]) || text;
-  return template.replace(/\{(\w+)\}/g, (_, name) =>
-    typeof values[name] === "number" ? wholeNumber.format(values[name]) : values[name],
-  );
+// t("report.cases", { n: 3 }). A wording may hold {name} and {name:one|several}, as in Python.
+// Values go in once, so braces inside them stay as they are.
+export function t(code, values = {}) {
+  const [topic, name] = code.split(".");
+  const wording = CATALOGUE[language][topic][name];
+  return wording.replace(/\{(\w+)(?::([^|}]*)\|([^}]*))?\}/g, (_, parameter, one, several) => {
+    const value = values[parameter];
+    if (one !== undefined) return value === 1 ? one : several;
+    return typeof value === "number" ? wholeNumber.format(value) : value;
+  });
 }
 
-// tn(3, "{n} case", "{n} cases")
-export function tn(n, one, many, values = {}) {
-  return t(n === 1 ? one : many, { n, ...values });
-}
+// What Python's `worded` gives: a text for each language, or one text for all.
+export const inLanguage = (worded) => (worded?.constructor === Object ? worded[language] : worded);
 
 // The core's names for what has no name of the user's.
 export function named(name) {
-  if (name === "(no category)") return t("(no category)");
-  return name === "(other)" ? t("(other)") : name;
+  if (name === "(no category)") return t("report.no_category");
+  return name === "(other)" ? t("page.other") : name;
 }
-
-// A grade's reason. What a judge wrote is its own text, and is left alone.
-export function reasonWords([grader, status, , reason]) {
-  const written = grader.startsWith("judge") && status !== "skipped";
-  return inPortuguese && !written ? reasonInPortuguese(reason) : reason;
-}
-
-export const errorWords = (message) => (inPortuguese ? errorInPortuguese(message) : message);
 
 export function listed(names, most = 3) {
   const first = names.slice(0, most).join(", ");
-  return names.length > most ? t("{first} and {n} more", { first, n: names.length - most }) : first;
+  return names.length > most ? t("common.listed", { names: first, more: names.length - most }) : first;
 }

@@ -1,7 +1,7 @@
 // Talking to the server, and the addresses of the app's views.
 
 import { setting } from "../shared/address.js";
-import { errorWords, t } from "../shared/words.js";
+import { inLanguage, t } from "../shared/words.js";
 
 function withQuery(path, values) {
   const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value)).toString();
@@ -13,12 +13,14 @@ async function send(address, options) {
   try {
     reply = await fetch(address, options);
   } catch {
-    throw new Error(t("Bancada is not answering. Start it again with: bancada view"));
+    throw new Error(t("app.not_answering"));
   }
   if (reply.ok) return reply;
-  if (reply.status === 401) throw new Error(t("Bancada was restarted. Open the new address that it printed."));
+  if (reply.status === 401) throw new Error(t("app.restarted"));
   const explained = reply.headers.get("Content-Type")?.startsWith("application/json");
-  throw new Error(explained ? errorWords((await reply.json()).error) : t("Bancada failed. Its terminal says why."));
+  if (!explained) throw new Error(t("app.server_failed"));
+  const { error, worded } = await reply.json();
+  throw new Error(inLanguage(worded ?? error));
 }
 
 export const apiAddress = (route, values = {}) => withQuery(`/api/${route}`, values);

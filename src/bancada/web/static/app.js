@@ -1,19 +1,16 @@
 // The app's entry point: which view an address means, and keeping that view up to date.
 
 import { remember } from "../shared/address.js";
+import { caseFollowedAddress } from "../shared/browser.js";
 import { fill, h, icon } from "../shared/dom.js";
-import { PORTUGUESE } from "../shared/pt.js";
 import { t } from "../shared/words.js";
 import { evalAddress, get, go } from "./api.js";
 import { casePage } from "./case_page.js";
 import { comparePage } from "./compare_page.js";
 import { historyPage } from "./history_page.js";
 import { homePage } from "./home_page.js";
-import { APP_PORTUGUESE } from "./pt.js";
 import { queuePage, reviewPage } from "./review_page.js";
 import { runPage } from "./run_page.js";
-
-Object.assign(PORTUGUESE, APP_PORTUGUESE);
 
 // A view gives { title, content }. It may add the eval that it is `about`, whether it is `live`
 // and so drawn again when the store changes, and what to do once it is `shown()` and `left()`.
@@ -36,16 +33,17 @@ let lastPulse = null;
 
 async function load() {
   try {
-    const [pattern, make] = VIEWS.find(([each]) => each.test(location.pathname));
+    const [pattern, make] = VIEWS.find(([each]) => each.test(location.pathname)) ?? [];
+    if (!make) throw new Error(t("app.no_such_address"));
     return await make(...pattern.exec(location.pathname).slice(1).map(decodeURIComponent));
   } catch (error) {
     const said = [
-      h("h1", t("This cannot be shown")),
+      h("h1", t("app.this_cannot_be_shown")),
       h("p", error.message),
-      h("a.button", { href: "/" }, t("All evals")),
+      h("a.button", { href: "/" }, t("app.all_evals")),
     ];
     return {
-      title: t("This cannot be shown"),
+      title: t("app.this_cannot_be_shown"),
       content: h("section.card.nothing", { role: "alert" }, said),
       live: true,
     };
@@ -60,9 +58,9 @@ function drawBar({ about }) {
     h("a.brand", { href: "/" }, icon("bench"), "Bancada"),
     h(
       "nav",
-      link("/", t("Evals"), !reviewing && !about),
+      link("/", t("app.evals"), !reviewing && !about),
       about && link(evalAddress(about), about.eval, !reviewing),
-      link("/review", t("Review"), reviewing),
+      link("/review", t("app.review"), reviewing),
     ),
     offline,
   );
@@ -132,11 +130,11 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='/']:not([target])");
   if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  history.replaceState({ top: scrollY }, "");
+  history.replaceState({ ...history.state, top: scrollY }, "");
   go(link.getAttribute("href"));
 });
 addEventListener("moved", () => show());
-addEventListener("popstate", () => show());
+addEventListener("popstate", () => caseFollowedAddress() || show());
 
 // The server has put the token in a cookie, so an address that is copied from here does not hold it.
 remember({ token: "" });

@@ -9,7 +9,7 @@ export function attachment(name, address) {
   const link = h("a.file", { href: address, target: "_blank" }, icon("file"), name);
   const node = h("div.attachment", link);
   const preview = () => {
-    if (/\.(png|jpe?g|gif|webp)$/i.test(name)) return h("img", { src: address, alt: t("The case's image") });
+    if (/\.(png|jpe?g|gif|webp)$/i.test(name)) return h("img", { src: address, alt: t("app.the_case_s_image") });
     const viewable = /\.pdf$/i.test(name) && navigator.pdfViewerEnabled;
     return viewable && h("iframe", { src: `${address}#navpanes=0&view=FitH`, title: name });
   };

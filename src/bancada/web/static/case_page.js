@@ -2,12 +2,13 @@
 
 import { addressWith, setting } from "../shared/address.js";
 import { caseBadge, tag } from "../shared/badges.js";
-import { part, textBlock, trialsOf } from "../shared/detail.js";
+import { trialsOf } from "../shared/detail.js";
+import { part, textBlock } from "../shared/text.js";
 import { card, fold, h } from "../shared/dom.js";
 import { when } from "../shared/figures.js";
 import { caseTitle } from "../shared/run.js";
 import { heading, kindTags } from "../shared/verdict.js";
-import { t, tn } from "../shared/words.js";
+import { t } from "../shared/words.js";
 import { evalAsked, get, runAddress } from "./api.js";
 import { byVersion, versionFold } from "./history_page.js";
 import { strip } from "./home_page.js";
@@ -19,16 +20,16 @@ function inRun(run, newest) {
   const { id, trials } = run.case;
   const summary = [
     caseBadge(run.case),
-    run.edited && tag(t("edited")),
+    run.edited && tag(t("app.edited")),
     h("span.clip", (trials[0]?.output ?? trials[0]?.error ?? "").slice(0, 200)),
     h("time.muted", when(run.started)),
   ];
   const content = async () => {
     const item = await get("case", { run: run.run, case: id });
-    const link = h("a", { href: runAddress(run.run, { case: id }) }, t("run"), " ", h("code", run.run));
+    const link = h("a", { href: runAddress(run.run, { case: id }) }, t("page.run"), " ", h("code", run.run));
     return [
       item.input !== newest.input && storedInput(run.run, item),
-      trialsOf(item),
+      trialsOf({ ...item, earlier: null }),
       h("p", link, " ", kindTags(run)),
     ];
   };
@@ -55,7 +56,7 @@ export async function casePage(name) {
     content: [
       heading(
         caseTitle(item),
-        [latest.eval, tn(runs.length, "{n} run", "{n} runs")],
+        [latest.eval, t("app.runs", { n: runs.length })],
         caseActions(latest, item, { across: false }),
       ),
       h(
@@ -63,12 +64,12 @@ export async function casePage(name) {
         h(
           "section.card",
           storedInput(latest.run, item),
-          item.expected !== null && part(t("Expected"), textBlock(item.expected)),
+          item.expected !== null && part(t("report.expected_title"), textBlock(item.expected)),
         ),
         card(
-          [t("Across versions"), strip(states.reverse())],
+          [t("app.across_versions"), strip(states.reverse())],
           byVersion(runs).map(stretch),
-          more && h("p", h("a.button", { href: addressWith({ all: "1" }) }, t("Show older runs"))),
+          more && h("p", h("a.button", { href: addressWith({ all: "1" }) }, t("app.show_older_runs"))),
         ),
       ),
     ],

@@ -3,15 +3,17 @@
 import { badge, caseBadge, look, tag } from "../shared/badges.js";
 import { caseBrowser } from "../shared/browser.js";
 import { difference, statusOf, whatChanged } from "../shared/changes.js";
-import { part, trialsOf } from "../shared/detail.js";
+import { trialsOf } from "../shared/detail.js";
+import { part } from "../shared/text.js";
 import { card, fill, h, icon } from "../shared/dom.js";
 import { gaps, percent, points, shortVersion, when } from "../shared/figures.js";
 import { categoryPlot } from "../shared/plot.js";
-import { caseTitle, inputCell, outputOf, textsOf } from "../shared/run.js";
-import { banner, comparisonWords, heading, kindTags, noticeList, warningsOf } from "../shared/verdict.js";
+import { caseTitle, inputCell, outputOf } from "../shared/run.js";
+import { textsOf } from "../shared/search.js";
+import { banner, comparisonWords, heading, kindTags, reasonList, warningsOf } from "../shared/verdict.js";
 import { t } from "../shared/words.js";
 import { compareAddress, get, go, runAddress } from "./api.js";
-import { caseActions, orWhyNot, storedInput } from "./run_page.js";
+import { caseActions, innerTextsOf, orWhyNot, storedInput } from "./run_page.js";
 
 // The warnings that are about the difference between the two runs.
 const ABOUT_THE_PAIR = ["graders_changed", "unwatched_change", "removed_failing", "edited_failing", "format_break"];
@@ -32,11 +34,11 @@ function changedFirst(pairs, comparison) {
 function changeMark(change) {
   if (change === "broken" || change === "fixed") return badge(change);
   const words = {
-    moved: t("result moved"),
-    edited: t("edited"),
-    added: t("added"),
-    removed: t("removed"),
-    reworded: t("other output"),
+    moved: t("app.result_moved"),
+    edited: t("app.edited"),
+    added: t("report.added"),
+    removed: t("report.removed"),
+    reworded: t("app.other_output"),
   };
   return change in words && tag(words[change]);
 }
@@ -53,26 +55,26 @@ function chooser({ before, after, runs }) {
     return h(
       "div.side",
       h("label", h("b", label), select),
-      h("p", badge(run.state), kindTags(run), h("a", { href: runAddress(run.run) }, t("Open this run"))),
+      h("p", badge(run.state), kindTags(run), h("a", { href: runAddress(run.run) }, t("app.open_this_run"))),
     );
   };
   const swap = {
     href: compareAddress(after.run, before.run),
-    "aria-label": t("Swap the two"),
-    title: t("Swap the two"),
+    "aria-label": t("app.swap_the_two"),
+    title: t("app.swap_the_two"),
   };
   return h(
     "section.card.chooser",
-    side(t("Before"), before, (id) => compareAddress(id, after.run)),
+    side(t("app.before"), before, (id) => compareAddress(id, after.run)),
     h("a.button.square", swap, icon("swap")),
-    side(t("After"), after, (id) => compareAddress(before.run, id)),
+    side(t("app.after"), after, (id) => compareAddress(before.run, id)),
   );
 }
 
 function pairBrowser({ before, after }, items, everything) {
   const is = (change) => (item) => item.change === change;
   const side = (item, label) =>
-    h("td", { "data-label": label }, item ? [caseBadge(item), outputOf(item)] : h("span.muted", t("not in this run")));
+    h("td", { "data-label": label }, item ? [caseBadge(item), outputOf(item)] : h("span.muted", t("app.not_in_this_run")));
 
   async function both(item) {
     const load = (run, brief) => brief && get("case", { run: run.run, case: item.id });
@@ -81,12 +83,12 @@ function pairBrowser({ before, after }, items, everything) {
     const column = (label, run, whole) =>
       part(
         [h("b", label), h("code", run.run), whole && caseBadge(whole)],
-        whole ? [differs && storedInput(run.run, whole), trialsOf(whole)] : h("p.muted", t("not in this run")),
+        whole ? [differs && storedInput(run.run, whole), trialsOf({ ...whole, earlier: null })] : h("p.muted", t("app.not_in_this_run")),
       );
     return [
       caseActions(now ? after : before, now ?? old),
       !differs && storedInput(now ? after.run : before.run, now ?? old),
-      h("div.sides.pair", column(t("Before"), before, old), column(t("After"), after, now)),
+      h("div.sides.pair", column(t("app.before"), before, old), column(t("app.after"), after, now)),
     ];
   }
 
@@ -94,34 +96,41 @@ function pairBrowser({ before, after }, items, everything) {
     items,
     everything,
     filters: [
-      ["changed", t("Changed"), (item) => item.change !== "same" && item.change !== "pending"],
-      ["broken", t("Broke"), is("broken")],
-      ["fixed", t("Fixed"), is("fixed")],
-      ["edited", t("Edited"), is("edited")],
-      ["added", t("Added"), is("added")],
-      ["removed", t("Removed"), is("removed")],
-      ["same", t("Same"), is("same")],
+      ["changed", t("app.changed"), (item) => item.change !== "same" && item.change !== "pending"],
+      ["broken", t("report.broke_title"), is("broken")],
+      ["fixed", t("report.fixed_title"), is("fixed")],
+      ["edited", t("page.edited"), is("edited")],
+      ["added", t("page.added"), is("added")],
+      ["removed", t("app.removed"), is("removed")],
+      ["same", t("app.same"), is("same")],
     ],
-    headers: () => [h("th.state", t("Change")), h("th.case", t("Case")), t("Input"), t("Before"), t("After")],
+    headers: () => [h("th.state", t("report.change_title")), h("th.case", t("report.case_title")), t("report.input_title"), t("app.before"), t("app.after")],
     cells: (item, link) => [
       h("td.state", changeMark(item.change)),
       h("td.case", link, h("div.muted", item.category)),
       inputCell(item),
-      side(item.before, t("Before")),
-      side(item.after, t("After")),
+      side(item.before, t("app.before")),
+      side(item.after, t("app.after")),
     ],
     texts: (item) => [item.before, item.after].filter(Boolean).map(textsOf),
+    async moreTexts() {
+      const [old, now] = await Promise.all([before.run, after.run].map(innerTextsOf));
+      return new Map([...old.keys(), ...now.keys()].map((id) => [id, [old.get(id), now.get(id)]]));
+    },
     opened: async (item) => [[caseTitle(item), changeMark(item.change)], await orWhyNot(() => both(item))],
   });
 }
 
 function ownVerdict(own) {
-  const title = [t("The verdict of run {run} itself", { run: own.report.run }), badge(own.report.verdict)];
-  return card(title, noticeList(own.report.reasons, own));
+  const title = [t("app.verdict_run_itself", { run: own.report.run }), badge(own.report.verdict)];
+  return card(title, reasonList(own.report));
 }
 
-function comparisonBanner({ report: { comparison, overall }, before, after }) {
-  const status = statusOf(comparison, after.state);
+function comparisonBanner(data) {
+  const { before, after } = data;
+  const { comparison, overall } = data.report;
+  const status = statusOf(data, after.state);
+  const some = comparison.paired < overall.scored;
   const unfinished = [after.state, before.state].find((state) => state === "running" || state === "interrupted");
   // Nothing found in a part of the cases is not good news. A regression in a part is still bad news.
   const partial = status !== "regression" && (unfinished ?? (after.state === "incomplete" && after.state));
@@ -130,12 +139,15 @@ function comparisonBanner({ report: { comparison, overall }, before, after }) {
     h(
       "div.headline",
       h("strong", points(overall.delta)),
-      h("span", t("points")),
+      h("span", t("app.points")),
       h("span", `${percent(overall.before)} → ${percent(overall.before + overall.delta)}`),
+      some && h("span", t("app.over_cases_in_both", { n: comparison.paired })),
+      some && h("b", t("app.whole_run_is_at", { rate: percent(overall.rate), n: overall.scored })),
       gaps(overall).map((gap) => h("b", gap)),
     );
   const body = [
-    partial && h("p", h("b", t("Only the cases scored in both runs are compared."))),
+    partial && h("p", h("b", t("app.only_cases_scored_both"))),
+    after.filtered && h("p", h("b", t("report.only_some_ran"))),
     h("p", comparisonWords(comparison, { titled: !partial })),
     h("p.muted", difference(comparison)),
   ];
@@ -163,12 +175,12 @@ export async function comparePage(beforeId, afterId) {
     about: after,
     live,
     content: [
-      heading(t("{name}: two runs compared", { name: names })),
+      heading(t("app.two_runs_compared", { name: names })),
       chooser(data),
       comparisonBanner(data),
       data.own && comparison.status !== "regression" && ownVerdict(data.own),
       warningsOf(data, (code) => ABOUT_THE_PAIR.includes(code)),
-      comparison.changes.length > 0 && card(t("What changed"), whatChanged(report)),
+      comparison.changes.length > 0 && card(t("app.what_changed"), whatChanged(report)),
       browser.node,
       categoryPlot(report, (category) => browser.linkToAll({ category }), after.state === "running"),
     ],

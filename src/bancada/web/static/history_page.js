@@ -3,11 +3,11 @@
 import { addressWith, remember, setting } from "../shared/address.js";
 import { badge } from "../shared/badges.js";
 import { versionChanges } from "../shared/changes.js";
-import { textBlock } from "../shared/detail.js";
+import { textBlock } from "../shared/text.js";
 import { card, fill, fold, h } from "../shared/dom.js";
 import { gaps, outOf, percent, shortVersion, when } from "../shared/figures.js";
 import { heading, kindTags } from "../shared/verdict.js";
-import { t, tn } from "../shared/words.js";
+import { t } from "../shared/words.js";
 import { compareAddress, evalAddress, evalAsked, get, runAddress } from "./api.js";
 import { folderOf } from "./home_page.js";
 import { trendCard } from "./trend.js";
@@ -34,10 +34,10 @@ async function changeIn({ runs, before }) {
     return h("p.warn", error.message);
   }
   const found = changes.get(key);
-  if (found.changes) return found.changes.length ? versionChanges(found.changes) : h("p.muted", t("Nothing changed."));
+  if (found.changes) return found.changes.length ? versionChanges(found.changes) : h("p.muted", t("app.nothing_changed"));
   return [
     found.parts.map(([name, text]) => h("figure.change", h("figcaption", h("code", name)), textBlock(text))),
-    found.files.length > 0 && h("p.muted", t("Files: {names}", { names: found.files.join(", ") })),
+    found.files.length > 0 && h("p.muted", t("app.files", { names: found.files.join(", ") })),
   ];
 }
 
@@ -45,8 +45,8 @@ async function changeIn({ runs, before }) {
 export function versionFold(stretch) {
   const { run: first } = stretch.runs.at(-1);
   const summary = [
-    h("b", t("Version"), " ", h("code", shortVersion(stretch.version))),
-    h("span.hint", stretch.before ? t("What changed") : t("What it is made of")),
+    h("b", t("app.version"), " ", h("code", shortVersion(stretch.version))),
+    h("span.hint", stretch.before ? t("app.what_changed") : t("app.what_made")),
   ];
   const node = fold(summary, () => changeIn(stretch), setting("change") === first);
   node.firstChild.id = `version-${first}`;
@@ -66,8 +66,8 @@ function runList(stretches, runs) {
   function drawChoice() {
     for (const [id, box] of boxes) box.checked = picked.includes(id);
     const [after, before] = runs.map((run) => run.run).filter((id) => picked.includes(id));
-    const link = before && h("a.button.primary", { href: compareAddress(before, after) }, t("Compare these two"));
-    fill(action, link || (runs.length > 1 && h("span.muted", t("Tick two runs to compare them"))));
+    const link = before && h("a.button.primary", { href: compareAddress(before, after) }, t("app.compare_these_two"));
+    fill(action, link || (runs.length > 1 && h("span.muted", t("app.tick_two_runs_compare"))));
     action.classList.toggle("ready", Boolean(link));
   }
 
@@ -77,10 +77,10 @@ function runList(stretches, runs) {
       remember({ pick: picked.join() });
       drawChoice();
     };
-    const label = t("Compare run {run}", { run: run.run });
+    const label = t("app.compare_run", { run: run.run });
     boxes.set(run.run, h("input", { type: "checkbox", id: `pick-${run.run}`, "aria-label": label, onchange }));
     const { overall } = run;
-    const progress = overall && { value: overall.scored, max: overall.cases, "aria-label": t("Cases scored") };
+    const progress = overall && { value: overall.scored, max: overall.cases, "aria-label": t("page.cases_scored") };
     return h(
       "li",
       boxes.get(run.run),
@@ -100,7 +100,7 @@ function runList(stretches, runs) {
 
   const list = stretches.map((stretch) => h("div.stretch", versionFold(stretch), h("ul.runs", stretch.runs.map(row))));
   drawChoice();
-  return card([t("Versions and runs"), action], list);
+  return card([t("app.versions_and_runs"), action], list);
 }
 
 export async function historyPage(name) {
@@ -118,11 +118,11 @@ export async function historyPage(name) {
   // A run of only some cases would look like a jump in the rate.
   const charted = runs.filter((run) => run.overall?.scored && !run.filtered).reverse();
   const trend = charted.length > 0 ? trendCard(charted, reveal) : null;
-  const facts = [folderOf(latest), tn(total, "{n} run", "{n} runs")];
+  const facts = [folderOf(latest), t("app.runs", { n: total })];
   const actions = [
-    h("a.button", { href: evalAddress(latest, "/review/questions") }, t("Review")),
-    runs[1] && h("a.button", { href: compareAddress(runs[1].run, latest.run) }, t("Compare the last two")),
-    h("a.button.primary", { href: runAddress(latest.run) }, t("Latest run")),
+    h("a.button", { href: evalAddress(latest, "/review/questions") }, t("app.review")),
+    runs[1] && h("a.button", { href: compareAddress(runs[1].run, latest.run) }, t("app.compare_the_last_two")),
+    h("a.button.primary", { href: runAddress(latest.run) }, t("app.latest_run")),
   ];
   return {
     title: latest.eval,
@@ -132,7 +132,7 @@ export async function historyPage(name) {
       heading([latest.eval, badge(standing.state), kindTags(standing)], facts, actions),
       trend?.node,
       runList(stretches, runs),
-      earlier && h("p", h("a.button", { href: addressWith({ all: "1" }) }, t("Show older runs"))),
+      earlier && h("p", h("a.button", { href: addressWith({ all: "1" }) }, t("app.show_older_runs"))),
     ],
     shown: trend?.shown,
     left: trend?.left,

@@ -4,22 +4,22 @@ import { badge, look } from "../shared/badges.js";
 import { h, icon } from "../shared/dom.js";
 import { gaps, passedOf, percent, when } from "../shared/figures.js";
 import { heading, kindTags } from "../shared/verdict.js";
-import { named, t, tn } from "../shared/words.js";
+import { named, t } from "../shared/words.js";
 import { evalAddress, get, runAddress } from "./api.js";
 
 function firstSteps() {
   const step = (text, command) => h("li", h("p", text), command && h("pre.command", command));
   return h(
     "section.card.welcome",
-    h("h1", t("No runs yet")),
-    h("p.muted", t("Runs of this project show up here as soon as they start.")),
+    h("h1", t("app.no_runs_yet")),
+    h("p.muted", t("app.runs_project_show_up")),
     h(
       "ol",
-      step(t("If the project has no eval, write a working one."), "bancada init"),
-      step(t("Run it, in another terminal."), "bancada run"),
-      step(t("Change the prompt and run it again, to see what moved."), null),
+      step(t("app.if_project_no_eval"), "bancada init"),
+      step(t("app.run_another_terminal"), "bancada run"),
+      step(t("app.change_prompt_run_again"), null),
     ),
-    h("p", h("a", { href: "/review" }, t("Imported or tried some questions already? Review them."))),
+    h("p", h("a", { href: "/review" }, t("app.imported_or_tried_some"))),
   );
 }
 
@@ -34,7 +34,7 @@ export function strip(states) {
 
 // A run that does not say how the eval stands. Its bad news is still worth showing.
 function laterRun(run) {
-  const link = h("a", { href: runAddress(run.run) }, t("A later run"));
+  const link = h("a", { href: runAddress(run.run) }, t("app.a_later_run"));
   return h("p.later", link, kindTags(run), run.state !== "pass" && badge(run.state));
 }
 
@@ -44,14 +44,14 @@ function evalCard({ latest, later, runs, states }) {
   return h(
     "section.card.eval",
     h("h2", h("a", { href: evalAddress(latest) }, latest.eval), badge(latest.state)),
-    h("p.muted", tn(runs, "{n} run", "{n} runs"), " ", folderOf(latest), " ", kindTags(latest)),
+    h("p.muted", t("app.runs", { n: runs }), " ", folderOf(latest), " ", kindTags(latest)),
     h(
       "p.latest",
       h("strong", percent(overall?.rate, overall?.floor)),
       overall && h("span.muted", passedOf(overall, latest.state === "running")),
       overall && gaps(overall).map((gap) => h("b.warn", gap)),
     ),
-    worst && h("p.muted", t("Worst category: {name}, {rate}", { name: named(worst[0]), rate: percent(worst[1]) })),
+    worst && h("p.muted", t("app.worst_category", { name: named(worst[0]), rate: percent(worst[1]) })),
     later && laterRun(later),
     h("footer", strip(states), h("a", { href: runAddress(latest.run) }, when(latest.started))),
   );
@@ -59,6 +59,6 @@ function evalCard({ latest, later, runs, states }) {
 
 export async function homePage() {
   const { evals } = await get("evals");
-  const content = evals.length ? [heading(t("Evals")), h("div.evals", evals.map(evalCard))] : firstSteps();
-  return { title: t("Evals"), content, live: true };
+  const content = evals.length ? [heading(t("app.evals")), h("div.evals", evals.map(evalCard))] : firstSteps();
+  return { title: t("app.evals"), content, live: true };
 }

@@ -18,8 +18,8 @@ export function makeQueue({ items, more, draw, ended }) {
   const place = h("span.muted");
   const status = h("span.said-last", { role: "status" });
   const problem = h("p.problem", { role: "alert" });
-  const back = keyed("", "K", { onclick: () => move(-1) }, icon("left"), t("Back"));
-  const skip = keyed("", "J", { onclick: () => move(1) }, t("Skip"), icon("right"));
+  const back = keyed("", "K", { onclick: () => move(-1) }, icon("left"), t("app.back"));
+  const skip = keyed("", "J", { onclick: () => move(1) }, t("app.skip"), icon("right"));
   const head = h("header", place, status, h("div.actions", back, skip));
   const node = h("section.card.queue", { tabindex: -1 }, items.length > 0 && head, problem, body);
   let at = 0;
@@ -27,7 +27,7 @@ export function makeQueue({ items, more, draw, ended }) {
 
   function show() {
     const all = more ? `${items.length}+` : items.length;
-    fill(place, at < items.length && t("{n} of {all}", { n: at + 1, all }));
+    fill(place, at < items.length && t("page.n_of_all", { n: at + 1, all }));
     fill(problem);
     fill(body, at < items.length ? draw(items[at], queue) : h("div.nothing", ended()));
     back.disabled = at === 0;
@@ -54,7 +54,7 @@ export function makeQueue({ items, more, draw, ended }) {
       fill(status, icon("check"), said);
       show();
     } catch (error) {
-      fill(problem, h("b", t("Not saved.")), " ", error.message).scrollIntoView({ block: "nearest" });
+      fill(problem, h("b", t("app.not_saved")), " ", error.message).scrollIntoView({ block: "nearest" });
     } finally {
       saving = false;
       node.removeAttribute("aria-busy");

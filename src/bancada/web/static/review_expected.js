@@ -2,7 +2,8 @@
 
 import { addressWith, setting } from "../shared/address.js";
 import { tag } from "../shared/badges.js";
-import { inputOf, part, textBlock } from "../shared/detail.js";
+import { inputOf } from "../shared/detail.js";
+import { part, textBlock } from "../shared/text.js";
 import { fill, h } from "../shared/dom.js";
 import { t } from "../shared/words.js";
 import { apiAddress, get, post } from "./api.js";
@@ -48,13 +49,13 @@ function formFor(item, { choices, categories }, submit) {
     node.closest(".queue").focus();
   }
 
-  const title = ({ name, json }) => [name === null ? t("The right answer") : h("code", name), json && tag("JSON")];
+  const title = ({ name, json }) => [name === null ? t("app.the_right_answer") : h("code", name), json && tag("JSON")];
   const node = h(
     "div.form",
     boxes.map((box, at) => h("label", h("span", title(item.form[at])), box)),
     buttons.length > 0 && h("div.chips", buttons),
     listed && suggestions("choices", choices),
-    category && [h("label", h("span", t("Category")), category), suggestions("categories", categories)],
+    category && [h("label", h("span", t("report.category_title")), category), suggestions("categories", categories)],
   );
   markChoice();
   return {
@@ -72,11 +73,11 @@ function formFor(item, { choices, categories }, submit) {
 // Nothing brings a dismissed question back, so the first press only asks.
 function dismissButton(dismiss) {
   let asked = false;
-  const text = h("span", t("Dismiss"));
+  const text = h("span", t("app.dismiss"));
   const onclick = () => {
     if (asked) return dismiss();
     asked = true;
-    fill(text, t("Again, to delete it"));
+    fill(text, t("app.again_to_delete_it"));
     button.classList.add("verdict", "bad");
   };
   const button = keyed(".dismiss", "D", { onclick }, text);
@@ -90,27 +91,27 @@ export async function expectedQueue(asked, route) {
 
   function draw(item, queue) {
     const which = { ...asked, case: item.case, inbox: Boolean(item.inbox) };
-    if (item.dismissed) return [inputOf({ ...item, file: null }), h("p", tag(t("dismissed")))];
+    if (item.dismissed) return [inputOf({ ...item, file: null }), h("p", tag(t("app.dismissed")))];
     const keep = async () =>
       Object.assign(item, await post("review/expected", { ...which, ...form.typed() }), { saved: true });
     const drop = async () => Object.assign(item, await post("review/dismiss", which), { dismissed: true });
-    const submit = () => (form.isBlank() ? form.focus() : queue.save(keep, t("Saved in the case file")));
+    const submit = () => (form.isBlank() ? form.focus() : queue.save(keep, t("app.saved_case_file")));
     const form = formFor(item, data, submit);
-    const origin = item.saved ? t("saved") : item.inbox ? t("tried by hand") : waiting && t("imported");
+    const origin = item.saved ? t("app.saved") : item.inbox ? t("app.tried_by_hand") : waiting && t("app.imported");
     return [
       h("h2", h("span.id", item.case), origin && tag(origin)),
       h(
         item.file ? "div.sides.pair" : "div.queue-item",
         inputOf(item, attachment(item.file, apiAddress("review/file", { ...asked, case: item.case }))),
-        h("div.queue-item", item.answer !== null && part(t("The system answered"), textBlock(item.answer)), form.node),
+        h("div.queue-item", item.answer !== null && part(t("app.the_system_answered"), textBlock(item.answer)), form.node),
       ),
       h(
         "div.decide",
-        keyed(".primary", "Enter", { onclick: submit }, waiting ? t("Keep as a case") : t("Save the label")),
-        item.form.length > 0 && keyed("", "E", { onclick: form.focus }, t("Type it")),
+        keyed(".primary", "Enter", { onclick: submit }, waiting ? t("app.keep_as_a_case") : t("app.save_the_label")),
+        item.form.length > 0 && keyed("", "E", { onclick: form.focus }, t("app.type_it")),
         item.offered.some((text) => text !== null) &&
-          keyed("", "U", { onclick: () => form.put(item.offered) }, t("Use its answer")),
-        waiting && !item.saved && dismissButton(() => queue.save(drop, t("Dismissed"))),
+          keyed("", "U", { onclick: () => form.put(item.offered) }, t("app.use_its_answer")),
+        waiting && !item.saved && dismissButton(() => queue.save(drop, t("app.dismissed_said"))),
       ),
     ];
   }
@@ -118,21 +119,21 @@ export async function expectedQueue(asked, route) {
   function ended() {
     if (waiting && (data.more || data.items.some((item) => !item.saved && !item.dismissed))) {
       return [
-        h("h2", t("The end of this batch")),
-        h("a.button.primary", { href: addressWith({}) }, t("Load what is left")),
+        h("h2", t("app.end_batch")),
+        h("a.button.primary", { href: addressWith({}) }, t("app.load_what_is_left")),
       ];
     }
     if (waiting) {
       return [
-        h("h2", t("No question is waiting")),
-        h("p", t("Questions arrive from bancada try and bancada cases import.")),
+        h("h2", t("app.no_question_is_waiting")),
+        h("p", t("app.questions_arrive_from_bancada")),
       ];
     }
     return [
-      h("h2", t("No more labels to look at")),
-      h("p", t("A corrected label counts from the next run. To grade the stored outputs with it: bancada regrade")),
+      h("h2", t("app.no_more_labels_look")),
+      h("p", t("app.corrected_label_counts_from")),
       setting("case") &&
-        h("a.button", { href: addressWith({ case: "" }) }, t("See the others that the system disagrees with")),
+        h("a.button", { href: addressWith({ case: "" }) }, t("app.see_others_system_disagrees")),
     ];
   }
 

@@ -1,9 +1,10 @@
 // Labelling outputs pass or fail. The server sends no judge's verdict, so there is none to hide.
 
 import { addressWith, setting } from "../shared/address.js";
-import { inputOf, part, textBlock } from "../shared/detail.js";
+import { inputOf } from "../shared/detail.js";
+import { part, textBlock } from "../shared/text.js";
 import { card, fill, fold, h, icon } from "../shared/dom.js";
-import { t, tn } from "../shared/words.js";
+import { t } from "../shared/words.js";
 import { apiAddress, get, post } from "./api.js";
 import { attachment } from "./attachment.js";
 import { keyed, makeQueue } from "./queue.js";
@@ -12,15 +13,15 @@ function progressOf({ have, needs }) {
   const meter = (label, at) =>
     h(
       "label.meter-line",
-      h("span", h("b", label), h("span.muted", tn(have[at], "{n} label", "{n} labels"))),
+      h("span", h("b", label), h("span.muted", t("app.labels", { n: have[at] }))),
       h("progress", { value: have[at], max: have[at] + needs[at] }),
-      h("span.muted", needs[at] ? tn(needs[at], "{n} more needed", "{n} more are needed") : t("enough")),
+      h("span.muted", needs[at] ? t("app.more_needed", { n: needs[at] }) : t("app.enough")),
     );
   const enough = !needs[0] && !needs[1];
   return [
-    meter(t("Pass"), 0),
-    meter(t("Fail"), 1),
-    h("p", enough ? t("That is enough to measure the judge:") : t("With enough of both, measure the judge:")),
+    meter(t("page.pass"), 0),
+    meter(t("page.fail"), 1),
+    h("p", enough ? t("app.enough_measure_judge") : t("app.enough_both_measure_judge")),
     h("pre.command", "bancada calibrate"),
   ];
 }
@@ -42,13 +43,13 @@ export async function outputsQueue(asked) {
     };
     return [
       inputOf(item, attachment(item.file, apiAddress("file", { run: item.run, case: item.case }))),
-      item.context && fold(t("Context"), () => item.context.map(textBlock), true),
-      item.expected !== null && part(t("Expected"), textBlock(item.expected)),
-      h("div.judged", part(t("Output"), textBlock(item.output))),
+      item.context && fold(t("report.context_title"), () => item.context.map(textBlock), true),
+      item.expected !== null && part(t("report.expected_title"), textBlock(item.expected)),
+      h("div.judged", part(t("report.output_title"), textBlock(item.output))),
       h(
         "div.decide",
-        button("pass", "P", "good", "check", t("It passes"), t("Labelled pass")),
-        button("fail", "F", "bad", "cross", t("It fails"), t("Labelled fail")),
+        button("pass", "P", "good", "check", t("app.it_passes"), t("app.labelled_pass")),
+        button("fail", "F", "bad", "cross", t("app.it_fails"), t("app.labelled_fail")),
       ),
     ];
   }
@@ -57,15 +58,15 @@ export async function outputsQueue(asked) {
     const skipped = data.items.some((item) => !item.human);
     if (data.more || skipped) {
       return [
-        h("h2", t("The end of this batch")),
-        h("a.button.primary", { href: addressWith({}) }, t("Load what is left")),
+        h("h2", t("app.end_batch")),
+        h("a.button.primary", { href: addressWith({}) }, t("app.load_what_is_left")),
       ];
     }
-    if (labelled) return h("h2", t("No more labels to look at"));
+    if (labelled) return h("h2", t("app.no_more_labels_look"));
     return [
-      h("h2", t("No output waits for a label")),
-      h("p", t("Outputs come from the latest runs, once the other graders have passed them.")),
-      h("p", t("For more, run the eval again or add cases.")),
+      h("h2", t("app.no_output_waits_label")),
+      h("p", t("app.outputs_come_from_latest")),
+      h("p", t("app.more_run_eval_again")),
     ];
   }
 
@@ -75,19 +76,19 @@ export async function outputsQueue(asked) {
     "aside",
     data.rubrics.length > 0
       ? card(
-          t("The rubric"),
+          t("app.the_rubric"),
           data.rubrics.map(textBlock),
-          h("p.muted", t("You do not see the judge's verdict, so it cannot sway yours.")),
+          h("p.muted", t("app.do_not_see_judge")),
         )
       : card(
-          t("The rubric"),
-          h("p.muted", t("No judge was found in this eval. Your labels will measure one when you add it.")),
+          t("app.the_rubric"),
+          h("p.muted", t("app.no_judge_found_eval")),
         ),
     card(
-      t("Labels so far"),
+      t("app.labels_so_far"),
       progress,
-      h("p.muted", t("Saved, masked, in {file}", { file: data.file })),
-      h("a", other, labelled ? t("Back to the unlabelled outputs") : t("Look at the labels given")),
+      h("p.muted", t("app.saved_masked_in", { file: data.file })),
+      h("a", other, labelled ? t("app.back_unlabelled_outputs") : t("app.look_at_labels_given")),
     ),
   );
   return { ...queue, node: h("div.with-aside", queue.node, aside) };

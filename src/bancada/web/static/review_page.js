@@ -3,18 +3,18 @@
 import { badge } from "../shared/badges.js";
 import { h, icon } from "../shared/dom.js";
 import { heading } from "../shared/verdict.js";
-import { errorWords, t, tn } from "../shared/words.js";
+import { inLanguage, t } from "../shared/words.js";
 import { evalAddress, evalAsked, get } from "./api.js";
 import { folderOf } from "./home_page.js";
 import { expectedQueue } from "./review_expected.js";
 import { outputsQueue } from "./review_outputs.js";
 
 const queues = () => ({
-  outputs: [t("Label outputs"), t("Say whether each output meets the rubric. Your labels measure the judge.")],
-  questions: [t("Answer questions"), t("Give imported and tried questions their right answer, and they become cases.")],
+  outputs: [t("app.label_outputs"), t("app.say_whether_each_output")],
+  questions: [t("app.answer_questions"), t("app.give_imported_tried_questions")],
   labels: [
-    t("Correct labels"),
-    t("Where the system and the label disagree, the label is sometimes the one that is wrong."),
+    t("app.correct_labels"),
+    t("app.where_system_label_disagree"),
   ],
 });
 
@@ -23,8 +23,8 @@ function deskCard(desk) {
   const notes = {
     outputs:
       desk.labels &&
-      (needed ? badge("running", tn(needed, "{n} more needed", "{n} more are needed")) : badge("pass", t("enough"))),
-    questions: desk.questions > 0 && badge("running", t("{n} waiting", { n: desk.questions })),
+      (needed ? badge("running", t("app.more_needed", { n: needed })) : badge("pass", t("app.enough"))),
+    questions: desk.questions > 0 && badge("running", t("app.waiting", { n: desk.questions })),
   };
   const line = ([name, [title]]) =>
     (name !== "outputs" || desk.labels) &&
@@ -34,17 +34,17 @@ function deskCard(desk) {
 
 export async function reviewPage() {
   const { evals, problems } = await get("review");
-  const none = h("section.card.nothing", h("h2", t("No eval was found here")), h("pre.command", "bancada init"));
+  const none = h("section.card.nothing", h("h2", t("app.no_eval_found_here")), h("pre.command", "bancada init"));
   return {
-    title: t("Review"),
+    title: t("app.review"),
     content: [
-      heading(t("Review"), [t("For the person who knows the right answer.")]),
+      heading(t("app.review"), [t("app.person_who_knows_right")]),
       problems.length > 0 &&
         h(
           "section.warnings",
           h(
             "ul.notices",
-            problems.map((text) => h("li", icon("warning"), errorWords(text))),
+            problems.map((text) => h("li", icon("warning"), inLanguage(text))),
           ),
         ),
       evals.length ? h("div.evals", evals.map(deskCard)) : none,

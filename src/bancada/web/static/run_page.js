@@ -3,6 +3,7 @@
 import { inputOf, trialsOf } from "../shared/detail.js";
 import { h } from "../shared/dom.js";
 import { runView } from "../shared/run.js";
+import { innerTexts } from "../shared/search.js";
 import { t } from "../shared/words.js";
 import { apiAddress, compareAddress, evalAddress, get } from "./api.js";
 import { attachment } from "./attachment.js";
@@ -14,8 +15,8 @@ export function caseActions(about, item, { across = true } = {}) {
   const link = (rest, text) => h("a.button", { href: evalAddress(about, rest, { case: item.id }) }, text);
   return h(
     "div.actions",
-    across && link("/case", t("Across versions")),
-    item.expected !== null && link("/review/labels", t("Correct the label")),
+    across && link("/case", t("app.across_versions")),
+    item.expected !== null && link("/review/labels", t("app.correct_the_label")),
   );
 }
 
@@ -28,6 +29,9 @@ export async function orWhyNot(work) {
   }
 }
 
+// What search reads of a run's steps and calls, which its rows do not hold.
+export const innerTextsOf = async (run) => innerTexts(await get("run/cases", { run }));
+
 export async function runPage(id) {
   const run = await get("run", { run: id });
   const { report } = run;
@@ -38,11 +42,11 @@ export async function runPage(id) {
       return [caseActions(about, item), storedInput(report.run, item), trialsOf(item)];
     });
   const actions =
-    run.previous && h("a.button", { href: compareAddress(run.previous, report.run) }, t("Compare with the run before"));
+    run.previous && h("a.button", { href: compareAddress(run.previous, report.run) }, t("app.compare_run_before"));
   return {
     title: `${report.eval} ${report.run}`,
     about,
-    live: id === "latest" || run.state !== report.verdict || report.verdict === "incomplete",
-    content: runView(run, { detail, actions }),
+    live: id === "latest" || run.state !== run.standing || report.verdict === "incomplete",
+    content: runView(run, { detail, moreTexts: () => innerTextsOf(report.run), actions }),
   };
 }

@@ -39,13 +39,13 @@ function pointOf(run, name) {
 }
 
 const inWords = ([rate, whole]) =>
-  percent(rate) + (whole || rate === null ? "" : ` (${t("not every case was scored")})`);
+  percent(rate) + (whole || rate === null ? "" : ` (${t("app.not_every_case_scored")})`);
 
 function datasets(runs, chosen) {
   const line = (name, tone, rest) => {
     const points = runs.map((run) => pointOf(run, name));
     return {
-      label: name === null ? t("Overall") : named(name),
+      label: name === null ? t("page.overall") : named(name),
       data: points.map(([rate]) => (rate === null ? null : rate * 100)),
       points,
       borderColor: tone,
@@ -106,9 +106,9 @@ function options(runs, pick) {
         boxPadding: 4,
         callbacks: {
           title: ([{ dataIndex: at }]) =>
-            `${t("version")} ${shortVersion(runs[at].version)} · ${when(runs[at].started)}`,
+            `${t("page.version")} ${shortVersion(runs[at].version)} · ${when(runs[at].started)}`,
           label: ({ dataset, dataIndex }) => `${dataset.label}: ${inWords(dataset.points[dataIndex])}`,
-          footer: () => t("Click to see what changed"),
+          footer: () => t("app.click_see_what_changed"),
         },
       },
     },
@@ -122,9 +122,9 @@ export function trendCard(runs, pick) {
   let chart = null;
   const canvas = h("canvas", {
     role: "img",
-    "aria-label": t("Pass rates across versions. The table below has them too."),
+    "aria-label": t("app.pass_rates_across_versions"),
   });
-  const legend = h("div.chips", { role: "group", "aria-label": t("Categories in the chart") });
+  const legend = h("div.chips", { role: "group", "aria-label": t("app.categories_in_the_chart") });
   const figures = h("div");
   const scheme = matchMedia("(prefers-color-scheme: dark)");
 
@@ -154,27 +154,27 @@ export function trendCard(runs, pick) {
         h("th", { scope: "row" }, h("code", shortVersion(run.version)), " ", h("span.muted", when(run.started))),
         series.map((name) => h("td.figure", inWords(pointOf(run, name)))),
       );
-    const headers = series.map((name) => h("th.figure", name === null ? t("Overall") : named(name)));
-    return table(".trend-figures", [t("Version"), ...headers], runs.toReversed().map(row));
+    const headers = series.map((name) => h("th.figure", name === null ? t("page.overall") : named(name)));
+    return table(".trend-figures", [t("app.version"), ...headers], runs.toReversed().map(row));
   }
 
   function draw() {
     const offered = names.filter((name, at) => at < CHIPS || chosen.includes(name));
     const rest = names.filter((name) => !offered.includes(name)).sort();
-    const add = { "aria-label": t("Add a category"), onchange: (event) => toggle(event.target.value) };
+    const add = { "aria-label": t("app.add_a_category"), onchange: (event) => toggle(event.target.value) };
     fill(
       legend,
-      h("span.chip.series.overall", h("span", { "aria-hidden": "true" }, "●"), t("Overall")),
+      h("span.chip.series.overall", h("span", { "aria-hidden": "true" }, "●"), t("page.overall")),
       offered.map(chip),
       rest.length > 0 &&
         h(
           "select",
           add,
-          h("option", t("Add a category")),
+          h("option", t("app.add_a_category")),
           rest.map((name) => h("option", { value: name }, named(name))),
         ),
     );
-    fill(figures, fold(t("As a table"), asTable));
+    fill(figures, fold(t("app.as_a_table"), asTable));
     chart?.destroy();
     Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
     const data = { labels: runs.map((run) => run.run), datasets: datasets(runs, chosen) };
@@ -182,9 +182,9 @@ export function trendCard(runs, pick) {
   }
 
   const partial = runs.some((run) => !pointOf(run, null)[1]);
-  const hollow = partial && h("p.muted.hollow", "○ ", t("not every case was scored"));
+  const hollow = partial && h("p.muted.hollow", "○ ", t("app.not_every_case_scored"));
   return {
-    node: card(t("Pass rate across versions"), legend, h("div.trend", canvas), hollow, figures),
+    node: card(t("app.pass_rate_across_versions"), legend, h("div.trend", canvas), hollow, figures),
     shown() {
       draw();
       scheme.addEventListener("change", draw);
