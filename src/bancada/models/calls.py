@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import binascii
-import contextlib
+import base64
 import hashlib
 import re
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from bancada.models.apis import Api, Json
 from bancada.models.apis.common import split_system, text_of
 from bancada.models.chat_view import ChatMessage, read_reply, tool_uses
 from bancada.models.faults import Fault, model_fault
+from bancada.models.framing import decoded
 from bancada.privacy.secrets import HIDDEN, safe_url
 from bancada.records.calls import Call, Stop, ToolCall, ToolResult, Usage
 
@@ -30,9 +30,19 @@ _CREDENTIALS = re.compile(
     r"|authorization|headers",
     re.I,
 )
-_SCHEMAS = {"schema", "parameters", "input_schema"}
+_SCHEMA = re.compile(r".*schema|parameters|format", re.I)
+_FILE_KINDS = {"format", "mimeType", "mime_type"}
 _DATA_URL = re.compile(r"data:[\w.+/-]+;base64,")
-_STREAM = re.compile(rb"\s*(?:event|data|id|retry)?:")
+
+
+class Reader(Protocol):
+    """The part of an `Api` that reads replies."""
+
+    PATH: str
+
+    def read(self, reply: Json) -> Json: ...
+
+    def assemble(self, events: list[Json]) -> Json: ...
 
 
 def asked(api: Api, provider: str, body: Json) -> Call:
@@ -43,18 +53,20 @@ def asked(api: Api, provider: str, body: Json) -> Call:
         provider=provider,
         model=str(body.get("model", "")),
         instructions="\n\n".join(filter(None, [text_of(system), *opening])) or None,
-        messages=_without_files(turns),
+        messages=without_files(turns),
         tools=without_credentials(body.get("tools") or []),
         params=without_credentials({key: value for key, value in body.items() if key not in _NOT_PARAMS}),
     )
 
 
-def answered(api: Api, call: Call, content: bytes, *, whole: bool = True) -> tuple[Call, Fault | None]:
+def answered(api: Reader, call: Call, content: bytes, *, whole: bool = True) -> tuple[Call, Fault | None]:
     """The call with what a 200 reply holds, streamed or not, and the fault if it is not an answer after all."""
-    streamed = _STREAM.match(content) is not None
+    streamed = False
     reply: Any = None
     try:
-        reply = api.assemble(_events(content)) if streamed else msgspec.json.decode(content)
+        reply = decoded(content)
+        if streamed := isinstance(reply, list):
+            reply = api.assemble(reply)
         # A server's reply can have any shape, and the store reads back only what fits the record.
         fields = {"answered_by": reply.get("model")} | api.read(reply)
         if call.generates:
@@ -87,7 +99,7 @@ def tool_fields(messages: list[ChatMessage], stop: Stop | None) -> Json:
         "tool_calls": [ToolCall(use.name, use.arguments) for use in uses],
         "tool_ids": [use.id for use in uses] if any(use.id for use in uses) else [],
         "tool_results": [
-            ToolResult(position, _without_files(use.output), use.error)
+            ToolResult(position, without_files(use.output), use.error)
             for position, use in enumerate(uses)
             if use.answered
         ],
@@ -99,16 +111,6 @@ def failed(call: Call, fault: Fault) -> Call:
     # A request that was turned away used no tokens. After any other fault, nobody knows.
     refused = fault.status is not None and call.text is None
     return replace(call, error=str(fault), fault=fault.kind, usage=Usage(0, 0) if refused else call.usage)
-
-
-def _events(content: bytes) -> list[Json]:
-    events = []
-    for line in content.splitlines():
-        if line.startswith(b"data:"):
-            # Neither "[DONE]" nor the half line of an interrupted stream is JSON.
-            with contextlib.suppress(ValueError):
-                events.append(msgspec.json.decode(line[5:]))
-    return events
 
 
 def without_credentials(value: Any) -> Any:
@@ -124,33 +126,39 @@ def without_credentials(value: Any) -> Any:
         elif key.endswith("url") and isinstance(item, str):
             clean[key] = safe_url(item)
         else:
-            clean[key] = item if key in _SCHEMAS and "type" in str(item) else without_credentials(item)
+            clean[key] = item if _SCHEMA.fullmatch(key) and "type" in str(item) else without_credentials(item)
     return clean
 
 
-def _without_files(value: Any) -> Any:
+def without_files(value: Any) -> Any:
+    """Messages with each file's hash in place of its content, and addresses without their query values."""
     if isinstance(value, list):
-        return [_without_files(item) for item in value]
+        return [without_files(item) for item in value]
     if not isinstance(value, dict):
         return value
-    clean = {}
+    clean: Json = {}
     for key, item in value.items():
-        if not isinstance(item, str):
-            clean[key] = _without_files(item)
+        if key == "images" and "role" in value and isinstance(item, list):
+            clean[key] = [_hash(str(image)) for image in item]
+        elif key == "source" and isinstance(item, dict) and "bytes" in item:
+            clean[key] = {"bytes": _hash(str(item["bytes"]))}
+        elif not isinstance(item, str):
+            clean[key] = without_files(item)
         elif key in ("content", "text"):
             clean[key] = item
         elif heading := _DATA_URL.match(item):
             clean[key] = _hash(item[heading.end() :])
-        elif key == "file_data" or (key == "data" and (value.get("type") == "base64" or "format" in value)):
+        elif key == "file_data" or (key == "data" and (value.get("type") == "base64" or value.keys() & _FILE_KINDS)):
             clean[key] = _hash(item)
         else:
-            clean[key] = safe_url(item) if key.endswith("url") else item
+            clean[key] = safe_url(item) if key.lower().endswith(("url", "uri")) else item
     return clean
 
 
 def _hash(encoded: str) -> str:
     try:
-        data = binascii.a2b_base64(encoded)
+        # Google's SDK uses the alphabet for URLs.
+        data = base64.urlsafe_b64decode(encoded)
     except ValueError:
         data = encoded.encode()
     return f"sha256:{hashlib.sha256(data).hexdigest()}"

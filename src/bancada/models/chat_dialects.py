@@ -54,16 +54,18 @@ class ChatMessage(Struct, frozen=True):
 
 
 _ROLES: dict[str, Role] = {
-    **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "ai", "aimessagechunk", "model", "gpt", "chatbot", "bot"), "assistant"),
+    **dict.fromkeys(("system", "developer", "system_input"), "system"),
+    **dict.fromkeys(("user", "human", "user_input"), "user"),
+    **dict.fromkeys(
+        ("assistant", "ai", "aimessagechunk", "model", "model_output", "gpt", "chatbot", "bot"), "assistant"
+    ),
     **dict.fromkeys(("tool", "function", "observation"), "tool"),
 }
-# LangChain gives the role as the message's `type`.
-_TYPES_AS_ROLES = ("system", "human", "ai", "AIMessageChunk", "tool")
+# LangChain and Google's Interactions API give the role as the message's `type`.
+_TYPES_AS_ROLES = ("system", "human", "ai", "AIMessageChunk", "tool", "system_input", "user_input", "model_output")
 _CONTENT = ("content", "parts", "contents", "blocks", "value", "message", "text")
 _CALL_LISTS = ("tool_calls", "toolCalls", "invalid_tool_calls")
-_NAMES = ("name", "tool_name", "toolName")
+_NAMES = ("name", "tool_name", "toolName", "toolType")
 _IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId", "id")
 _ARGUMENTS = ("arguments", "args", "input", "parameters")
 _OUTPUTS = ("content", "response", "result", "output")
@@ -73,12 +75,12 @@ _TEXT_TYPES = ("", "text", "input_text", "output_text", "refusal", "user-prompt"
 _CALL_TYPE = re.compile(r"(?:\w+[_-])?tool[_-](?:use|call)|function_call")
 _RESULT_TYPE = re.compile(r"(?:\w+[_-])?tool[_-](?:result|return|call_response)")
 _MEDIA_TYPE = re.compile(r"image|audio|video|document|file|blob|uri|binary")
-_CALL_KEYS = ("functionCall", "function_call", "toolUse")
-_RESULT_KEYS = ("functionResponse", "function_response", "toolResult")
+_CALL_KEYS = ("functionCall", "function_call", "toolUse", "toolCall")
+_RESULT_KEYS = ("functionResponse", "function_response", "toolResult", "toolResponse")
 _MEDIA_KEYS = ("inlineData", "inline_data", "fileData", "file_data", "image", "document", "video", "audio")
-# Items of the Responses API that belong in a transcript and say nothing.
+# Items of the Responses and Interactions APIs that belong in a transcript and say nothing.
 _SILENT_ITEMS = ("reasoning", "item_reference", "compaction", "mcp_list_tools", "mcp_approval_request",
-                 "mcp_approval_response")  # fmt: skip
+                 "mcp_approval_response", "thought")  # fmt: skip
 
 
 def as_data(value: Any) -> Any:
@@ -149,14 +151,14 @@ def _role(raw: dict[str, Any]) -> Role | None:
 
 
 def _from_item(item: dict[str, Any]) -> list[ChatMessage] | None:
-    """An item of the Responses API, which has no role unless it is a message."""
+    """An item of the Responses or Interactions API that is no message, and so has no role."""
     kind = item.get("type")
     if not isinstance(kind, str):
         return None
     if kind in _SILENT_ITEMS:
         return []
-    if kind.endswith("_call_output"):
-        return [_tool_message(_result({"id": item.get("call_id")}, item.get("output")))]
+    if kind.endswith("_call_output") or (kind.endswith("_result") and "call_id" in item):
+        return [_tool_message(_result(item, _first(item, _OUTPUTS)))]
     if not kind.endswith("_call") or not item.keys() & {"id", "call_id", "arguments"}:
         return None
     arguments = _first(item, (*_ARGUMENTS, "action", "operation"))
@@ -165,7 +167,7 @@ def _from_item(item: dict[str, Any]) -> list[ChatMessage] | None:
     name = _text_at(item, _NAMES) or kind.removesuffix("_call")
     use = ToolUse(name, _decoded(arguments), _text_at(item, _IDS))
     messages = [ChatMessage("assistant", tool_calls=(use,))]
-    if "call_id" not in item and kind not in ("function_call", "custom_tool_call", "tool_call"):
+    if "call_id" not in item and kind != "function_call" and item.keys() & {"status", "output", "error"}:
         # The provider ran it, and the item holds the result too.
         failure = item.get("error") or ("failed" if item.get("status") == "failed" else None)
         output = _first(item, ("output", "outputs", "results"))

@@ -77,11 +77,24 @@ def read_reply(reply: Any) -> list[ChatMessage]:
     for choices, key in (("choices", "message"), ("candidates", "content")):
         if isinstance(reply.get(choices), list):
             first = as_data(next(iter(reply[choices]), None))
-            return _from_assistant(first.get(key)) if isinstance(first, dict) else []
-    for key in ("output", "message"):
+            return _from_choice(first, key) if isinstance(first, dict) else []
+    for key in ("output", "steps", "message"):
         if isinstance(reply.get(key), dict | list) and (found := read_reply(reply[key])):
             return found
     return _from_assistant(reply)
+
+
+def _from_choice(choice: dict[str, Any], key: str) -> list[ChatMessage]:
+    messages = _from_assistant(choice.get(key))
+    grounding = choice.get("groundingMetadata")
+    if not isinstance(grounding, dict) or not grounding.get("webSearchQueries"):
+        return messages
+    if any("SEARCH" in use.name for message in messages for use in message.tool_calls):
+        return messages
+    # Unless it is asked to show the call, Gemini only notes beside its answer that it searched.
+    search = ToolUse("google_search", {"queries": grounding["webSearchQueries"]})
+    found = ToolUse("google_search", output=grounding.get("groundingChunks"), answered=True)
+    return [ChatMessage("assistant", tool_calls=(search,)), ChatMessage("tool", result=found), *messages]
 
 
 def _from_assistant(message: Any) -> list[ChatMessage]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from bancada.models.calls import without_files
 from bancada.models.chat_view import ToolUse, read_messages, tool_uses
 from bancada.records.calls import Call
 from bancada.values import digest
@@ -82,7 +83,7 @@ class _Waiting:
 
 def _keys(use: ToolUse) -> list[tuple[str, ...]]:
     """What a tool call is recognised by in a later request, surest first. Frameworks make up ids of their own."""
-    content = (use.name, digest(use.arguments))
+    content = (use.name, digest(without_files(use.arguments)))
     if not use.id:
         return [content]
     return [(use.id, *content), content, (use.id,)]

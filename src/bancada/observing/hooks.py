@@ -1,9 +1,10 @@
-"""Sees the model calls that a user's function makes, by wrapping the HTTP transports under the SDKs for one run."""
+"""Sees a function's model calls and spans, by wrapping the HTTP libraries and OpenTelemetry's spans for one run."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -15,38 +16,66 @@ from bancada.models import trial_context
 
 Method = Callable[..., Any]
 
-
-def _sync(send: Method) -> Method:
-    def handle_request(transport: Any, request: Any) -> Any:
-        if trial_context.current.get() is None:
-            return send(transport, request)
-        from bancada.observing.exchange import observe
-
-        return observe(request, lambda: send(transport, request))
-
-    return handle_request
+_SPAN_TRIAL = "_bancada_trial"
 
 
-def _async(send: Method) -> Method:
-    async def handle_async_request(transport: Any, request: Any) -> Any:
-        if trial_context.current.get() is None:
-            return await send(transport, request)
-        from bancada.observing.exchange import observe_async
+def _through(transport: str, *, asynchronous: bool = False) -> Callable[[Method], Method]:
+    """Wraps a method that sends a request. The module under `transports` is imported at a trial's first request."""
 
-        return await observe_async(request, lambda: send(transport, request))
+    def wrap(send: Method) -> Method:
+        def send_in_trial(*args: Any, **options: Any) -> Any:
+            if trial_context.current.get() is None:
+                return send(*args, **options)
+            return _module(f"transports.{transport}").observe(send, *args, **options)
 
-    return handle_async_request
+        async def send_in_trial_async(*args: Any, **options: Any) -> Any:
+            if trial_context.current.get() is None:
+                return await send(*args, **options)
+            return await _module(f"transports.{transport}").observe_async(send, *args, **options)
+
+        return send_in_trial_async if asynchronous else send_in_trial
+
+    return wrap
+
+
+@functools.cache
+def _module(name: str) -> ModuleType:
+    return importlib.import_module(f"{__package__}.{name}")
+
+
+def _span_start(start: Method) -> Method:
+    def start_in_trial(span: Any, *args: Any, **options: Any) -> Any:
+        trial = trial_context.current.get()
+        if trial is not None and not trial.grading:
+            # A span may end in another thread or task.
+            vars(span)[_SPAN_TRIAL] = trial, len(trial.calls)
+        return start(span, *args, **options)
+
+    return start_in_trial
+
+
+def _span_end(end: Method) -> Method:
+    def end_in_trial(span: Any, *args: Any, **options: Any) -> Any:
+        trial, calls_before = vars(span).pop(_SPAN_TRIAL, (None, 0))
+        result = end(span, *args, **options)
+        if trial is not None and not trial.grading:
+            # Attributes can hold anything, and observing must never break the user's code.
+            with contextlib.suppress(Exception):
+                _module("spans").read_span(trial, span, calls_before)
+        return result
+
+    return end_in_trial
 
 
 def _carrying(submit: Method) -> Method:
     def submit_in_trial(pool: Any, work: Method, /, *args: Any, **kwargs: Any) -> Any:
-        scope = trial_context.current.get()
-        if scope is None:
+        trial = trial_context.current.get()
+        if trial is None:
             return submit(pool, work, *args, **kwargs)
 
         # Only the trial is carried over: the user's own context variables behave as they do in production.
         def in_trial() -> Any:
-            before = trial_context.current.set(scope)
+            before = trial_context.current.set(trial)
             try:
                 return work(*args, **kwargs)
             finally:
@@ -57,8 +86,13 @@ def _carrying(submit: Method) -> Method:
     return submit_in_trial
 
 
-_HTTPX = [("HTTPTransport", "handle_request", _sync), ("AsyncHTTPTransport", "handle_async_request", _async)]
-_AIOHTTP = [("AiohttpTransport", "handle_async_request", _async)]
+_ASYNC_HTTPX = _through("httpx_", asynchronous=True)
+_HTTPX = [
+    ("HTTPTransport", "handle_request", _through("httpx_")),
+    ("AsyncHTTPTransport", "handle_async_request", _ASYNC_HTTPX),
+]
+# These leave replies compressed for httpx, so they are read there and not in aiohttp.
+_AIOHTTP = [("AiohttpTransport", "handle_async_request", _ASYNC_HTTPX)]
 # By module: the class, its method, and what wraps it.
 _HOOKS: dict[str, Sequence[tuple[str, str, Callable[[Method], Method]]]] = {
     "httpx": _HTTPX,
@@ -66,6 +100,10 @@ _HOOKS: dict[str, Sequence[tuple[str, str, Callable[[Method], Method]]]] = {
     "httpx_aiohttp.transport": _AIOHTTP,
     "anthropic._vendor.httpx_aiohttp.transport": _AIOHTTP,
     "openai._vendor.httpx_aiohttp.transport": _AIOHTTP,
+    "litellm.llms.custom_httpx.aiohttp_transport": [("LiteLLMAiohttpTransport", "handle_async_request", _ASYNC_HTTPX)],
+    "aiohttp.client": [("ClientSession", "_request", _through("aiohttp_", asynchronous=True))],
+    "urllib3.connectionpool": [("HTTPConnectionPool", "urlopen", _through("urllib3_"))],
+    "opentelemetry.sdk.trace": [("Span", "start", _span_start), ("Span", "end", _span_end)],
     "concurrent.futures.thread": [("ThreadPoolExecutor", "submit", _carrying)],
 }
 
@@ -144,7 +182,7 @@ _hooks = _Hooks()
 
 @contextlib.contextmanager
 def observing() -> Iterator[None]:
-    """While any thread holds this, each model call made inside a trial is noted in that trial's scope."""
+    """While any thread holds this, each model call made inside a trial is noted in that trial."""
     _hooks.hold()
     try:
         yield

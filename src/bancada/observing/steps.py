@@ -25,16 +25,20 @@ class SeenSpan(Struct, frozen=True):
     """What a finished span says.
 
     Args:
-        step: None for an agent's own span, which only shows that the agent is traced.
+        step: None for an agent's own span, and for a model's.
         id: The id of the tool call, where the span gives it.
         calls_before: How many calls the trial had when the span began.
         shows_tools: Its tracer records every tool that runs, so a tool without a span did not run.
+        parent: The id of the span that holds it.
+        is_call: It is a model's span, and was recorded as a call.
     """
 
     step: Step | None
     id: str = ""
     calls_before: int = 0
     shows_tools: bool = False
+    parent: int | None = None
+    is_call: bool = False
 
 
 def steps_of(turns: Sequence[Turn], calls: Sequence[Call], spans: Sequence[SeenSpan]) -> tuple[tuple[Step, ...], bool]:
@@ -89,7 +93,7 @@ def _document(item: Any) -> dict[str, Any]:
     ids = (holder.get(key) for holder in holders for key in ("id", "id_", "doc_id"))
     found = next((as_text(value) for value in ids if value is not None), None)
     texts = (data[key] for key in ("text", "page_content", "content") if isinstance(data.get(key), str))
-    return {"id": found, "text": to_jsonable(next(texts, None)) or as_text(data)}
+    return {"id": found, "text": as_text(next(texts, data))}
 
 
 def _tool(use: ToolUse, place: int = 0) -> Sighting:
