@@ -66,6 +66,8 @@ class CallTally:
     def __init__(self) -> None:
         self.calls = 0
         self.judge_calls = 0
+        self.aside_calls = 0
+        self.aside_cost = _Sum()
         self.input_tokens, self.output_tokens = _Sum(), _Sum()
         self.cost, self.first_look_cost, self.judge_cost = _Sum(), _Sum(), _Sum()
         self.models: set[str] = set()
@@ -75,6 +77,9 @@ class CallTally:
     def add(self, trial: Trial) -> None:
         self.calls += len(trial.calls)
         self.judge_calls += len(trial.judge_calls)
+        self.aside_calls += len(trial.aside_calls)
+        for call in _billed(trial.aside_calls):
+            self.aside_cost.add(call.cost)
         for call in _billed(trial.judge_calls):
             self.judge_cost.add(call.cost)
         for call in _billed(trial.calls):

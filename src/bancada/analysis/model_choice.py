@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from bancada.analysis.report import Report
+from bancada.analysis.evidence import NOT_COMPLETE
+from bancada.analysis.report import Comparison, Report
+from bancada.analysis.wording import sentences
+from bancada.messages import Message, say
+from bancada.stats.rates import cases_to_rule_out
+
+# A switch is advised only when the interval of the change rules out a drop of this size.
+TOLERATED_DROP = 0.05
+
+_DOUBTS = (*NOT_COMPLETE, "model_not_applied")
 
 
 class Advice(Struct, frozen=True):
     model: str
     switch: bool
     message: str
+    # What `message` says, for other languages.
+    said: Message | None = None
 
 
 def advise(reports: Sequence[Report], *, filtered: bool = False) -> list[Advice]:
@@ -22,37 +33,63 @@ def advise(reports: Sequence[Report], *, filtered: bool = False) -> list[Advice]
 
 
 def _advice(first: str, model: str, reports: Sequence[Report], filtered: bool) -> Advice:
-    changes = [(r, r.comparison.delta if r.comparison else None) for r in reports if r.model == model]
-    own = [(report, delta) for report, delta in changes if not report.benchmark]
-    gains = [f"{r.eval} {points(delta)}" for r, delta in changes if r.benchmark and delta is not None and delta > 0]
-    despite = f" A benchmark's gain ({', '.join(gains)}) does not make up for that." if gains else ""
+    why_not = _why_not(first, model, reports, filtered)
+    if why_not:
+        said = say("gate.keep_model", model=first, why=why_not)
+        return Advice(model, False, str(said), said)
+    own = [report for report in reports if report.model == model and not report.benchmark]
+    unseen = [report.eval for report in own if any(notice.code == "model_unverified" for notice in report.warnings)]
+    said = sentences(
+        say("gate.switch_model", model=model, changes=_changes(own), points=round(TOLERATED_DROP * 100)),
+        say("gate.make_sure_of_model", evals=unseen) if unseen else None,
+    )
+    return Advice(model, True, str(said), said)
+
+
+def _why_not(first: str, model: str, reports: Sequence[Report], filtered: bool) -> Message | None:
+    own = [report for report in reports if report.model == model and not report.benchmark]
+    if not own:
+        return say("gate.only_benchmarks")
     doubtful = [
         report.eval
         for report in reports
         if report.model in (first, model) and not report.benchmark
-        if any(n.code in _DOUBTS for n in (*report.reasons, *report.warnings))
+        if any(notice.code in _DOUBTS for notice in (*report.reasons, *report.warnings))
     ]
-    lower = [f"{report.eval} {points(delta)}" for report, delta in own if delta is not None and delta < -1e-9]
-    failing = [report.eval for report, delta in own if report.verdict != "pass" or delta is None]
-    if not own:
-        why = "only benchmarks ran, and they do not show how it does on your own cases."
-    elif doubtful:
-        why = f"{', '.join(dict.fromkeys(doubtful))} did not give a full result on both models."
-    elif lower:
-        why = f"{model} is lower on your own evals ({', '.join(lower)}).{despite}"
-    elif failing:
-        why = f"{model} does not pass the gate of {', '.join(failing)}.{despite}"
-    elif filtered:
-        why = f"{model} is no lower on the cases that ran, but the others were left out."
-    else:
-        moves = ", ".join(f"{report.eval} {points(delta or 0)}" for report, delta in own)
-        unseen = [report.eval for report, _ in own if any(w.code == "model_unverified" for w in report.warnings)]
-        check = f" First make sure that {', '.join(unseen)} really used it: no model call was seen." if unseen else ""
-        return Advice(model, True, f"You can switch to {model}: it is no lower on your own evals ({moves}).{check}")
-    return Advice(model, False, f"Keep {first}: {why}")
+    if doubtful:
+        return say("gate.no_full_result", evals=list(dict.fromkeys(doubtful)))
+    gains = [report for report in reports if report.model == model and report.benchmark and _delta(report) > 1e-9]
+    despite = say("gate.despite_benchmark", changes=_changes(gains)) if gains else None
+    if lower := [report for report in own if _delta(report) < -1e-9]:
+        return sentences(say("gate.model_is_lower", model=model, changes=_changes(lower)), despite)
+    failing = [r.eval for r in own if r.verdict != "pass" or r.comparison is None or not r.comparison.paired]
+    if failing:
+        return sentences(say("gate.model_fails_gate", model=model, evals=failing), despite)
+    if filtered:
+        return say("gate.model_on_some_cases", model=model)
+    unsure = [said for report in own if report.comparison and (said := _too_few(report.eval, report.comparison))]
+    return sentences(say("gate.model_unproved", model=model), *unsure) if unsure else None
 
 
-_DOUBTS = ("unscored", "budget", "model_not_applied")
+def _too_few(name: str, comparison: Comparison) -> Message | None:
+    if comparison.delta is None or comparison.interval is None or comparison.interval[0] >= -TOLERATED_DROP:
+        return None
+    return say(
+        "gate.cases_to_rule_out",
+        eval=name,
+        cases=comparison.paired,
+        drop=round(-comparison.interval[0] * 100, 1),
+        points=round(TOLERATED_DROP * 100),
+        needs=cases_to_rule_out(TOLERATED_DROP, comparison.paired, comparison.delta, comparison.interval),
+    )
+
+
+def _delta(report: Report) -> float:
+    return (report.comparison.delta or 0.0) if report.comparison else 0.0
+
+
+def _changes(reports: Iterable[Report]) -> list[Message]:
+    return [say("gate.change_in", eval=report.eval, points=points(_delta(report))) for report in reports]
 
 
 def points(change: float) -> str:

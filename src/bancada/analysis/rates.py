@@ -4,14 +4,22 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from msgspec import structs
 
-from bancada.analysis.report import NO_CATEGORY, Rate
+from bancada.analysis.gate_input import GateInput
+from bancada.analysis.measures import FIELD, GRADER, MeasureCounts, of_kind
+from bancada.analysis.paired_measures import Rows
+from bancada.analysis.report import NO_CATEGORY, FieldRate, GraderRate, Rate
 from bancada.analysis.tally import Tally
+from bancada.analysis.wording import in_cases, in_percent
 from bancada.records.cases import CaseKey
+from bancada.stats.paired import Counts
 from bancada.stats.rates import pass_all, pass_any, wilson
+
+AnyRate = TypeVar("AnyRate", Rate, GraderRate)
 
 
 def by_category(cases: Sequence[CaseKey]) -> dict[str, list[int]]:
@@ -22,13 +30,16 @@ def by_category(cases: Sequence[CaseKey]) -> dict[str, list[int]]:
     return groups
 
 
-def rate_of(tally: Tally, positions: Sequence[int], floor: float | None, repeats: int = 1) -> Rate:
+def rate_of(gate_input: GateInput, positions: Sequence[int], floor: float | None, paired: Rows) -> Rate:
+    """The trial's pass on these cases. `paired` holds the counts of those that the baseline has too."""
+    tally = gate_input.tally
     scored = [position for position in positions if tally.scored[position]]
     passed = math.fsum(tally.passed[position] / tally.scored[position] for position in scored)
     score = math.fsum(tally.scores[position] / tally.scored[position] for position in scored)
     trials = sum(map(tally.tried.__getitem__, positions))
     rate = Rate(
         cases=len(positions),
+        distinct=len({gate_input.cases[position].hash for position in positions}),
         scored=len(scored),
         trials=trials,
         crashed=sum(map(tally.crashed.__getitem__, positions)),
@@ -39,8 +50,22 @@ def rate_of(tally: Tally, positions: Sequence[int], floor: float | None, repeats
         passed=passed,
         floor=floor,
     )
-    if repeats == 1:
+    rate = _with_change(rate, (paired[position] for position in positions if position in paired))
+    if gate_input.run.repeats == 1:
         return rate
+    return _with_steadiness(rate, tally, scored, gate_input.run.repeats)
+
+
+def _with_change(rate: AnyRate, rows: Iterable[Counts]) -> AnyRate:
+    shapes = Counter(rows)
+    if not shapes:
+        return rate
+    before = math.fsum(n * row.before / row.before_trials for row, n in shapes.items())
+    change = math.fsum(n * row.change for row, n in shapes.items())
+    return structs.replace(rate, before=before / shapes.total(), delta=change / shapes.total())
+
+
+def _with_steadiness(rate: Rate, tally: Tally, scored: Sequence[int], repeats: int) -> Rate:
     shapes = Counter((tally.passed[position], tally.scored[position]) for position in scored)
     every: dict[str, float] = {}
     some: dict[str, float] = {}
@@ -52,6 +77,47 @@ def rate_of(tally: Tally, positions: Sequence[int], floor: float | None, repeats
     return structs.replace(rate, pass_all=every, pass_any=some)
 
 
+def grader_rates(gate_input: GateInput, paired: Mapping[str, Rows]) -> dict[str, GraderRate]:
+    """In the eval's order: each grader that gave a grade or has a floor."""
+    measures, floors = gate_input.tally.measures, gate_input.run.gate.graders or {}
+    listed = {grader.name: grader for grader in gate_input.run.graders}
+    graded = [measure.removeprefix(GRADER) for measure in sorted(of_kind(GRADER, measures))]
+    rates = {}
+    for name in dict.fromkeys([*listed, *graded, *floors]):
+        if GRADER + name in measures or name in floors:
+            rate = _measure_rate(measures.get(GRADER + name), floors.get(name), paired.get(GRADER + name, {}))
+            of_every_case = name in listed and not listed[name].partial
+            rates[name] = structs.replace(rate, cases=len(gate_input.cases)) if of_every_case else rate
+    return rates
+
+
+def field_rates(gate_input: GateInput, paired: Mapping[str, Rows]) -> dict[str, FieldRate]:
+    """Worst first: each field that was graded."""
+    measures, floors = gate_input.tally.measures, gate_input.run.gate.fields or {}
+    rates = {}
+    for measure in of_kind(FIELD, measures):
+        name, counts = measure.removeprefix(FIELD), measures[measure].counts.values()
+        rate = _measure_rate(measures[measure], floors.get(name), paired.get(measure, {}))
+        in_trials = {"passed": sum(passed for passed, _ in counts), "trials": sum(scored for _, scored in counts)}
+        rates[name] = FieldRate(**{**structs.asdict(rate), **in_trials})
+    return dict(sorted(rates.items(), key=lambda row: (row[1].rate, row[0])))
+
+
+def _measure_rate(found: MeasureCounts | None, floor: float | None, paired: Rows) -> GraderRate:
+    found = found or MeasureCounts()
+    passed, scored = found.passed, len(found.counts)
+    rate = GraderRate(
+        cases=found.cases,
+        scored=scored,
+        passed=passed,
+        rate=passed / scored if scored else None,
+        interval=wilson(passed / scored, scored) if scored else None,
+        score=found.mean_score,
+        floor=floor,
+    )
+    return _with_change(rate, paired.values())
+
+
 def worst_first(rates: dict[str, Rate]) -> dict[str, Rate]:
     """A category with nothing scored leads, then the lowest rate; on a tie, the one that proves less."""
     return dict(sorted(rates.items(), key=lambda row: (row[1].rate is not None, row[1].rate, row[1].interval, row[0])))
@@ -59,13 +125,9 @@ def worst_first(rates: dict[str, Rate]) -> dict[str, Rate]:
 
 def percent(rate: float) -> str:
     """Never rounded to 0% or 100% unless it is exactly that."""
-    whole = round(rate * 100)
-    if whole in (0, 100) and 0 < rate < 1:
-        return f"{min(max(rate * 100, 0.1), 99.9):.1f}%"
-    return f"{whole}%"
+    return f"{in_percent(rate):g}%"
 
 
-def out_of(rate: Rate) -> str:
+def out_of(rate: Rate | GraderRate) -> str:
     """Passing cases over scored ones, as in 48/50. With repeats, a case counts for its share of passes."""
-    whole = math.isclose(rate.passed, round(rate.passed), abs_tol=1e-9)
-    return f"{round(rate.passed) if whole else format(rate.passed, '.1f')}/{rate.scored}"
+    return f"{in_cases(rate.passed)}/{rate.scored}"

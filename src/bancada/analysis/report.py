@@ -39,6 +39,9 @@ class Rate(Struct, frozen=True, kw_only=True):
     delta: float | None = None
     pass_all: dict[str, float] | UnsetType = UNSET
     pass_any: dict[str, float] | UnsetType = UNSET
+    # The cases, with copies counted once; and those that wait for a label, which are outside the run.
+    distinct: int | None = None
+    waiting: int = 0
 
 
 class Notice(Struct, frozen=True, omit_defaults=True):
@@ -122,6 +125,8 @@ class Comparison(Struct, frozen=True, kw_only=True):
     median_seconds: float | None
     # What `message` says, for other languages.
     said: Message | None = None
+    # Some cases were in doubt, and their re-runs were not made or not scored.
+    lacks_reruns: bool = False
 
 
 class Spending(Struct, frozen=True, kw_only=True):

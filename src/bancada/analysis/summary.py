@@ -1,20 +1,20 @@
-"""Puts the ruling, the comparison and the warnings together as a report."""
+"""Puts the verdict, the comparison and the warnings together as a report."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable
 
-from msgspec import structs
-
 from bancada.analysis.comparison import compare
-from bancada.analysis.diffs import comparable, diff_versions
+from bancada.analysis.diffs import diff_versions
+from bancada.analysis.evidence import NOT_COMPLETE
+from bancada.analysis.format_cause import format_notice, marked_as_following
 from bancada.analysis.gate import GateResult
-from bancada.analysis.report import NO_CATEGORY, FieldRate, Rate, Report, Spending
-from bancada.analysis.tally import Tally
+from bancada.analysis.paired_measures import fallen
+from bancada.analysis.report import NO_CATEGORY, Report
+from bancada.analysis.slices import slices_of
 from bancada.analysis.warnings import about_baseline, about_outputs, about_size
+from bancada.records.cases import Case
 from bancada.records.format_break import FormatBreak
-from bancada.records.runs import Run
 
 
 def summarise_run(
@@ -23,77 +23,72 @@ def summarise_run(
     *,
     seconds: float | None = None,
     format_break: FormatBreak | None = None,
+    cases: Iterable[Case] = (),
 ) -> Report:
-    evidence, pairing = gate_result.evidence, gate_result.pairing
-    run, cases, tally, baseline = evidence.run, evidence.cases, evidence.tally, evidence.baseline
-    observed = tally.calls.observed() if run.observed else {}
-    warnings = [*about_outputs(gate_result, format_break), *gate_result.warnings]
+    """A run's report.
+
+    Args:
+        gate_result: The gate applied to all of the run's trials.
+        text_of: Gives a file's text by its hash, where it is known.
+        seconds: How long the run took.
+        format_break: The failed cases that hold the right answer in a new wrapping, if there are such.
+        cases: The run's cases in its order. They are read only for `--by`.
+    """
+    gate_input = gate_result.input
+    run, keys, tally, baseline = gate_input.run, gate_input.cases, gate_input.tally, gate_input.baseline
+    reasons = [*gate_result.failures, *gate_result.incomplete_reasons]
+    warnings = [*about_outputs(gate_result), *gate_result.warnings]
+    if format_break:
+        reasons = marked_as_following(gate_result, reasons, format_break)
+        warnings = [format_notice(run, format_break), *marked_as_following(gate_result, warnings, format_break)]
     comparison = None
     if baseline:
-        same_cases = not (run.filtered or pairing.added or pairing.removed) and len(pairing.counts) == len(cases)
-        changed = comparable(baseline.observed, observed, same_cases=same_cases)
-        diff = diff_versions(baseline.version, run.version, changed, text_of)
-        comparison = compare(cases, tally, baseline, pairing, gate_result.regression, diff)
-        warnings += about_baseline(gate_result, baseline, comparison, changed)
+        diff = diff_versions(baseline.version, run.version, gate_result.observed_changes, text_of)
+        comparison = compare(gate_result, baseline, diff)
+        warnings += about_baseline(gate_result, baseline)
     in_order = [position for name in gate_result.rates for position in gate_result.groups[name]]
     failed = [position for position in in_order if tally.passed[position] < tally.scored[position]]
     flaky, always_failing = _steadiness(gate_result, failed)
-    categories = {
-        name: _with_change(gate_result, rate, gate_result.groups[name]) for name, rate in gate_result.rates.items()
-    }
     confusion: dict[str, dict[str, int]] = {}
     for (expected, produced), trials in sorted(tally.confusion.items()):
         confusion.setdefault(expected, {})[produced] = trials
-    fields = {
-        name: FieldRate(tally.field_passes[name], n, tally.field_passes[name] / n)
-        for name, n in tally.field_trials.items()
-    }
+    lacks_trials = any(reason.code in NOT_COMPLETE for reason in gate_result.incomplete_reasons)
     return Report(
         eval=run.eval,
         run=run.id,
         version=run.version.id,
         verdict=gate_result.verdict,
-        reasons=[*gate_result.failures, *gate_result.incomplete_reasons],
+        gated=gate_result.gated,
+        reasons=reasons,
         warnings=[*warnings, *about_size(gate_result)],
-        overall=_with_change(gate_result, gate_result.overall, range(len(cases))),
-        categories={} if list(categories) == [NO_CATEGORY] else categories,
+        overall=gate_result.overall,
+        categories={} if list(gate_result.rates) == [NO_CATEGORY] else gate_result.rates,
+        graders=gate_result.graders,
+        fields=gate_result.fields,
+        slices=slices_of(gate_result, cases),
         comparison=comparison,
-        usage=spending(run, tally),
+        usage=gate_result.usage,
         kind=run.kind,
         started=run.started,
         seconds=seconds,
-        complete=not (
-            run.filtered
-            or run.model
-            or any(gap.code in ("unscored", "budget") for gap in gate_result.incomplete_reasons)
-        ),
+        complete=not (run.filtered or run.model or lacks_trials),
         model=run.model,
         benchmark=run.benchmark,
         columns=run.columns,
-        observed=observed,
-        failed=[cases[position].id for position in failed],
-        unscored=[cases[position].id for position in in_order if tally.scored[position] < tally.tried[position]],
+        observed=gate_result.observed,
+        failed=[keys[position].id for position in failed],
+        unscored=[keys[position].id for position in in_order if tally.scored[position] < tally.tried[position]],
         flaky=flaky,
         always_failing=always_failing,
         confusion=confusion,
-        fields=dict(sorted(fields.items(), key=lambda row: (row[1].rate, row[0]))),
-        judges=evidence.judges,
+        judges=gate_result.judges,
     )
-
-
-def _with_change(gate_result: GateResult, rate: Rate, positions: Iterable[int]) -> Rate:
-    counts = gate_result.pairing.counts
-    rows = [counts[position] for position in positions if position in counts]
-    if not rows:
-        return rate
-    before = math.fsum(row.before / row.before_trials for row in rows) / len(rows)
-    return structs.replace(rate, before=before, delta=math.fsum(row.change for row in rows) / len(rows))
 
 
 def _steadiness(gate_result: GateResult, failed: list[int]) -> tuple[list[str], list[str]]:
     """Of the cases that failed: those seen to go both ways, and those that never pass and did not just break."""
-    tally, cases = gate_result.evidence.tally, gate_result.evidence.cases
-    flaky, always, broken = [], [], set(gate_result.regression.flipped)
+    tally, cases = gate_result.input.tally, gate_result.input.cases
+    flaky, always, broken = [], [], set(fallen(gate_result.pairing.counts))
     for position in failed:
         passed, scored = tally.all_reruns(position)
         passed, scored = passed + tally.passed[position], scored + tally.scored[position]
@@ -105,25 +100,3 @@ def _steadiness(gate_result: GateResult, failed: list[int]) -> tuple[list[str], 
         elif scored > 1 and position not in broken:
             always.append(cases[position].id)
     return flaky, always
-
-
-def spending(run: Run, tally: Tally) -> Spending:
-    calls, seconds = tally.calls, sorted(tally.seconds)
-    first_look = calls.first_look_cost.value
-
-    def spent(tokens: float | None) -> int | None:
-        return int(tokens) if run.fresh and tokens is not None else None
-
-    return Spending(
-        trials=tally.trials,
-        # Replayed outputs took no call. Otherwise, none observed is not the same as none made.
-        model_calls=(calls.calls or None) if run.fresh else 0,
-        judge_calls=calls.judge_calls,
-        input_tokens=spent(calls.input_tokens.value),
-        output_tokens=spent(calls.output_tokens.value),
-        cost=calls.cost.value if run.fresh else None,
-        judge_cost=calls.judge_cost.value,
-        cost_per_trial=None if first_look is None else first_look / max(1, sum(tally.scored)),
-        median_seconds=seconds[len(seconds) // 2] if seconds else None,
-        p95_seconds=seconds[math.ceil(0.95 * len(seconds)) - 1] if seconds else None,
-    )

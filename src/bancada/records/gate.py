@@ -77,6 +77,12 @@ class Gate(Struct, frozen=True, forbid_unknown_fields=True):
             if not isinstance(getattr(self, name), bool):
                 raise InputError(f"Gate: {name} is {getattr(self, name)!r}. Give True or False.")
 
+    @property
+    def has_floor_or_limit(self) -> bool:
+        rates = (self.overall, self.each_category, self.score)
+        limits = (self.cost_per_trial, self.p95_seconds, self.cost_rise)
+        return bool(self.categories or self.graders or self.fields) or any(x is not None for x in (*rates, *limits))
+
     def floor_for(self, category: str | None) -> float | None:
         return (self.categories or {}).get(category or "", self.each_category)
 

@@ -6,14 +6,20 @@ import bisect
 import functools
 import itertools
 import math
+from array import array
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 Name = TypeVar("Name", bound=Hashable)
+# A case's passes on both sides together, its trials before, and its trials now.
+Shape = tuple[int, int, int]
 
 # Convolution is quadratic in the number of cases that could have gone either way.
 MAX_EXACT_CASES = 300
+# Standard errors in a drop that the gate finds four times in five. They are fitted to simulation.
+_ERRORS_WITH_RERUNS = 2.4
+_ERRORS_WITHOUT = 3.5
 
 
 class Counts(NamedTuple):
@@ -32,20 +38,24 @@ class Counts(NamedTuple):
 class Null:
     """How many of a group's passes would fall on the new side if nothing had changed."""
 
-    def __init__(self, rows: Sequence[Counts], max_exact: int = MAX_EXACT_CASES) -> None:
-        shapes = Counter((row.before + row.now, row.before_trials, row.now_trials) for row in rows)
-        self.lowest = sum(max(0, passes - k0) * n for (passes, k0, _), n in shapes.items())
-        free = {shape: n for shape, n in shapes.items() if len(_chances(*shape)) > 1}
-        self._size = 1 + sum((len(_chances(*shape)) - 1) * n for shape, n in free.items())
-        self._cdf: list[float] | None = None
-        if sum(free.values()) <= max_exact:
-            self._cdf = _convolved(free)
+    def __init__(self, rows: Iterable[Counts], max_exact: int = MAX_EXACT_CASES) -> None:
+        # Only the cases whose passes could have fallen in more than one way, by their passes and trials.
+        shapes: Counter[Shape] = Counter()
+        seen = 0
+        for (b, k0, c, k), n in Counter(rows).items():
+            if len(_chances(b + c, k0, k)) > 1:
+                shapes[b + c, k0, k] += n
+                seen += n * (c - max(0, b + c - k0))
+        self._size = 1 + sum((len(_chances(*shape)) - 1) * n for shape, n in shapes.items())
+        self._cdf: Sequence[float] | None = None
+        if shapes.total() <= max_exact:
+            self._cdf = _convolved(tuple(sorted(shapes.items())))
         else:
-            self._mean = sum(n * k * t / (k0 + k) for (t, k0, k), n in shapes.items()) - self.lowest
+            self._mean = sum(n * (k * t / (k0 + k) - max(0, t - k0)) for (t, k0, k), n in shapes.items())
             self._variance = sum(
-                n * k * k0 * t * (k0 + k - t) / ((k0 + k) ** 2 * (k0 + k - 1)) for (t, k0, k), n in free.items()
+                n * k * k0 * t * (k0 + k - t) / ((k0 + k) ** 2 * (k0 + k - 1)) for (t, k0, k), n in shapes.items()
             )
-        self.p = self._at(sum(row.now for row in rows) - self.lowest)
+        self.p = self._at(seen)
 
     def _at(self, step: int) -> float:
         if step >= self._size - 1:
@@ -67,9 +77,11 @@ def _chances(passes: int, k0: int, k: int) -> tuple[float, ...]:
     return tuple(math.comb(k, x) * math.comb(k0, passes - x) / ways for x in possible)
 
 
-def _convolved(shapes: Mapping[tuple[int, int, int], int]) -> list[float]:
+# The gate is worked out afresh after each rung, and asks for the earlier rungs' distributions again.
+@functools.lru_cache(maxsize=1024)
+def _convolved(shapes: tuple[tuple[Shape, int], ...]) -> Sequence[float]:
     total = [1.0]
-    for shape, n in sorted(shapes.items()):
+    for shape, n in shapes:
         chances = _chances(*shape)
         for _ in range(n):
             wider = [0.0] * (len(total) + len(chances) - 1)
@@ -77,10 +89,22 @@ def _convolved(shapes: Mapping[tuple[int, int, int], int]) -> list[float]:
                 end = shift + len(total)
                 wider[shift:end] = [old + chance * new for old, new in zip(wider[shift:end], total, strict=True)]
             total = wider
-    return list(itertools.accumulate(total))
+    return array("d", itertools.accumulate(total))
 
 
-def significant(family: Mapping[Name, Sequence[Counts]], level: float) -> dict[Name, float]:
+def p_value(rows: Collection[Counts]) -> float:
+    """The chance, if nothing had changed, that these cases would pass as seldom as they do now."""
+    if len(rows) == 1:
+        return _p_of_one(*rows)
+    return Null(rows).p
+
+
+@functools.lru_cache(maxsize=4096)
+def _p_of_one(row: Counts) -> float:
+    return Null([row]).p
+
+
+def significant(family: Mapping[Name, Iterable[Counts]], level: float) -> dict[Name, float]:
     """The tests whose adjusted p-value is at most `level`, with that value.
 
     Each test is charged only what it could reach, so the many stable cases cost nothing. That is what lets one
@@ -99,10 +123,11 @@ def significant(family: Mapping[Name, Sequence[Counts]], level: float) -> dict[N
     return found
 
 
-def detectable_drop(rows: Sequence[Counts]) -> float:
-    """About the smallest drop, spread over all cases, that the gate finds four times in five. A fit to simulation."""
+def detectable_drop(rows: Sequence[Counts], *, reruns: bool = False) -> float:
+    """About the smallest drop, spread over all cases, that the gate finds four times in five."""
     n = len(rows)
     noise = sum(
         (b * (k0 - b) / (k0 * (k0 - 1)) if k0 > 1 else 0.04) * (1 / k0 + 1 / k) + 2 / (k * n) for b, k0, _, k in rows
     )
-    return min(1.0, 3.5 * math.sqrt(noise) / n)
+    errors = _ERRORS_WITH_RERUNS if reruns else _ERRORS_WITHOUT
+    return min(1.0, errors * math.sqrt(noise) / n)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import math
 from collections.abc import Sequence
 
@@ -36,7 +37,22 @@ def cases_needed(floor: float | None) -> int:
 
 def paired_difference(differences: Sequence[float]) -> tuple[float, tuple[float, float]]:
     """The mean of the cases' changes and its interval, which two imaginary cases keep honest when few differ."""
-    total, padded = math.fsum(differences), len(differences) + 2
-    centre = total / padded
-    spread = Z * math.sqrt(((math.fsum(d * d for d in differences) + 2) / padded - centre * centre) / padded)
-    return total / len(differences), (max(-1.0, centre - spread), min(1.0, centre + spread))
+    total = math.fsum(differences)
+    return total / len(differences), _interval(len(differences), total, math.fsum(d * d for d in differences))
+
+
+def _interval(n: int, total: float, squares: float) -> tuple[float, float]:
+    centre = total / (n + 2)
+    spread = Z * math.sqrt(((squares + 2) / (n + 2) - centre * centre) / (n + 2))
+    return max(-1.0, centre - spread), min(1.0, centre + spread)
+
+
+def cases_to_rule_out(drop: float, n: int, mean: float, interval: tuple[float, float]) -> int:
+    """About how many cases like these `n` would put the paired interval above a `drop`. `mean` must be 0 or more."""
+    centre = mean * n / (n + 2)
+    spread = max(centre - interval[0], interval[1] - centre)
+    squares = (spread * spread / (Z * Z) * (n + 2) + centre * centre) * (n + 2) - 2
+    mean_square = max(squares / n, mean * mean)
+    # No change of a case is over 1, so this many are enough whatever they show.
+    enough = math.ceil((Z / drop) ** 2) + 2
+    return bisect.bisect_left(range(enough), True, key=lambda m: _interval(m, m * mean, m * mean_square)[0] >= -drop)
