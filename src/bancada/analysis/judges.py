@@ -18,14 +18,15 @@ _WORST_FIRST = ("not_trusted", "uncalibrated", "too_few_labels", "trusted")
 
 def judges_of(gate_input: GateInput, rates: Mapping[str, GraderRate]) -> list[JudgeSummary]:
     """`rates` holds those of the run's graders."""
-    if gate_input.judges:
-        return gate_input.judges
+    stored = {judge.grader: judge for judge in gate_input.judges}
     summaries = []
     for grader in gate_input.run.graders:
         rate, reached = None, 0
         if grader.name in rates:
             rate, reached = rates[grader.name].rate, rates[grader.name].scored
-        if grader.judge:
+        if grader.name in stored:
+            summaries.append(stored[grader.name])
+        elif grader.judge:
             summaries.append(summarise(grader, gate_input.calibrations.get(grader.digest), rate, reached))
         elif grader.name in gate_input.tally.inner_judges:
             summaries.append(structs.replace(_least_trusted(gate_input, grader), rate=rate, reached=reached))

@@ -118,6 +118,14 @@ class Tally:
         counts = [self.reruns(phase, position, measure) for phase in self._reruns.get(position, ())]
         return sum(each.passed for each in counts), sum(each.scored for each in counts)
 
+    def watch_judge(self, name: str) -> None:
+        """Only until the engine leaves its judges to the gate."""
+        self.measures.setdefault(GRADER + name, MeasureCounts())
+
+    @property
+    def judged(self) -> dict[str, dict[int, tuple[int, int]]]:
+        return {m.removeprefix(GRADER): {p: c[::-1] for p, c in found.counts.items()} for m, found in self.measures.items()}
+
     def rerun_cases(self) -> list[int]:
         return list(self._reruns)
 
@@ -187,6 +195,6 @@ def _fields(grades: tuple[GradeRecord, ...]) -> dict[str, bool]:
 
 def _generated(trial: Trial) -> bool:
     """Whether a model wrote something for this trial. An embedding is no such call."""
-    if any(call.error is None and not call.embedding for call in trial.calls):
+    if any(call.error is None and call.generates for call in trial.calls):
         return True
     return any(step.kind == "model" and step.error is None for step in trial.steps)

@@ -9,8 +9,10 @@ from bancada.analysis.gate import GateResult
 from bancada.analysis.measures import tested_apart
 from bancada.analysis.report import NO_CATEGORY, Notice
 from bancada.analysis.wording import command, sentences, some_of
+from bancada.files import command_line
 from bancada.messages import say
 from bancada.records.baselines import Baseline
+from bancada.records.runs import Run
 from bancada.stats.rates import cases_needed
 
 SMALL_EVAL = 50
@@ -73,6 +75,10 @@ def _unprotected(gate_result: GateResult, baseline: Baseline) -> Iterator[Notice
         yield Notice.of("unprotected", said, cases=passing)
 
 
+def _fill_command(run: Run) -> str:
+    return command_line("bancada", "cases", "fill", run.eval_file or run.cases_file or "EVAL", "--from", "SOURCE")
+
+
 def about_size(gate_result: GateResult) -> Iterator[Notice]:
     """Copies of a case count once."""
     run, overall = gate_result.input.run, gate_result.overall
@@ -85,7 +91,7 @@ def about_size(gate_result: GateResult) -> Iterator[Notice]:
                 said = sentences(
                     say("gate.thin", name=name, has=rate.distinct, needs=needs),
                     *not_counted(rate),
-                    say("gate.fill", command=f"bancada cases fill {run.target or 'EVAL'} --from SOURCE"),
+                    say("gate.fill", command=_fill_command(run)),
                 )
                 yield Notice.of("thin_category", said, category=name, needs=needs)
     if run.filtered:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from bancada.analysis.gate_input import GateInput
 from bancada.analysis.measures import FIELD, GRADER
+from bancada.files import command_line
 from bancada.messages import Message, say
 from bancada.records.runs import Run
 
@@ -67,6 +68,11 @@ def first_error(gate_input: GateInput, key: str) -> Message | None:
     return say("gate.first_error", case=gate_input.cases[error.position].id, error=text + stop)
 
 
+def target(run: Run) -> str:
+    """How a command names this run's eval. It is empty for one that has no file."""
+    return command_line(run.eval_file) if run.eval_file else ""
+
+
 def command(run: Run, name: str, flags: str = "") -> str:
     """A command for this run's eval alone."""
-    return " ".join(filter(None, ("bancada", name, run.target, flags)))
+    return " ".join(filter(None, ("bancada", name, target(run), flags)))
