@@ -128,7 +128,9 @@ def model_not_applied(gate_input: GateInput) -> Iterator[Notice]:
         said = say("gate.model_not_applied", others=others, model=run.model, command=_with_model(gate_input))
         yield Notice.of("model_not_applied", said)
     elif not run.fresh and not run.regraded:
-        yield Notice.of("model_not_applied", say("gate.model_on_recorded", model=run.model, command=command(run, "run")))
+        yield Notice.of(
+            "model_not_applied", say("gate.model_on_recorded", model=run.model, command=command(run, "run"))
+        )
 
 
 def about_the_model(gate_input: GateInput) -> Iterator[Notice]:

@@ -60,7 +60,12 @@ class _Group:
     """One measure's first-look rate over the scored cases of a group."""
 
     def __init__(
-        self, subject: str | Message, positions: Sequence[int], passed: float, category: str | None = None, measure: str = PASS
+        self,
+        subject: str | Message,
+        positions: Sequence[int],
+        passed: float,
+        category: str | None = None,
+        measure: str = PASS,
     ) -> None:
         self.subject, self.positions, self.category, self.measure = subject, positions, category, measure
         self.rate = passed / len(positions)

@@ -106,7 +106,9 @@ class _Rung:
             self.scored += trials.scored
             if grades.scored:
                 self.alone[position] = Counts(row.before, row.before_trials, grades.passed, grades.scored)
-            self.pooled.append(Counts(row.before, row.before_trials, row.now + grades.passed, row.now_trials + grades.scored))
+            self.pooled.append(
+                Counts(row.before, row.before_trials, row.now + grades.passed, row.now_trials + grades.scored)
+            )
 
     @property
     def made(self) -> bool:

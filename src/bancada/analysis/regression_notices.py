@@ -134,7 +134,9 @@ class _Writer:
         also = say("gate.what_broke", measures=some_of([*map(measure_name, others)], 3)) if others else None
         names = [self.cases[position].id for position in broken]
         self.reasons.append(
-            Notice.of("regression", sentences(said, also, where), category=category, cases=names, **_first_named(causes))
+            Notice.of(
+                "regression", sentences(said, also, where), category=category, cases=names, **_first_named(causes)
+            )
         )
 
     def _where(self, broken: Sequence[int]) -> Message | None:

@@ -124,7 +124,9 @@ class Tally:
 
     @property
     def judged(self) -> dict[str, dict[int, tuple[int, int]]]:
-        return {m.removeprefix(GRADER): {p: c[::-1] for p, c in found.counts.items()} for m, found in self.measures.items()}
+        return {
+            m.removeprefix(GRADER): {p: c[::-1] for p, c in found.counts.items()} for m, found in self.measures.items()
+        }
 
     def rerun_cases(self) -> list[int]:
         return list(self._reruns)
