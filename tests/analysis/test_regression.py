@@ -25,13 +25,13 @@ def test_only_the_flipped_cases_are_run_again_and_never_enter_the_rate(make, sys
     make().run()
     system.script(a0="bad", a1="bad")
     report = make().run().to_dict()
-    assert {name: n for name, n in system.calls.items() if n > 1} == {"a0": 11, "a1": 11}
-    assert (report["overall"]["rate"], report["overall"]["trials"], report["usage"]["trials"]) == (0.96, 50, 70)
+    assert {name: n for name, n in system.calls.items() if n > 1} == {"a0": 33, "a1": 33}
+    assert (report["overall"]["rate"], report["overall"]["trials"], report["usage"]["trials"]) == (0.96, 50, 114)
     assert (report["comparison"]["status"], report["comparison"]["broken"]) == ("regression", ["a0", "a1"])
-    assert {f["scope"]: f["p"] for f in report["comparison"]["findings"]} == pytest.approx(
-        {"overall": 2 / 121, "category": 2 / 121}
-    )
-    assert report["reasons"][0]["message"] == "a got worse: 2/2 before, 0/20 on re-runs."
+    # Each case's one pass could have been any of its 33 trials. This is the only category test kept, with 3 chances.
+    [finding] = report["comparison"]["findings"]
+    assert (finding["scope"], finding["p"]) == ("category", pytest.approx(1 / 33**2 * 3 * 0.025 / 0.01))
+    assert report["reasons"][0]["message"] == "a got worse: 2/2 before, 0/64 on re-runs."
 
 
 def test_a_plain_collapse_needs_no_rerun(make, system):
@@ -60,7 +60,7 @@ def test_one_broken_case_is_suspect_until_a_baseline_is_approved(make, system):
 
 def test_a_failed_run_does_not_become_the_baseline(make, system):
     make().run()
-    system.script(b0="bad", b1="bad")
+    system.script(**wrong("b", range(3)))
     assert [make().run().verdict for _ in range(2)] == ["fail", "fail"]
 
 
@@ -70,20 +70,20 @@ def test_an_incomplete_run_does_not_become_the_baseline(make, system):
     assert make().run().to_dict()["comparison"] is None
 
 
-def test_before_blocking_every_failed_case_is_run_again(make, system):
+def test_one_broken_case_blocks_without_running_the_others_again(make, system):
     system.script(b9="bad")
     make().approve()
     system.script(b9="bad", a0="bad")
     assert make().run().verdict == "fail"
-    assert (system.calls["a0"], system.calls["b9"]) == (11, 11)
+    assert (system.calls["a0"], system.calls["b9"]) == (17, 1)
 
 
-def test_noise_does_not_cost_reruns_of_the_cases_that_always_fail(make, system):
+def test_reruns_stop_as_soon_as_the_doubt_is_gone(make, system):
     system.script(b9="bad")
     make().approve()
     system.script(b9="bad", b1=["bad", "ok"])
     report = make().run().to_dict()
-    assert (report["comparison"]["status"], system.calls["b1"], system.calls["b9"]) == ("noise", 11, 1)
+    assert (report["comparison"]["status"], system.calls["b1"], system.calls["b9"]) == ("noise", 3, 2)
     assert (report["flaky"], report["always_failing"]) == (["b1"], ["b9"])
 
 
@@ -106,7 +106,7 @@ def test_a_clear_gain_is_better(make, system):
 
 def test_reruns_that_cannot_be_scored_make_the_verdict_incomplete(make, system):
     make().approve()
-    system.script(b0=["bad", "ok", "ok", "ok", "ok", ConnectionError()])
+    system.script(b0=["bad", "bad", "bad", ConnectionError()])
     report = make().run().to_dict()
     assert (report["verdict"], report["reasons"][0]["cases"]) == ("incomplete", ["b0"])
 
@@ -148,9 +148,9 @@ def test_a_row_inserted_at_the_top_leaves_the_others_paired(make):
 
 def test_a_baseline_that_pairs_under_half_of_its_cases_is_stale(make):
     make().approve()
-    assert make(CASES[:25]).run().verdict == "pass"
-    assert codes(make(CASES[:24]).run().to_dict()["reasons"]) == ["stale_baseline"]
-    make(CASES[:24]).approve()
+    assert "stale_baseline" not in codes(make(CASES[:25]).run().to_dict()["reasons"])
+    assert "stale_baseline" in codes(make(CASES[:24]).run().to_dict()["reasons"])
+    make(CASES[:24]).approve(accept="The others moved to another eval")
     assert make(CASES[:24]).run().verdict == "pass"
 
 

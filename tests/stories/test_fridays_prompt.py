@@ -63,8 +63,8 @@ def test_fridays_prompt_fails_names_the_category_and_shows_the_diff_beside_the_c
     assert ran.code == 1
     assert "system prompt: Extraia o valor total[+, com duas casas decimais+]." in ran.out
     assert "valor_total: expected 807,00, got 907,00" in ran.out
-    assert "5/5 before, 0/1 now, 0/10 on re-runs" in ran.out
-    assert "desconto got worse: 10/10 before, 0/20 on re-runs." in ran.out
+    assert "5/5 before, 0/1 now, 0/16 on re-runs" in ran.out
+    assert "desconto got worse: 10/10 before, 0/32 on re-runs." in ran.out
     assert "a trial (was $" in ran.out
 
 
@@ -88,9 +88,9 @@ def test_92_to_90_reruns_the_one_case_and_tells_noise_from_a_break(project, mode
         0,
         0.9,
         "noise",
-        60,
+        50 + 50 + 1,
     )
-    assert ("could be noise" in comparison["message"], "points may go unseen" in comparison["message"]) == (True, True)
+    assert comparison["message"].startswith("1 case flipped, then passed 2/2 re-runs: it could be noise. To be surer:")
 
     model.always_misreads.add(20)
     ran = project.bancada("run", "--json")

@@ -59,14 +59,17 @@ def test_trying_a_model_does_not_disturb_the_baseline(project, misses):
 
 @pytest.mark.parametrize(
     ("model", "rates", "reasons"),
-    [('os.environ["BANCADA_MODEL"].split("/")[1]', [0.95, 0.94], []), ('"old"', [0.95, 0.95], ["model_not_applied"])],
+    [
+        ('os.environ["BANCADA_MODEL"].split("/")[1]', [0.95, 0.94], ["suspect"]),
+        ('"old"', [0.95, 0.95], ["model_not_applied"]),
+    ],
 )
 def test_a_function_takes_the_model_from_the_environment_or_is_found_out(project, misses, model, rates, reasons):
     project.write("app.py", FUNCTION.format(model).replace("openai.OpenAI()", "client") + "client = openai.OpenAI()\n")
     ran = project.bancada("run", "--cases", "own.jsonl", "--system", "app:ask", *MODELS, "--json")
     reports = [json.loads(line) for line in ran.out.splitlines()]
     assert [report["overall"]["rate"] for report in reports] == rates
-    assert ([reason["code"] for reason in reports[1]["reasons"]], ran.code) == (reasons, 3 if reasons else 0)
+    assert ([reason["code"] for reason in reports[1]["reasons"]], ran.code) == (reasons, 3)
     assert reports[1]["advice"]["switch"] is False
 
 

@@ -23,7 +23,7 @@ def baseline_counts(cases: Sequence[CaseKey], tally: Tally) -> dict[str, Baselin
         entries: dict[tuple[int, int], tuple[str, tuple[int, int]]] = {}
         for position, counts in found.counts.items():
             measured[position].append(entries.setdefault(counts, (measure, counts)))
-    shared = functools.cache(dict)
+    shared = functools.cache(lambda entries: dict(entries))
     return {
         case.id: BaselineCase(
             case.id,
@@ -40,14 +40,14 @@ def baseline_counts(cases: Sequence[CaseKey], tally: Tally) -> dict[str, Baselin
 def pair_measures(baseline: Baseline, cases: Sequence[CaseKey], tally: Tally, pairing: Pairing) -> dict[str, Rows]:
     """By measure, the cases on which it was scored on both sides."""
     before = {position: old.measures for position in pairing.counts if (old := earlier(baseline, cases[position]))}
-    shared = functools.cache(lambda old, now: Counts(*old, *now))
+    shared = functools.cache(lambda then, now: Counts(*then, *now))
     paired: dict[str, Rows] = {PASS: pairing.counts}
     for measure, found in tally.measures.items():
         rows = {}
         for position, now in found.counts.items():
-            old = before[position].get(measure) if position in before else None
-            if old and old[1]:
-                rows[position] = shared(old, now)
+            then = before[position].get(measure) if position in before else None
+            if then and then[1]:
+                rows[position] = shared(then, now)
         paired[measure] = rows
     return paired
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any
 
 from msgspec import Struct
 
@@ -28,13 +28,17 @@ SUSPECT_CASE_LEVEL = 0.01
 RERUNS_OF_FIRST_RELEASE = 10
 
 
-class Wanted(NamedTuple):
+class Wanted(Struct, frozen=True):
     """Fresh trials that would settle a question: the case should have `trials` of them in this phase."""
 
     position: int
     phase: Phase
     trials: int
     why: Message | None = None
+
+    def __iter__(self) -> Iterator[Any]:
+        """Only until the engine reads the fields by name."""
+        return iter((self.position, self.phase, self.trials))
 
 
 class Regression(Struct, kw_only=True):

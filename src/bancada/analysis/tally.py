@@ -59,6 +59,7 @@ class Tally:
         # The earliest case's error, by the trial's status or by the measure of a grader that could not decide.
         self.errors: dict[str, FirstError] = {}
         self.calls = CallTally()
+        self._watched: list[str] = []
         # Whether any trial held a model call, a call that succeeded, or any other sign of the tools that it called.
         self.saw_call = self.saw_reply = self.saw_tools = False
         # The graders that needed calls and were shown none.
@@ -120,13 +121,12 @@ class Tally:
 
     def watch_judge(self, name: str) -> None:
         """Only until the engine leaves its judges to the gate."""
-        self.measures.setdefault(GRADER + name, MeasureCounts())
+        self._watched.append(name)
 
     @property
     def judged(self) -> dict[str, dict[int, tuple[int, int]]]:
-        return {
-            m.removeprefix(GRADER): {p: c[::-1] for p, c in found.counts.items()} for m, found in self.measures.items()
-        }
+        found = {name: self.measures.get(GRADER + name, MeasureCounts()) for name in self._watched}
+        return {name: {p: (n, passed) for p, (passed, n) in each.counts.items()} for name, each in found.items()}
 
     def rerun_cases(self) -> list[int]:
         return list(self._reruns)
