@@ -10,6 +10,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import aiohttp
 import anthropic
 import openai
 import pytest
@@ -197,9 +198,42 @@ def test_other_requests_are_left_alone(server, trial):
     with httpx.Client(base_url=server.url) as client:
         assert client.post("/v1/messages", json={"to": "+55", "text": "SMS"}).json() == {"sent": True}
         assert client.post("/v1/responses", json=["survey"]).is_success
-        assert client.post("/v1/embeddings", json={"model": "m", "input": "x"}).is_success
+        assert client.post("/v1/embeddings", json={"text": "x"}).is_success
+        assert client.post("/api/chat", json={"model": "m", "messages": []}).is_success
         assert client.get("/v1/responses").is_success
     assert trial.calls == []
+
+
+def test_a_path_that_any_service_may_have_counts_once_the_reply_is_a_models(server, trial):
+    server.script = [Reply(status=500), Reply(body={"message": {"content": "ok"}, "done": True})]
+    for _ in range(2):
+        httpx.post(f"{server.url}/api/chat", json={"model": "m", "messages": []})
+    assert [(call.provider, call.text) for call in trial.calls] == [("ollama", "ok")]
+
+
+def test_a_call_made_with_aiohttp_is_seen(server, trial):
+    body = {"model": "m", "messages": []}
+
+    async def run():
+        async with aiohttp.ClientSession(server.url, raise_for_status=True) as session:
+            async with session.post("/v1/chat/completions", json=body) as reply:
+                assert (await reply.json())["choices"]
+            async with session.post("/v1/chat/completions", json=body | {"stream": True}) as reply:
+                assert [line async for line in reply.content]
+            with pytest.raises(aiohttp.ClientResponseError):
+                await session.post("/v1/chat/completions", json=body)
+
+    server.script = ["one", "two", Reply(status=400)]
+    asyncio.run(run())
+    assert [(call.text, call.fault) for call in trial.calls] == [("one", None), ("two", None), (None, "request")]
+
+
+def test_a_tool_that_the_provider_runs_is_a_tool_call(server, trial):
+    item = {"type": "mcp_call", "id": "m", "name": "cancel", "arguments": "{}", "output": "done"}
+    server.script = Reply(body={"status": "completed", "output": [item]})
+    create("responses")
+    (call,) = trial.calls
+    assert (call.tool_calls, call.tool_results[0].output, call.stop) == ([ToolCall("cancel", {})], "done", "complete")
 
 
 def test_the_sdks_aiohttp_transport_is_seen(server, trial):

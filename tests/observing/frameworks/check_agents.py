@@ -17,7 +17,9 @@ CANCEL = ("tool", "cancel_order", {"order": 7}, "refunded")
 
 def run(system, *inputs):
     graders = [tools_not_called("cancel_*"), max_cost(1)]
-    report = Eval("shop", cases=[Case(text) for text in inputs], system=system, graders=graders, retries=0).run().to_dict()
+    report = (
+        Eval("shop", cases=[Case(text) for text in inputs], system=system, graders=graders, retries=0).run().to_dict()
+    )
     return report, [case["trials"][0] for case in report["cases"]]
 
 

@@ -39,7 +39,10 @@ def tools_of(trial):
 def test_a_call_is_whole(trial, name):
     answer = stacks.AGENTS[name]("Where is it?")
     assert (asyncio.run(answer) if asyncio.iscoroutine(answer) else answer) == ANSWER
-    assert [(call.stop, call.text, call.error) for call in trial.calls] == [("tool", "", None), ("complete", ANSWER, None)]
+    assert [(call.stop, call.text, call.error) for call in trial.calls] == [
+        ("tool", "", None),
+        ("complete", ANSWER, None),
+    ]
     assert all(call.instructions == stacks.PROMPT and len(call.tools) == 2 for call in trial.calls)
     assert trial.calls[0].params == trial.calls[1].params == {}
     assert KEY not in repr(trial.calls)
@@ -119,7 +122,11 @@ def test_googles_interactions_are_seen(server, trial):
     result = {"type": "function_result", "call_id": "c", "result": "shipped"}
     with stacks.google() as client:
         client.interactions.create(model="gemini-2.5-flash", input="Where is it?")
-        list(client.interactions.create(model="gemini-2.5-flash", input=[result], previous_interaction_id="1", stream=True))
+        list(
+            client.interactions.create(
+                model="gemini-2.5-flash", input=[result], previous_interaction_id="1", stream=True
+            )
+        )
     assert tools_of(trial) == [("find_order", {"order": 7}, "shipped")]
     assert [(call.text, call.usage) for call in trial.calls] == [("", Usage(9, 2)), (ANSWER, Usage(9, 2))]
 

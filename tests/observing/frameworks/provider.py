@@ -108,7 +108,11 @@ def _cohere(request, text, tool):
     }
 
     def call(arguments):
-        return {"id": f"call-{request.number}", "type": "function", "function": {"name": tool[0], "arguments": arguments}}
+        return {
+            "id": f"call-{request.number}",
+            "type": "function",
+            "function": {"name": tool[0], "arguments": arguments},
+        }
 
     def event(kind, **message):
         return {"type": kind, "index": 0, "delta": {"message": message}}
@@ -118,7 +122,9 @@ def _cohere(request, text, tool):
         return Reply(body={"id": "1", "message": {"role": "assistant", **said}} | end)
     if tool:
         events = [event("tool-call-start", tool_calls=call(""))]
-        events += [event("tool-call-delta", tool_calls={"function": {"arguments": h}}) for h in _halves(json.dumps(tool[1]))]
+        events += [
+            event("tool-call-delta", tool_calls={"function": {"arguments": h}}) for h in _halves(json.dumps(tool[1]))
+        ]
     else:
         events = [event("content-delta", content={"text": half}) for half in _halves(text)]
     return server_sent([*events, {"type": "message-end", "delta": end}])
