@@ -2,15 +2,25 @@ import json
 import re
 from pathlib import Path
 
+import msgspec
 import pytest
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from bancada import Case, Gate, Grade, Output
+from bancada.analysis.report import Notice, Report
 from bancada.graders import exact, fields, label
 from bancada.graders.wording import brief, differs
-from bancada.privacy.partial_matches import partial_matches
+from bancada.messages import render, say
+from bancada.privacy.masking import Masker
+from bancada.privacy.partial_matches import PartialMatches
+from bancada.privacy.record_texts import without_secrets
 from bancada.records.calls import Call, ToolCall
+from bancada.records.grades import GradeRecord
+from bancada.records.marks import Safe
+from bancada.records.steps import Step
+from bancada.records.trials import Trial
 from bancada.reports.files import publish
+from bancada.reports.masked import masked
 from tests.reports.ci_helpers import ENDINGS, bad, good, run_result, written
 
 CPF, OTHER_CPF = "529.982.247-25", "529.982.248-06"
@@ -187,11 +197,127 @@ def test_the_step_summary_is_masked_unless_asked(monkeypatch, unmasked):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary")
     publish([run_result([Case(CPF, "a")])], [], unmasked=unmasked)
     text = Path("summary").read_text()
-    assert (CPF in text, "names were not looked for" in text) == (unmasked, not unmasked)
+    assert (CPF in text, "Some may be missed" in text) == (unmasked, not unmasked)
 
 
 def test_a_piece_from_the_middle_of_a_long_value_is_found():
     key = "sk-" + "".join(f"{n:02}Ab" for n in range(40))
     reason = differs(key, key[:70] + "!" + key[71:])
-    assert reason[slice(*partial_matches(reason, [key])[0][:2])] == key[55:113]
-    assert partial_matches(brief("nothing of the sort " * 9), [key, CPF]) == []
+    assert reason[slice(*PartialMatches([key]).within(reason)[0][:2])] == key[55:113]
+    assert PartialMatches([key, CPF]).within(brief("nothing of the sort " * 9)) == []
+
+
+def with_trial(result, change):
+    """The result with each first trial changed."""
+
+    def results(ids):
+        for each in result.results(ids):
+            yield replace(each, trials=[change(each.trials[0])])
+
+    return replace(result, results=results)
+
+
+def masked_case(result):
+    return next(masked([result], Path.cwd())[0][0].results(None))
+
+
+class LaterTrial(Trial, frozen=True):
+    remark: str = ""
+    remarks: dict[str, list[tuple[int, str]]] | None = None
+    receipt: Safe = ""
+
+
+class LaterReport(Report, frozen=True, kw_only=True):
+    remark: str = ""
+
+
+def test_a_text_field_that_is_added_to_a_record_is_masked_in_every_format(monkeypatch):
+    plain = run_result(bad(1))
+    added = {"remark": f"CPF {CPF}", "remarks": {EMAIL: [(1, CARD)]}, "receipt": "11987654321"}
+    result = with_trial(plain, lambda trial: LaterTrial(**asdict(trial), **added))
+    result = replace(result, report=LaterReport(**asdict(plain.report), remark=f"de {EMAIL}"))
+    given = []
+
+    def pieces(ending, run_results, *_):
+        """A format that shows every field that it is given."""
+        (shared,) = run_results
+        given.append(ending)
+        yield msgspec.json.encode([shared.report, list(shared.results(None))])
+
+    assert leaks(result) == []
+    monkeypatch.setattr("bancada.reports.files._pieces", pieces)
+    for ending in ENDINGS:
+        shown, (case,) = json.loads(written(ending, result))
+        trial = case["trials"][0]
+        assert (shown["remark"], trial["remark"]) == ("de [EMAIL_1]", "CPF [CPF_1]")
+        assert (trial["remarks"], trial["receipt"]) == ({"[EMAIL_1]": [[1, "[CARD_1]"]]}, "11987654321")
+        Path(f"report.{ending}").unlink()
+    assert len(given) == len(ENDINGS)
+
+
+def test_steps_parameters_own_graders_and_extra_columns_are_masked():
+    inner = {"code": "common.listed", "params": {"names": [EMAIL], "more": 52998224725}}
+    said = say("privacy.with_notes", reason=f"{CPF[:9]}…", notes=[inner, say("common.listed", names=CARD, more=3)])
+    plain = run_result([Case(CPF, "a", extra={"contato": EMAIL}, graders=[])])
+    added = {
+        "steps": (Step("tool", "buscar", {"cpf": 52998224725}, [{"id": EMAIL, "text": CARD}], error=KEY),),
+        "aside_calls": (Call(provider="openai", model="m", text=EMAIL),),
+        "teardown_error": CPF,
+        "grades": (GradeRecord("exact", "failed", reason=str(said), said=said),),
+    }
+    result = with_trial(plain, lambda trial: replace(trial, **added))
+    inner_results = result.results
+    result = replace(
+        result,
+        results=lambda ids: (replace(r, case=replace(r.case, graders=[{"contains": CPF}])) for r in inner_results(ids)),
+        report=replace(plain.report, warnings=[Notice.of("thin", said)]),
+    )
+    (hidden,), _ = masked([result], Path.cwd())
+    (case,) = hidden.results(None)
+    assert not re.search(PIECES, repr([case.case, *(getattr(case.trials[0], name) for name in added)]), re.I)
+    portuguese = render(hidden.report.warnings[0].said, "pt")
+    assert portuguese == "[CPF_1]… ([EMAIL_1] e mais [CPF_1], [CARD_1] e mais 3)"
+
+
+def test_a_secret_of_the_environment_is_hidden_in_any_field(monkeypatch):
+    secret = 'correct "horse" battery'
+    step = Step("tool", "login", {"with": secret}, f"{secret[:12]}…")
+    result = with_trial(run_result(bad(1)), lambda trial: replace(trial, steps=(step,)))
+    monkeypatch.setenv("SHOP_TOKEN", secret)
+    (hidden,) = masked_case(result).trials[0].steps
+    assert (hidden.input, hidden.output) == ({"with": "[hidden]"}, "[API_KEY_1]…")
+    assert without_secrets(step, [secret]).input == {"with": "[hidden]"}
+    assert without_secrets(step, ["another secret"]) is step
+
+
+def test_a_message_that_a_conversation_repeats_is_searched_once(monkeypatch):
+    messages = [{"role": "user", "content": f"turn {n}: cliente{n}@loja.com.br"} for n in range(300)]
+    calls = tuple(Call(provider="openai", model="m", messages=messages[: n + 1]) for n in range(0, 300, 5))
+    result = with_trial(run_result(bad(1)), lambda trial: replace(trial, calls=calls))
+    searched = []
+    find = Masker.find
+    monkeypatch.setattr(Masker, "find", lambda self, text, path="": searched.append(text) or find(self, text, path))
+    assert masked_case(result).trials[0].calls[-1].messages[0]["content"] == "turn 0: [EMAIL_1]"
+    assert 1 <= searched.count(messages[0]["content"]) <= 3
+
+
+@pytest.mark.parametrize(
+    ("output", "reason"),
+    [
+        ("529.982.247-26", "got [CPF_2] ([CPF_2] is [CPF_1] with another last digit)"),
+        ("529.982.247-2", "got [CPF_2] ([CPF_2] is [CPF_1] with 1 digit missing)"),
+        ("52898224725", "got [CPF_2] ([CPF_2] is [CPF_1] with 1 digit changed)"),
+        ("52998224725", "got [CPF_1] (the two [CPF_1] differ in punctuation or spaces)"),
+    ],
+)
+def test_a_misread_number_is_masked_and_the_reason_says_how_it_differs(output, reason):
+    result = run_result([Case("leia", CPF)], lambda _: output)
+    assert leaks(result) == []
+    assert masked_case(result).trials[0].grades[0].reason == f"expected [CPF_1], {reason}"
+
+
+@pytest.mark.parametrize("misread", [52998224726, "5299822472", ["529.982.247-2"]])
+def test_a_misread_number_inside_an_object_is_masked(misread):
+    result = run_result([Case("leia", {"doc": CPF})], lambda _: {"doc": misread, "n": 4521}, graders=[fields()])
+    assert leaks(result) == []
+    assert masked_case(result).trials[0].output["n"] == 4521

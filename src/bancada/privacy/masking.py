@@ -7,7 +7,6 @@ value keeps its placeholder only within one `Masker`; `renumbered` makes cases c
 from __future__ import annotations
 
 import dataclasses
-import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,6 +17,7 @@ from msgspec.structs import replace
 
 from bancada.cases.columns import header_key
 from bancada.privacy.detectors import Found, detect
+from bancada.privacy.json_texts import texts_in, with_texts
 from bancada.privacy.rules import MaskRules
 from bancada.records.cases import Case
 from bancada.values import as_text, to_jsonable
@@ -60,7 +60,7 @@ class Masker:
 
     def reserve(self, data: Any) -> None:
         """Keep clear of the placeholders that this JSON data already holds."""
-        for _, text in _texts(data):
+        for _, text in texts_in(data):
             self._reserve(text)
 
     def clear_of_reserved(self) -> Callable[[Any], Any]:
@@ -78,7 +78,7 @@ class Masker:
         It returns False if masking cannot change the data, whatever is learnt later.
         """
         suspect = own_rules = bool(self._columns or self._patterns or self.checks_names)
-        for path, text in _texts(data):
+        for path, text in texts_in(data):
             self._reserve(text)
             label = self._sourced(path).rpartition(".")[2]
             if candidates := detect(text, label):
@@ -121,9 +121,13 @@ class Masker:
                     taken[found.start : found.end] = bytes(found.end - found.start)
         return sorted(chosen, key=lambda found: found.start)
 
+    def keeps(self, path: str) -> bool:
+        """Whether the rules say to leave the column or field at this path alone."""
+        return False
+
     def findings(self, data: Any) -> Iterator[tuple[str, Found]]:
         """Each personal value in JSON data, with the dotted path to it."""
-        for path, text in _texts(data):
+        for path, text in texts_in(data):
             for found in self.find(text, path):
                 yield path, found
 
@@ -148,24 +152,7 @@ class Masker:
 
     def learnt(self, data: Any, path: str = "") -> Any:
         """Like `value`, for data that `learn` has seen."""
-        if isinstance(data, str):
-            return self.text(data, path)
-        if isinstance(data, dict):
-            members: dict[Any, Any] = {}
-            for key, item in data.items():
-                name = self._key(key)
-                while name in members:
-                    # One value, written in two ways, was two keys.
-                    name += "+"
-                members[name] = self.learnt(item, f"{path}.{key}" if path else str(key))
-            return members
-        if isinstance(data, list | tuple):
-            return [self.learnt(item, path) for item in data]
-        if isinstance(data, int | float) and not isinstance(data, bool):
-            text = _number(data)
-            masked = self.text(text, path) if len(text) >= 7 or self._columns else text
-            return data if masked == text else masked
-        return data
+        return with_texts(data, self.text, path)
 
     def case(self, case: Case) -> Case:
         """The case with its input, expected value and extras as masked JSON data. An attachment is not looked into."""
@@ -202,9 +189,6 @@ class Masker:
             if path == part or path.startswith(f"{part}."):
                 return f"{column}{path[len(part) :]}.{path}"
         return path
-
-    def _key(self, key: Any) -> Any:
-        return self.text(key) if isinstance(key, str) and _may_be_data(key) else key
 
     def _column_kind(self, path: str) -> str | None:
         parts = path.split(".")
@@ -264,11 +248,7 @@ class Masker:
 
 def with_placeholders(data: Any, new: Callable[[re.Match[str]], str]) -> Any:
     """JSON data with each placeholder replaced."""
-    if isinstance(data, str):
-        return PLACEHOLDER.sub(new, data)
-    if isinstance(data, dict):
-        return {with_placeholders(key, new): with_placeholders(item, new) for key, item in data.items()}
-    return [with_placeholders(item, new) for item in data] if isinstance(data, list) else data
+    return with_texts(data, lambda text, _: PLACEHOLDER.sub(new, text))
 
 
 def renumbered(data: Any) -> str:
@@ -284,27 +264,3 @@ def _kind(name: str) -> str:
 
 def _common_word(written: str) -> bool:
     return written.isalpha() and written.islower()
-
-
-@functools.lru_cache(maxsize=1024)
-def _may_be_data(key: str) -> bool:
-    return not key.isidentifier() or len(key) > 20
-
-
-def _number(number: float) -> str:
-    return str(int(number) if isinstance(number, float) and number.is_integer() else number)
-
-
-def _texts(data: Any, path: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(data, str):
-        yield path, data
-    elif isinstance(data, dict):
-        for key, item in data.items():
-            if isinstance(key, str) and _may_be_data(key):
-                yield "", key
-            yield from _texts(item, f"{path}.{key}" if path else str(key))
-    elif isinstance(data, list | tuple):
-        for item in data:
-            yield from _texts(item, path)
-    elif isinstance(data, int | float) and not isinstance(data, bool):
-        yield path, _number(data)

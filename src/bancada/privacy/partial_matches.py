@@ -11,25 +11,49 @@ from collections.abc import Iterable, Iterator
 # Fewer characters tell nothing. Where no mark shows a cut, it takes more to rule out chance.
 BESIDE_A_MARK = 3
 UNMARKED = 6
+# Up to so many, searching a text for each start and end is quicker than listing the text's own pieces.
+_FEW = 100
 _MARKS = ("…", "...")
 _BETWEEN_MARKS = re.compile(r"(?<=…)[^…]{6,}(?=…)")
 
 
-def partial_matches(text: str, values: Iterable[str]) -> list[tuple[int, int, str]]:
-    """Where each remnant starts and ends, and the value that it comes from. In order, and never overlapping."""
-    folded = _folded(text)
-    spans = []
-    for value in values:
-        # A reason spells out line breaks, and a diff takes the lines apart.
-        for form in {value, value.replace("\n", "\\n"), *value.split("\n")}:
-            if len(form := _folded(form.strip())) >= BESIDE_A_MARK:
-                spans += [(start, end, value) for start, end in _spans(folded, form)]
-    taken, chosen = bytearray(len(text) if spans else 0), []
-    for start, end, value in sorted(spans, key=lambda span: (span[0] - span[1], span)):
-        if taken.find(1, start, end) < 0:
-            taken[start:end] = b"\1" * (end - start)
-            chosen.append((start, end, value))
-    return sorted(chosen)
+class PartialMatches:
+    """Looks for some values in any number of texts, in a time that hardly grows with the number of values."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        self._forms: list[tuple[str, str]] = []
+        self._by_end: dict[str, list[tuple[str, str]]] = {}
+        for value in values:
+            # A reason spells out line breaks, and a diff takes the lines apart.
+            for form in {value, value.replace("\n", "\\n"), *value.split("\n")}:
+                if len(form := _folded(form.strip())) >= BESIDE_A_MARK:
+                    self._forms.append((form, value))
+                    for end in {form[:BESIDE_A_MARK], form[-BESIDE_A_MARK:]}:
+                        self._by_end.setdefault(end, []).append((form, value))
+
+    def within(self, text: str) -> list[tuple[int, int, str]]:
+        """Where each match starts and ends, and the value that it comes from. In order, and never overlapping."""
+        folded = _folded(text)
+        spans = [(*span, value) for form, value in self._possible(folded) for span in _spans(folded, form)]
+        if not spans:
+            return []
+        taken, chosen = bytearray(len(text)), []
+        # The longest first and, of two alike, the one that is all of its value.
+        for start, end, value in sorted(spans, key=lambda span: (span[0] - span[1], len(span[2]), span)):
+            if taken.find(1, start, end) < 0:
+                taken[start:end] = b"\1" * (end - start)
+                chosen.append((start, end, value))
+        return sorted(chosen)
+
+    def _possible(self, text: str) -> Iterable[tuple[str, str]]:
+        """The forms whose start or end the text holds. A piece between two marks may have neither."""
+        if text.count("…") > 1:
+            return self._forms
+        if len(self._by_end) < _FEW:
+            ends: Iterable[str] = [end for end in self._by_end if end in text]
+        else:
+            ends = self._by_end.keys() & {text[at : at + BESIDE_A_MARK] for at in range(len(text))}
+        return {form for end in ends for form in self._by_end[end]}
 
 
 def _folded(text: str) -> str:
