@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import threading
+import time
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -83,6 +84,11 @@ class Caller(Protocol):
     async def awaiting(self, work: Coroutine[Any, Any, T]) -> T:
         """Run async code."""
 
+    async def sleep(self, seconds: float) -> None: ...
+
+    def on_one_thread(self) -> Caller:
+        """A caller that runs blocking code on the very thread that the coroutine is on."""
+
 
 class OnLoop:
     """For a coroutine on an event loop. With `one_thread`, blocking code stays on the loop's thread too."""
@@ -95,6 +101,14 @@ class OnLoop:
 
     async def awaiting(self, work: Coroutine[Any, Any, T]) -> T:
         return await work
+
+    async def sleep(self, seconds: float) -> None:
+        import asyncio
+
+        await asyncio.sleep(seconds)
+
+    def on_one_thread(self) -> Caller:
+        return OnLoop(one_thread=True)
 
 
 class OnThread:
@@ -112,6 +126,12 @@ class OnThread:
 
         self._waiting_for = future = asyncio.run_coroutine_threadsafe(work, self.loop or shared_loop())
         return future.result()
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def on_one_thread(self) -> Caller:
+        return self
 
     def cancel(self) -> None:
         """From any thread, stop the async code that it is waiting for."""

@@ -24,7 +24,7 @@ CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
 STAY_HOME = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 HEAD = """
 import sys
-from bancada.engine.cluster_link import _no_api_server
+from bancada.engine.ray.connection import _no_api_server
 import ray
 with _no_api_server():
     print(ray.init("local", num_cpus=2, include_dashboard=False).address_info["gcs_address"], flush=True)

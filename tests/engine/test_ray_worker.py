@@ -16,7 +16,8 @@ from bancada.engine.ray import bundle
 from bancada.engine.ray.bundle import pack, project_files
 from bancada.engine.ray.connection import check_address
 from bancada.engine.ray.worker import Batch, RayWorker
-from bancada.engine.trial import Job, TrialMaker
+from bancada.engine.job import Job
+from bancada.engine.trial import TrialMaker
 from bancada.errors import Halt, InputError
 from bancada.graders import exact
 from bancada.graders.suite import GraderSuite
@@ -26,7 +27,7 @@ from tests.loopback import Loopback
 
 
 @contextlib.contextmanager
-def station_for(function, concurrency, timeout=60):
+def worker_for(function, concurrency, timeout=60):
     maker = TrialMaker(Function(function, None), GraderSuite([exact()], Path.cwd()))
     with contextlib.closing(
         RayWorker(Path.cwd(), lambda _: contextlib.nullcontext(maker), concurrency, timeout)
@@ -38,27 +39,27 @@ def jobs(*texts):
     return [Job(position, "first", 0, Case(text, text)) for position, text in enumerate(texts)]
 
 
-def collect(station, batch, count):
-    trials = station.exchange(batch).trials
-    until(lambda: trials.extend(station.exchange(Batch([], {})).trials) or len(trials) >= count)
+def collect(worker, batch, count):
+    trials = worker.exchange(batch).trials
+    until(lambda: trials.extend(worker.exchange(Batch([], {})).trials) or len(trials) >= count)
     return {trial.position: trial.status for trial in trials}
 
 
 def test_finished_trials_come_back_while_a_slow_one_of_their_batch_is_under_way():
     release = threading.Event()
-    with station_for(lambda text: text if text != "slow" or release.wait() else "", 2) as station:
-        assert collect(station, Batch(jobs("slow", "a", "b", "c"), {}), 3).keys() == {1, 2, 3}
-        assert not station.exchange(Batch([], {})).idle
+    with worker_for(lambda text: text if text != "slow" or release.wait() else "", 2) as worker:
+        assert collect(worker, Batch(jobs("slow", "a", "b", "c"), {}), 3).keys() == {1, 2, 3}
+        assert not worker.exchange(Batch([], {})).idle
         release.set()
-        assert collect(station, Batch([], {}), 1) == {0: "passed"}
+        assert collect(worker, Batch([], {}), 1) == {0: "passed"}
         # It takes more after it has been idle.
-        assert collect(station, Batch(jobs("d", "e"), {}), 2) == {0: "passed", 1: "passed"}
+        assert collect(worker, Batch(jobs("d", "e"), {}), 2) == {0: "passed", 1: "passed"}
 
 
 def test_a_hung_trial_times_out_and_gives_up_its_place():
     release = threading.Event()
-    with station_for(lambda text: release.wait() if text == "hangs" else text, 1, timeout=1) as station:
-        assert collect(station, Batch(jobs("hangs", "a"), {}), 2) == {0: "unscored", 1: "passed"}
+    with worker_for(lambda text: release.wait() if text == "hangs" else text, 1, timeout=1) as worker:
+        assert collect(worker, Batch(jobs("hangs", "a"), {}), 2) == {0: "unscored", 1: "passed"}
         release.set()
 
 
@@ -69,10 +70,10 @@ def test_after_a_halt_no_queued_job_starts():
         called.append(text)
         raise Halt("The key was rejected.")
 
-    with station_for(rejected, 1) as station:
-        station.exchange(Batch(jobs("a", "b", "c"), {}))
-        until(lambda: station.exchange(Batch([], {})).idle)
-        assert (called, station.exchange(Batch([], {})).halt) == (["a"], "The key was rejected.")
+    with worker_for(rejected, 1) as worker:
+        worker.exchange(Batch(jobs("a", "b", "c"), {}))
+        until(lambda: worker.exchange(Batch([], {})).idle)
+        assert (called, worker.exchange(Batch([], {})).halt) == (["a"], "The key was rejected.")
 
 
 def test_secrets_the_store_and_environments_stay_behind(project, monkeypatch, tmp_path_factory):

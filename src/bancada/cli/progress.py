@@ -6,14 +6,8 @@ import sys
 import time
 from typing import Any
 
+from bancada.messages import Message, language, render, tell
 from bancada.reports.text import one_line
-
-_PHASES = {
-    "first": "",
-    "confirm": ": re-running flipped cases",
-    "floor": ": re-checking a floor",
-    "critical": ": re-checking",
-}
 
 
 class ProgressBar:
@@ -22,9 +16,10 @@ class ProgressBar:
     def __init__(self) -> None:
         self._name = ""
         self._due = float("inf")
+        self._done = 0
         self._bar: Any = None
         self._task: Any = None
-        self._batch: tuple[str, int] | None = None
+        self._batch: tuple[Message | None, int] | None = None
 
     def of(self, name: str) -> ProgressBar:
         self._name = one_line(name, 60)
@@ -38,30 +33,35 @@ class ProgressBar:
             self._bar.stop()
         self._bar = self._task = self._batch = None
 
-    def __call__(self, phase: str, done: int, total: int) -> None:
+    def __call__(self, why: Message | None, done: int, total: int) -> None:
         if time.monotonic() < self._due:
             return
         self._due = time.monotonic() + 0.1
         if self._bar is None:
             self._bar = _started()
-        if self._batch != (phase, total):
+        # Two batches of re-runs in a row may be alike, and then only the count starts again.
+        if self._batch != (why, total) or done < self._done:
             if self._task is not None:
                 self._bar.remove_task(self._task)
-            self._batch = (phase, total)
-            self._task = self._bar.add_task(self._name + _PHASES[phase], total=total, completed=done)
+            self._batch = (why, total)
+            label = f"{self._name}: {one_line(render(why, language()), 100)}" if why else self._name
+            self._task = self._bar.add_task(label, total=total, completed=done)
+        self._done = done
         self._bar.update(self._task, completed=done, refresh=True)
 
 
 def _started() -> Any:
     from rich import progress
     from rich.console import Console
+    from rich.table import Column
 
     bar = progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
+        # On a narrow terminal the words wrap, and the counts stay whole.
+        progress.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False)),
+        progress.BarColumn(bar_width=24),
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(),
-        progress.TextColumn("left"),
+        progress.TextColumn(tell("engine.time_left")),
         console=Console(stderr=True),
         transient=True,
         auto_refresh=False,

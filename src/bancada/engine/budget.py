@@ -7,16 +7,20 @@ import threading
 
 from msgspec import structs
 
+from bancada.messages import Message, say
 from bancada.models.prices import cost_of
 from bancada.records.calls import Call
 from bancada.records.trials import Trial
 
 
 def priced(trial: Trial) -> Trial:
-    def with_cost(calls: tuple[Call, ...]) -> tuple[Call, ...]:
-        return tuple(call if call.cost is not None else structs.replace(call, cost=cost_of(call)) for call in calls)
+    return structs.replace(
+        trial, calls=_priced(trial.calls), judge_calls=_priced(trial.judge_calls), aside_calls=_priced(trial.aside_calls)
+    )
 
-    return structs.replace(trial, calls=with_cost(trial.calls), judge_calls=with_cost(trial.judge_calls))
+
+def _priced(calls: tuple[Call, ...]) -> tuple[Call, ...]:
+    return tuple(call if call.cost is not None else structs.replace(call, cost=cost_of(call)) for call in calls)
 
 
 class Budget:
@@ -25,25 +29,27 @@ class Budget:
     def __init__(self, limit: float) -> None:
         self.limit = limit
         self.spent = 0.0
-        self._unknown: str | None = None
+        self._unknown: Message | None = None
         self._lock = threading.Lock()
 
     def charge(self, trial: Trial, *, called_system: bool) -> None:
         """`trial` must be priced. A replayed output was paid for before, and only its judge calls are new."""
-        calls = [*(trial.calls if called_system else ()), *trial.judge_calls]
+        calls = list(trial.judge_calls)
+        if called_system:
+            calls += [*trial.calls, *trial.aside_calls]
         with self._lock:
             self.spent += sum(call.cost or 0.0 for call in calls)
         for call in calls:
             if call.cost is None and call.error is None:
-                self._unknown = f"the price or the token counts of {call.model} are not known"
+                self._unknown = say("engine.budget_no_price", model=call.model)
         if called_system and trial.answered and not trial.calls:
-            self._unknown = "no model calls were observed"
+            self._unknown = say("engine.budget_no_calls")
 
     @property
-    def exhausted(self) -> str | None:
+    def exhausted(self) -> Message | None:
         """Why no more trials may start, if so."""
         if self._unknown:
-            return f"Stopped: --max-cost cannot be kept, since {self._unknown}. Run without it."
+            return self._unknown
         if self.spent >= self.limit or math.isclose(self.spent, self.limit):
-            return f"Stopped at ${self.spent:.4g}, with a budget of ${self.limit:g}. Go on with --resume."
+            return say("engine.budget_spent", spent=self.spent, limit=self.limit)
         return None

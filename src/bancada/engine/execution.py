@@ -11,27 +11,33 @@ from msgspec import Struct, structs
 
 from bancada.analysis.calibration import JudgeSummary, summarise
 from bancada.analysis.gate import GateInput, GateResult
+from bancada.analysis.regression import Wanted
 from bancada.analysis.report import Notice, Report
 from bancada.analysis.summary import summarise_run
 from bancada.analysis.tally import Tally
 from bancada.engine.budget import Budget, priced
-from bancada.engine.recorder import Recorder, Slot
-from bancada.engine.trial import Job, regradable
-from bancada.engine.workers import Runner
+from bancada.engine.job import Job, Produced, Slot, slot_of
+from bancada.engine.notices import TrialNotices, notice
+from bancada.engine.recorder import Recorder
+from bancada.engine.rejections import all_calls_failed
+from bancada.engine.runner import Runner
+from bancada.engine.trial import regradable
 from bancada.graders.format_break import diagnose
 from bancada.graders.suite import GraderSuite
+from bancada.messages import Message, say
 from bancada.records.baselines import Baseline
 from bancada.records.cases import Case, CaseKey
 from bancada.records.runs import Run
-from bancada.records.trials import Phase, Trial
+from bancada.records.trials import Trial
 from bancada.store.calibration import Calibration
 from bancada.store.liveness import working_on
 from bancada.store.runs import PAGE, Store, StoredRun
 
 CRITICAL_TRIALS = 5
 
-# Called often with the phase, the trials finished in it and their total. It may raise to stop the run.
-Progress = Callable[[Phase, int, int], None]
+# Called often with what is being re-run and why (None in the first look), the trials finished in this batch and their
+# total. It may raise to stop the run.
+Progress = Callable[[Message | None, int, int], None]
 
 
 def first_look_trials(run: Run, case: CaseKey) -> int:
@@ -54,6 +60,11 @@ class Assignment(Struct, kw_only=True):
     # For a regrade: every trial of the earlier run, already in this run's positions.
     replay: Iterable[Trial] | None = None
     owes_reruns: bool = False
+    # What is known before any trial: reasons why the run cannot pass, and warnings.
+    incomplete: Sequence[Notice] = ()
+    warnings: Sequence[Notice] = ()
+    # Asked once, after the last trial, for warnings about what the run itself did.
+    closing_warnings: Callable[[], Iterable[Notice]] | None = None
 
 
 class Execution:
@@ -63,106 +74,159 @@ class Execution:
         for grader in self.run.graders:
             if grader.judge:
                 self.tally.watch_judge(grader.name)
-        self.recorder = Recorder(store, stored, self.tally, assignment.budget, self._show_progress)
+        self.notices = TrialNotices(assignment.keys)
+        self.recorder = Recorder(store, stored, assignment.budget, self._count, self._show_progress)
         self._made: set[Slot] = set()
-        self._ungraded: dict[Slot, Trial] = {}
-        self._batch: tuple[Phase, int, int] = ("first", 0, 0)
+        self._ungraded: dict[Slot, Produced] = {}
+        self._cost_is_known = False
+        # The batch under way: why it is made, how many trials there were before it, and its size.
+        self._batch: tuple[Message | None, int, int] = (None, 0, 0)
 
     def finish(self) -> Report:
         """Make whatever trials the run still lacks, store its report and return it."""
         started = time.monotonic()
         with working_on(self.store.folder, self.run.id):
             self.store.reopen(self.stored)
-            self._take_stock()
+            self._read_earlier_attempt()
             try:
                 with self.assignment.runner:
                     self._make_trials()
             finally:
                 self.recorder.flush()
             self._price_calls()
-            gate_result = self._rule()
-            failures = sum(self.tally.scored) > sum(self.tally.passed) + sum(self.tally.crashed)
-            found = diagnose(self.assignment.suite, lambda: self.store.results(self.stored)) if failures else None
-            seconds = round(self.stored.seconds + time.monotonic() - started, 3)
-            report = summarise_run(gate_result, self._text, seconds=seconds, format_break=found)
+            report = self._report(started)
             ended = structs.replace(
                 self.stored,
-                seconds=seconds,
+                seconds=report.seconds or 0.0,
                 verdict=report.verdict,
                 complete=report.complete,
-                suspect=any(notice.code in ("suspect", "regression") for notice in (*report.reasons, *report.warnings)),
+                suspect=any(said.code in ("suspect", "regression") for said in (*report.reasons, *report.warnings)),
                 rate=report.overall.rate,
             )
             self.store.finish(ended, msgspec.json.encode(report))
         return report
 
+    def _report(self, started: float) -> Report:
+        assignment, tally = self.assignment, self.tally
+        closing = assignment.closing_warnings() if assignment.closing_warnings else ()
+        gate_result = self._apply_gate([*self.notices.warnings(), *closing])
+        format_break = None
+        if sum(tally.scored) > sum(tally.passed) + sum(tally.crashed):
+            format_break = diagnose(assignment.suite, lambda: self.store.results(self.stored))
+        seconds = round(self.stored.seconds + time.monotonic() - started, 3)
+        return summarise_run(gate_result, self._text, seconds=seconds, format_break=format_break)
+
     def _text(self, file_hash: str) -> str | None:
         return self.assignment.texts.get(file_hash) or self.store.text(file_hash)
 
-    def _take_stock(self) -> None:
-        """Keep the scored trials of an earlier attempt, and the outputs that only lack a judge's verdict."""
-        judges = {grader.name for grader in self.run.graders if grader.judge}
+    def _count(self, trial: Trial) -> None:
+        self.tally.add(trial)
+        self.notices.add(trial)
+
+    def _read_earlier_attempt(self) -> None:
+        """Keep its scored trials, and the outputs that only lack their grades or a judge's verdict."""
         for trial in self.store.trials(self.stored):
-            slot = (trial.position, trial.phase, trial.number)
+            self.recorder.rejections.learn_from(trial)
             if trial.status != "unscored":
-                self.tally.add(trial)
-                self._made.add(slot)
-            elif regradable(trial) and all(g.status != "unscored" or g.grader in judges for g in trial.grades):
-                self._ungraded[slot] = trial
+                self._count(trial)
+                self._made.add(slot_of(trial))
+            elif self._only_lacks_grades(trial):
+                self._ungraded[slot_of(trial)] = Produced.of_stored(trial)
+
+    def _only_lacks_grades(self, trial: Trial) -> bool:
+        if not regradable(trial) or all_calls_failed(trial):
+            return False
+        if not trial.grades:
+            # The state went with the trial.
+            return not any(getattr(grader, "state", False) for grader in self.run.graders)
+        return all(grade.status != "unscored" or grade.grader in self.tally.judged for grade in trial.grades)
 
     def _make_trials(self) -> None:
         if self.assignment.replay is not None:
-            return self._replay(self.assignment.replay)
+            self._replay(self.assignment.replay)
+        else:
+            self._first_look()
+        self.recorder.settle_rejections()
+        if self.assignment.replay is None:
+            while self._rerun():
+                pass
+
+    def _first_look(self) -> None:
         counts = [first_look_trials(self.run, key) for key in self.assignment.keys]
         # Round by round: repeats of a case are then apart in time, and a stopped run has covered the most cases.
-        self._make((p, "first", number) for number in range(max(counts)) for p, n in enumerate(counts) if number < n)
-        while self.recorder.stopped is None and self._may_need_reruns() and (wanted := self._rule().wanted):
-            slots = {(p, phase, n) for p, phase, trials in wanted for n in range(trials)} - self._made
-            if not slots:
-                break
-            self._make(sorted(slots, key=lambda slot: slot[::-1]))
-            self._made.update(slots)
+        self._make(
+            (position, "first", number)
+            for number in range(max(counts))
+            for position, count in enumerate(counts)
+            if number < count
+        )
 
-    def _may_need_reruns(self) -> bool:
-        return self.run.confirm and self.run.fresh and self.tally.passed != self.tally.scored
+    def _rerun(self) -> bool:
+        """Make the next batch of re-runs that the gate asks for, if there is one."""
+        if self.recorder.stopped or not self.run.confirm or not self.run.fresh:
+            return False
+        if self.tally.passed == self.tally.scored:
+            return False
+        wanted = self._apply_gate().wanted
+        slots = {(each.position, each.phase, number) for each in wanted for number in range(each.trials)} - self._made
+        if not slots:
+            return False
+        self._make(sorted(slots, key=lambda slot: slot[::-1]), _why(wanted, slots))
+        self._made.update(slots)
+        return True
 
-    def _make(self, slots: Iterable[Slot]) -> None:
+    def _make(self, slots: Iterable[Slot], why: Message | None = None) -> None:
         cases = self.assignment.cases
-        self._run([Job(*slot, cases[slot[0]], self._ungraded.get(slot)) for slot in slots if slot not in self._made])
+        jobs = [Job(*slot, cases[slot[0]], self._ungraded.pop(slot, None)) for slot in slots if slot not in self._made]
+        self._run(jobs, why)
 
     def _replay(self, trials: Iterable[Trial]) -> None:
         jobs = []
         for trial in trials:
             if regradable(trial):
-                jobs.append(
-                    Job(trial.position, trial.phase, trial.number, self.assignment.cases[trial.position], trial)
-                )
+                jobs.append(Job(*slot_of(trial), self.assignment.cases[trial.position], Produced.of_stored(trial)))
             else:
                 self.recorder.add(trial)
-        self._run(jobs)
+        self._run(jobs, None)
 
-    def _run(self, jobs: list[Job]) -> None:
+    def _run(self, jobs: list[Job], why: Message | None) -> None:
         if not jobs:
             return
-        recorder, budget = self.recorder, self.assignment.budget
+        recorder, runner, budget = self.recorder, self.assignment.runner, self.assignment.budget
         recorder.flush()
-        before = self.tally.trials
-        self._batch = (jobs[0].phase, before, len(jobs))
-        if budget is None:
-            self.assignment.runner.run(jobs, recorder)
-        else:
-            recorder.replayed = {(job.position, job.phase, job.number) for job in jobs if job.kept}
-            # One trial goes first, to learn whether the cost can be known before many are under way.
-            self.assignment.runner.run(jobs[:1], recorder)
-            self.assignment.runner.run(jobs[1:], recorder)
+        self._batch = (why, self.tally.trials, len(jobs))
+        not_started = []
+        if budget is not None:
+            recorder.replayed = {slot_of(job) for job in jobs if job.kept}
+            if not self._cost_is_known:
+                # One trial goes first, to learn whether the cost can be known before many are under way.
+                not_started, jobs = runner.run(jobs[:1], recorder), jobs[1:]
+                self._cost_is_known = True
+        not_started += runner.run(jobs, recorder)
+        if not_started and recorder.closes_on_rejections and recorder.rejections.all_alike:
+            not_started = self._try_past_rejections(not_started)
         recorder.tick()
-        if budget and budget.exhausted and self.tally.trials - before < len(jobs):
-            recorder.stopped = recorder.stopped or Notice("budget", budget.exhausted)
+        if not_started and budget and budget.exhausted:
+            recorder.stopped = recorder.stopped or notice("budget", budget.exhausted)
+
+    def _try_past_rejections(self, jobs: list[Job]) -> list[Job]:
+        """A file may begin with cases that are meant to be rejected, so two from further on decide whether to stop."""
+        recorder, runner, rejections = self.recorder, self.assignment.runner, self.recorder.rejections
+        recorder.closes_on_rejections = False
+        sample = [jobs.pop()]
+        if jobs:
+            sample.append(jobs.pop(len(jobs) // 2))
+        jobs += runner.run(sample, recorder)
+        if not rejections.all_alike:
+            return runner.run(jobs, recorder)
+        said = say("engine.all_rejected", n=len(rejections), cause=rejections.cause)
+        recorder.stopped = recorder.stopped or notice("unscored", said)
+        return jobs
 
     def _show_progress(self) -> None:
-        phase, before, total = self._batch
+        why, before, total = self._batch
         if self.assignment.progress:
-            self.assignment.progress(phase, self.tally.trials - before, total)
+            self.assignment.progress(why, self.tally.trials + len(self.recorder.rejections) - before, total)
 
     def _price_calls(self) -> None:
         """After the last reply, since loading the prices takes as long as a small run."""
@@ -177,17 +241,20 @@ class Execution:
                 changed.clear()
         self.store.put_trials(self.stored, changed)
 
-    def _rule(self) -> GateResult:
+    def _apply_gate(self, more_warnings: Sequence[Notice] = ()) -> GateResult:
+        assignment = self.assignment
         return GateResult(
             GateInput(
                 run=self.run,
-                cases=self.assignment.keys,
+                cases=assignment.keys,
                 tally=self.tally,
-                baseline=self.assignment.baseline,
+                baseline=assignment.baseline,
                 stopped=self.recorder.stopped,
-                owes_reruns=self.assignment.owes_reruns,
+                owes_reruns=assignment.owes_reruns,
                 judges=self._judges(),
                 in_ci=os.environ.get("CI", "").lower() not in ("", "0", "false"),
+                incomplete=[*self.notices.incomplete(), *assignment.incomplete],
+                warnings=[*assignment.warnings, *more_warnings],
             )
         )
 
@@ -199,3 +266,14 @@ class Execution:
                 rate = sum(rates) / len(rates) if rates else None
                 summaries.append(summarise(grader, self.assignment.calibrations.get(grader.digest), rate, len(rates)))
         return summaries
+
+
+def _why(wanted: Sequence[Wanted], slots: set[Slot]) -> Message:
+    positions = {position for position, _, _ in slots}
+    reasons: list[Message] = []
+    for each in wanted:
+        if len(reasons) < 2 and each.position in positions and each.why and each.why not in reasons:
+            reasons.append(each.why)
+    if reasons:
+        return say("engine.rerunning_why", n=len(positions), why=reasons)
+    return say("engine.rerunning", n=len(positions))

@@ -1,256 +1,302 @@
-"""One trial: call the system, grade what came out, and give it one of the four statuses."""
+"""One trial: produce an output, grade it, and give the trial one of the four statuses."""
 
 from __future__ import annotations
 
 import random
-import time
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
+from msgspec import structs
+
+from bancada.engine.job import Produced, RunningTrial
+from bancada.engine.produce import produce, produced_so_far
+from bancada.engine.state import OpenState
+from bancada.engine.storable import Storable, as_live, is_plain_data, long_secrets, storable_error
 from bancada.errors import Crashed, Halt, Unscored
 from bancada.graders.base import Sample
 from bancada.graders.suite import GraderSuite
 from bancada.models.faults import classify_exception
-from bancada.models.trial_context import Clock, TrialContext
-from bancada.privacy.secrets import HIDDEN, environment_secrets, redact
-from bancada.records.cases import Case
+from bancada.models.mending import unmended_fault
+from bancada.models.trial_context import MAX_STEPS, TOO_MANY_STEPS
+from bancada.privacy.secrets import HIDDEN, redact
+from bancada.records.calls import Call
 from bancada.records.grades import GradeRecord
-from bancada.records.trials import Output, Phase, Status, Trial
+from bancada.records.trials import Status, Trial
 from bancada.systems.base import System
-from bancada.threads import in_thread, shared_loop
+from bancada.threads import Caller
 from bancada.user_code import describe
-from bancada.values import as_text, to_jsonable
-
-if TYPE_CHECKING:
-    import asyncio
 
 MAX_STORED_CHARACTERS = 1_000_000
+NOT_GRADED = "The run stopped before this output was graded. Finish it with --resume."
 
-
-class Job(NamedTuple):
-    """A trial to make. With `kept`, an earlier trial's output is graded again and the system is not called."""
-
-    position: int
-    phase: Phase
-    number: int
-    case: Case
-    kept: Trial | None = None
-
-
-class RunningTrial(TrialContext):
-    """A trial under way."""
-
-    __slots__ = ("cancel", "halt", "job", "retry", "sample")
-
-    def __init__(self, job: Job, timeout: float) -> None:
-        super().__init__(timeout)
-        self.job = job
-        self.sample: Sample | None = None
-        # Stops the coroutine that the trial is waiting on, if any.
-        self.cancel: Callable[[], object] | None = None
-        # Set once it ends: why the whole run should stop, and whether another attempt could go better.
-        self.halt: str | None = None
-        self.retry = False
-
-
-class _Replayed(dict[str, Any]):
-    """A stored object. Graders written for the live one read its fields as attributes."""
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self[name]
-        except KeyError:
-            raise AttributeError(name) from None
-
-
-def _replayed(value: Any) -> Any:
-    if isinstance(value, dict):
-        return _Replayed({name: _replayed(item) for name, item in value.items()})
-    return [_replayed(item) for item in value] if isinstance(value, list) else value
+# Is given an output as soon as there is one, in an unscored trial, so that a run that stops does not lose it.
+Keep = Callable[[Trial], None]
 
 
 class TrialMaker:
-    """Nothing that a system or a grader does, `sys.exit` included, gets past its own trial."""
+    """Nothing that a system, a state or a grader does, `sys.exit` included, gets past its own trial.
 
-    def __init__(self, system: System, suite: GraderSuite, retries: int = 0, state: Any = None) -> None:
+    Args:
+        system: What produces the outputs. With none, every job must bring its own.
+        suite: What grades them. With none, every trial that has an output passes.
+        retries: Further attempts after a provider's fault.
+        state: The eval's `state`.
+    """
+
+    def __init__(
+        self,
+        system: System | None,
+        suite: GraderSuite | None,
+        retries: int = 0,
+        state: Callable[..., Any] | None = None,
+    ) -> None:
         self.system = system
         self.suite = suite
+        self.state = state
         # Built-in systems retry their own faults, and two layers would multiply.
-        self.is_function = system.observed
-        self.retries = retries if self.is_function else 0
-        self._judges = {grader.name for grader in suite.info if grader.judge}
-        self._secrets = [secret for secret in environment_secrets() if len(secret) >= 16]
+        self.retries = retries if system and system.observed else 0
+        self._secrets = long_secrets()
 
-    def make(self, flight: RunningTrial, loop: asyncio.AbstractEventLoop | None) -> Trial:
+    @property
+    def is_async(self) -> bool:
+        """Whether its trials are tasks on an event loop. Otherwise each has a thread."""
+        return self.system is not None and self.system.is_async
+
+    @property
+    def uses_loop(self) -> bool:
+        return bool(self.system and self.system.uses_loop) or bool(self.suite and self.suite.is_async)
+
+    async def aclose(self) -> None:
+        for part in (self.system, self.suite):
+            if part is not None:
+                await part.aclose()
+
+    async def make(self, running: RunningTrial, caller: Caller, keep: Keep) -> Trial:
+        """It raises only once the trial has been given up."""
         attempt = 0
         while True:
-            try:
-                job = flight.job
-                sample = self._sample(flight, None if job.kept else self.system.call(job.case))
-                grades = self._grade_on(loop, flight, sample) if self.suite.is_async else self.suite.grade(sample)
-                trial = self._graded(flight, grades)
-            except BaseException as error:
-                trial = self._raised(flight, error)
-            if not flight.retry or attempt >= self.retries:
+            if self.state is None or running.job.kept:
+                trial = await self._produce_and_grade(running, caller, keep)
+            else:
+                trial = await self._within_state(self.state, running, caller, keep)
+            if not running.retry or attempt >= self.retries or running.abandoned:
                 return trial
             attempt += 1
-            with flight.waiting():
-                time.sleep(_pause(attempt))
-            flight.clock, flight.grading, flight.sample = Clock(), False, None
+            with running.waiting():
+                await caller.sleep(_pause(attempt))
+            running.start_again()
 
-    async def amake(self, flight: RunningTrial) -> Trial:
-        import asyncio
+    def timed_out(self, running: RunningTrial) -> Trial:
+        """The record of a trial that has been given up."""
+        advice = f"after {running.timeout:g} s. Raise timeout if that is normal."
+        if running.finished:
+            return structs.replace(running.finished, teardown_error=f"Timed out {advice}")
+        if running.ungraded:
+            return _ended(running, running.ungraded, "unscored", f"Grading timed out {advice}")
+        trial = self._unanswered(running)
+        if _took_too_many_steps(running, trial):
+            return _ended(running, trial, "crashed", TOO_MANY_STEPS)
+        what = f"{running.part} timed out" if running.part else "Timed out"
+        return _ended(running, trial, "unscored", f"{what} {advice}")
 
-        attempt = 0
-        while True:
+    async def _within_state(self, make: Callable[..., Any], running: RunningTrial, caller: Caller, keep: Keep) -> Trial:
+        running.open_state = state = OpenState(make, running)
+        try:
             try:
-                job = flight.job
-                sample = self._sample(flight, None if job.kept else await self.system.acall(job.case))
-                trial = self._graded(flight, await self._agrade(flight, sample))
+                with running.part_of_the_test("Setting up the state"):
+                    running.state = await state.enter(running.job.case, caller)
             except BaseException as error:
-                if flight.abandoned:
+                if running.abandoned:
                     raise
-                trial = self._raised(flight, error)
-            if not flight.retry or attempt >= self.retries:
-                return trial
-            attempt += 1
-            with flight.waiting():
-                await asyncio.sleep(_pause(attempt))
-            flight.clock, flight.grading, flight.sample = Clock(), False, None
-
-    def timed_out(self, flight: RunningTrial) -> Trial:
-        what = "Grading timed out" if flight.sample else "Timed out"
-        return self._trial(flight, "unscored", f"{what} after {flight.timeout:g} s. Raise timeout if that is normal.")
-
-    def _sample(self, flight: RunningTrial, output: Any) -> Sample:
-        if flight.abandoned:
-            raise Unscored("abandoned")
-        kept, context = flight.job.kept, None
-        # How long a recorded output takes to look up says nothing about the system.
-        seconds = flight.clock.of_the_system() if self.system.fresh else None
-        if kept:
-            flight.calls[:] = kept.calls
-            flight.sample = Sample(flight.job.case, _replayed(kept.output), kept.context, kept.calls, kept.seconds)
-        else:
-            if isinstance(output, Output):
-                texts = [output.context] if isinstance(output.context, str) else output.context or ()
-                output, context = output.value, [as_text(text) for text in texts]
-            flight.sample = Sample(flight.job.case, output, context, tuple(flight.calls), seconds)
-        flight.start_grading()
-        return flight.sample
-
-    def _grade_on(
-        self, loop: asyncio.AbstractEventLoop | None, flight: RunningTrial, sample: Sample
-    ) -> tuple[GradeRecord, ...]:
-        import asyncio
-
-        future = asyncio.run_coroutine_threadsafe(self._agrade(flight, sample), loop or shared_loop())
-        flight.cancel = future.cancel
-        return future.result()
-
-    async def _agrade(self, flight: RunningTrial, sample: Sample) -> tuple[GradeRecord, ...]:
-        if self.suite.is_async:
-            return await self.suite.agrade(sample, self._verdicts_to_keep(flight.job.kept))
-        return await in_thread(lambda: self.suite.grade(sample)) if self.suite.blocking else self.suite.grade(sample)
-
-    def _verdicts_to_keep(self, kept: Trial | None) -> Mapping[str, GradeRecord]:
-        grades = kept.grades if kept else ()
-        return {g.grader: g for g in grades if g.grader in self._judges and g.status in ("passed", "failed")}
-
-    def _graded(self, flight: RunningTrial, grades: tuple[GradeRecord, ...]) -> Trial:
-        statuses = [grade.status for grade in grades]
-        status: Status = "failed" if "failed" in statuses else "unscored" if "unscored" in statuses else "passed"
-        flight.retry = False
-        if status != "passed" and flight.calls and (fault := self._swallowed_fault(flight)):
-            return self._trial(flight, "unscored", fault, grades)
-        if status == "unscored":
-            grade = grades[statuses.index("unscored")]
-            return self._trial(flight, status, f"{grade.grader}: {grade.reason}", grades)
-        scores = [grade.score for grade in grades if grade.score is not None]
-        return self._trial(flight, status, None, grades, sum(scores) / len(scores) if scores else None)
-
-    def _swallowed_fault(self, flight: RunningTrial) -> str | None:
-        """A function may catch a provider's error and answer with a default, which says nothing about the prompt."""
-        last = flight.calls[-1] if flight.calls and self.is_function else None
-        if last is None or last.fault not in ("provider", "fatal"):
-            return None
-        message = f"The last model call failed: {last.error}"
-        flight.halt, flight.retry = (message, False) if last.fault == "fatal" else (None, True)
-        return message
-
-    def _raised(self, flight: RunningTrial, error: BaseException) -> Trial:
-        flight.retry = False
-        if isinstance(error, Unscored | Crashed):
-            flight.halt = redact(str(error)) if isinstance(error, Halt) else None
-            return self._trial(flight, "crashed" if isinstance(error, Crashed) else "unscored", str(error))
-        message = describe(error)
-        if flight.sample is not None:
-            return self._trial(flight, "unscored", f"Grading failed: {message}")
-        fault = classify_exception(error)
-        if fault:
-            flight.halt, flight.retry = (redact(message), False) if fault == "fatal" else (None, True)
-        elif swallowed := self._swallowed_fault(flight):
-            return self._trial(flight, "unscored", f"{swallowed} Then: {message}")
-        return self._trial(flight, "unscored" if fault else "crashed", message)
-
-    def _trial(
-        self,
-        flight: RunningTrial,
-        status: Status,
-        error: str | None,
-        grades: tuple[GradeRecord, ...] = (),
-        score: float | None = None,
-    ) -> Trial:
-        job, sample = flight.job, flight.sample
-        output, truncated, leaked = self._storable(sample.output) if sample else (None, False, False)
-        if leaked:
-            # A reason or a label quotes the output, perhaps cut or in lower case, where no search would find the key.
-            grades = tuple(GradeRecord(g.grader, g.status, g.score, HIDDEN, fields=g.fields) for g in grades)
-        context = sample.context if sample else None
-        if context:
-            context = [self._without_secrets(text) for text in context]
-        if context and sum(map(len, context)) > MAX_STORED_CHARACTERS:
-            context, truncated = [text[: MAX_STORED_CHARACTERS // len(context)] for text in context], True
-        return Trial(
-            job.position,
-            job.phase,
-            job.number,
-            status,
-            output=output,
-            answered=sample is not None,
-            truncated=truncated,
-            error=error and to_jsonable(redact(error[:10_000])[:2000]),
-            score=0.0 if status == "crashed" else score,
-            seconds=round(flight.clock.of_the_system(), 6)
-            if sample is None
-            else sample.seconds and round(sample.seconds, 6),
-            grades=grades,
-            context=context,
-            calls=tuple(flight.calls),
-            judge_calls=tuple(flight.judge_calls),
+                message = f"The state could not be set up: {describe(error)}"
+                return _ended(running, self._unanswered(running), "unscored", message)
+            if running.abandoned:
+                raise Unscored("The trial was given up.")
+            # Graders may then use it on the thread that entered it.
+            inside = caller.on_one_thread() if state.is_sync else caller
+            running.finished = trial = await self._produce_and_grade(running, inside, keep)
+            running.clock.restart_timeout()
+        finally:
+            await state.leave(caller)
+        return structs.replace(
+            trial, aside_calls=tuple(running.aside_calls), teardown_error=state.error and storable_error(state.error)
         )
 
-    def _storable(self, value: Any) -> tuple[Any, bool, bool]:
-        """The output as it is stored, whether that is only its start, and whether it held a secret."""
+    async def _produce_and_grade(self, running: RunningTrial, caller: Caller, keep: Keep) -> Trial:
+        produced = running.job.kept
+        if produced is None:
+            assert self.system is not None
+            try:
+                produced = await produce(self.system, running, caller)
+            except BaseException as error:
+                if running.abandoned:
+                    raise
+                return self._raised(running, error)
+        if running.abandoned:
+            raise Unscored("The trial was given up.")
+        storable = Storable(self._secrets, MAX_STORED_CHARACTERS)
+        trial = _record(running, produced, storable, answered=True)
+        if _took_too_many_steps(running, trial):
+            return _ended(running, trial, "crashed", TOO_MANY_STEPS)
+        if (trial.calls or trial.aside_calls) and (fault := _swallowed_fault(running, trial)):
+            return _ended(running, trial, "unscored", fault)
+        if self.suite is None:
+            return _ended(running, trial, "passed", None)
+        running.ungraded = trial
+        running.start_grading()
+        if not running.job.kept and _worth_keeping(self.suite, produced, trial):
+            keep(trial)
         try:
-            output = to_jsonable(value)
-        except (Exception, SystemExit) as error:
-            return f"(a {type(value).__name__} that cannot be stored: {describe(error)})", True, False
-        text = output if type(output) is str else as_text(output)
-        safe = self._without_secrets(text) if self._secrets else text
-        leaked, truncated = safe != text, len(safe) > MAX_STORED_CHARACTERS
-        return safe[:MAX_STORED_CHARACTERS] if leaked or truncated else output, truncated, leaked
+            grades = await _grade(self.suite, running, produced, caller)
+        except BaseException as error:
+            if running.abandoned:
+                raise
+            _note_halt(running, error)
+            message = str(error) if isinstance(error, Unscored) else f"Grading failed: {describe(error)}"
+            return _ended(running, trial, "unscored", message)
+        if storable.leaked:
+            # A reason or a label quotes the output, perhaps cut or in lower case, where no search would find the key.
+            grades = tuple(structs.replace(grade, reason=HIDDEN, said=None, labels=None) for grade in grades)
+        return _graded(running, trial, grades)
 
-    def _without_secrets(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, HIDDEN)
-        return text
+    def _unanswered(self, running: RunningTrial) -> Trial:
+        storable = Storable(self._secrets, MAX_STORED_CHARACTERS)
+        return _record(running, produced_so_far(running), storable, answered=False)
+
+    def _raised(self, running: RunningTrial, error: BaseException) -> Trial:
+        trial = self._unanswered(running)
+        if _took_too_many_steps(running, trial):
+            # An SDK passes the refusal to send another request off as a network fault.
+            return _ended(running, trial, "crashed", TOO_MANY_STEPS)
+        if isinstance(error, Unscored | Crashed):
+            _note_halt(running, error)
+            return _ended(running, trial, "crashed" if isinstance(error, Crashed) else "unscored", str(error))
+        message = describe(error)
+        if fault := classify_exception(error):
+            _note_fault(running, fault, message)
+            return _ended(running, trial, "unscored", message)
+        if swallowed := _swallowed_fault(running, trial):
+            return _ended(running, trial, "unscored", f"{swallowed} Then: {message}")
+        return _ended(running, trial, "crashed", message)
+
+
+async def _grade(suite: GraderSuite, running: RunningTrial, produced: Produced, caller: Caller) -> tuple[GradeRecord, ...]:
+    """The second half of a trial. It raises only `Halt`."""
+    replayed = running.job.kept is not None
+    sample = Sample(
+        running.job.case,
+        as_live(produced.output) if replayed else produced.output,
+        produced.context,
+        produced.calls,
+        produced.seconds,
+        steps=produced.steps,
+        state=running.state,
+    )
+    if suite.is_async:
+        return await caller.awaiting(suite.agrade(sample, produced.grades))
+    if suite.blocking:
+        return await caller.blocking(lambda: suite.grade(sample))
+    return suite.grade(sample)
+
+
+def _worth_keeping(suite: GraderSuite, produced: Produced, trial: Trial) -> bool:
+    """Whether grading may take a while, and would give the same grades to the stored output as to the live one."""
+    if suite.blocking:
+        return not trial.truncated and is_plain_data(produced.output)
+    return suite.is_async
+
+
+def _record(running: RunningTrial, produced: Produced, storable: Storable, *, answered: bool) -> Trial:
+    """The trial as it is stored until it has a status of its own."""
+    job = running.job
+    output = storable.value(produced.output) if answered else None
+    context = produced.context and storable.context(produced.context)
+    steps = produced.steps and storable.steps(produced.steps[: MAX_STEPS + 1])
+    return Trial(
+        job.position,
+        job.phase,
+        job.number,
+        "unscored",
+        output=output,
+        answered=answered,
+        truncated=answered and storable.truncated,
+        error=NOT_GRADED,
+        seconds=produced.seconds and round(produced.seconds, 6),
+        context=context,
+        calls=produced.calls,
+        aside_calls=produced.aside_calls,
+        steps=steps,
+        ended=produced.ended,
+        tools_shown=produced.tools_shown,
+    )
+
+
+def _graded(running: RunningTrial, trial: Trial, grades: tuple[GradeRecord, ...]) -> Trial:
+    statuses = [grade.status for grade in grades]
+    if "unscored" in statuses and "failed" not in statuses:
+        grade = grades[statuses.index("unscored")]
+        return _ended(running, trial, "unscored", f"{grade.grader}: {grade.reason}", grades)
+    scores = [grade.score for grade in grades if grade.score is not None]
+    score = sum(scores) / len(scores) if scores else None
+    return _ended(running, trial, "failed" if "failed" in statuses else "passed", None, grades, score)
+
+
+def _ended(
+    running: RunningTrial,
+    trial: Trial,
+    status: Status,
+    error: str | None,
+    grades: tuple[GradeRecord, ...] = (),
+    score: float | None = None,
+) -> Trial:
+    return structs.replace(
+        trial,
+        status=status,
+        error=error and storable_error(error),
+        score=0.0 if status == "crashed" else score,
+        grades=grades,
+        judge_calls=tuple(running.judge_calls),
+    )
+
+
+def _took_too_many_steps(running: RunningTrial, trial: Trial) -> bool:
+    return running.too_many_steps or len(trial.steps) > MAX_STEPS
+
+
+def _swallowed_fault(running: RunningTrial, trial: Trial) -> str | None:
+    """A function may catch a provider's error and answer with a default, which says nothing about the prompt."""
+    # Earlier attempts' calls come first among the test's, and their faults have been dealt with.
+    earlier = len(trial.aside_calls) if running.job.kept else running.earlier_calls
+    call = unmended_fault(trial.calls) or unmended_fault(trial.aside_calls[earlier:])
+    if call is None:
+        return None
+    message = f"A call to {call.model} failed, and no later call took its place: {call.error}"
+    if not running.job.kept:
+        _note_fault(running, call.fault, message)
+    return message
+
+
+def _note_fault(running: RunningTrial, fault: str | None, message: str) -> None:
+    if fault == "fatal":
+        running.halt = redact(message)
+    else:
+        running.retry = True
+
+
+def _note_halt(running: RunningTrial, error: BaseException) -> None:
+    if isinstance(error, Halt):
+        running.halt = redact(str(error))
 
 
 def regradable(trial: Trial) -> bool:
-    """Whether the trial holds the system's whole output, and that output was not a provider fault's doing."""
-    faulted = trial.status == "unscored" and bool(trial.calls) and trial.calls[-1].fault in ("provider", "fatal")
-    return trial.answered and not trial.truncated and not faulted
+    """Whether the trial holds the system's whole output, and that output was not a fault's doing."""
+    if not trial.answered or trial.truncated or trial.status == "crashed":
+        return False
+    return trial.status != "unscored" or bool(trial.grades) or not _has_fault(trial.calls, trial.aside_calls)
+
+
+def _has_fault(*calls: tuple[Call, ...]) -> bool:
+    return any(map(unmended_fault, calls))
 
 
 def _pause(attempt: int) -> float:

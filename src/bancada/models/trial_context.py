@@ -14,7 +14,7 @@ import msgspec
 
 from bancada.errors import Crashed
 from bancada.records.calls import Call
-from bancada.records.trials import Turn
+from bancada.records.trials import Ended, Turn
 
 MAX_STEPS = 5000
 TOO_MANY_STEPS = f"The trial took more than {MAX_STEPS:,} steps, so it was ended. The system may be in a loop."
@@ -33,6 +33,10 @@ class Clock:
         self._part = self._aside = self._asides_since = self._waits_since = 0.0
         self._waits = self._asides = 0
         self.abandoned = False
+
+    def reset(self) -> None:
+        self._started = time.monotonic()
+        self._part = self._aside = 0.0
 
     def elapsed(self) -> float:
         return (self._waits_since if self._waits else time.monotonic()) - self._started
@@ -76,26 +80,42 @@ class TrialContext:
     """Set by the engine around one trial. Inside `aside()`, `current` holds another one, with the same clock."""
 
     __slots__ = (
-        "_calls", "_open", "_seen", "_session", "aside_calls", "clock", "grading", "judge_calls", "spans", "state",
-        "timeout", "turns",
+        "_calls", "_open", "_seen", "_session", "_tool_calls", "aside_calls", "clock", "earlier_calls", "ended",
+        "grading", "judge_calls", "part", "spans", "state", "timeout", "turns",
     )  # fmt: skip
 
     def __init__(self, timeout: float) -> None:
         self.timeout = timeout
         self.clock = Clock()
+        self.aside_calls: list[Call] = []
+        # How many of those were made by earlier attempts at this trial.
+        self.earlier_calls = 0
+        self._start()
+
+    def _start(self) -> None:
+        self._tool_calls = 0
         self._calls: list[Call] = []
         self._open: list[Callable[[], None]] = []
         self._seen: dict[bytes, Any] = {}
         self._session = ""
         self.judge_calls: list[Call] = []
-        self.aside_calls: list[Call] = []
         # What `observing` made of the system's spans. It is read once, when the system has answered.
         self.spans: list[Any] = []
         # A conversation's turns so far. It is empty for any other system.
         self.turns: list[Turn] = []
+        self.ended: Ended | None = None
         # What the eval's `state` gave.
         self.state: Any = None
+        # Names what the trial is waiting for, when that is the test and not the system.
+        self.part = ""
         self.grading = False
+
+    def start_again(self) -> None:
+        """Begin another attempt, with a new session. The last one's calls were paid for, and are no part of it."""
+        self.aside_calls += self.calls
+        self.earlier_calls = len(self.aside_calls)
+        self.clock.reset()
+        self._start()
 
     @property
     def session(self) -> str:
@@ -127,7 +147,7 @@ class TrialContext:
     @property
     def too_many_steps(self) -> bool:
         """From what can be counted while the trial runs. Its steps are counted again once they are known."""
-        return len(self._calls) > MAX_STEPS
+        return len(self._calls) + self._tool_calls > MAX_STEPS
 
     def record(self, call: Call) -> None:
         self._note(call)
@@ -156,6 +176,8 @@ class TrialContext:
         def settle(final: Call) -> None:
             with _updating:
                 self._open.remove(refresh)
+                if calls is self._calls:
+                    self._tool_calls += len(final.tool_calls)
                 put(final)
 
         self._open.append(refresh)
@@ -180,6 +202,19 @@ class TrialContext:
     def waiting(self) -> contextlib.AbstractContextManager[None]:
         """Stop the clock while the trial waits for its turn, which is not the system being slow."""
         return self.clock.stopped()
+
+    @contextlib.contextmanager
+    def part_of_the_test(self, name: str) -> Iterator[None]:
+        """Time that is not the system's. It has a time-out of its own, whose message begins with `name`."""
+        self.clock.restart_timeout()
+        self.part = name
+        try:
+            with self.clock.aside():
+                yield
+        finally:
+            if not self.abandoned:
+                self.part = ""
+                self.clock.restart_timeout()
 
     def for_the_test(self) -> TrialContext:
         """A context whose calls are this trial's `aside_calls`, and whose spans are dropped."""

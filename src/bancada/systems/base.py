@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from bancada.records.cases import Case
 from bancada.records.grades import GraderInfo
+from bancada.threads import Caller
 
 
 class System:
@@ -60,6 +61,17 @@ class System:
     def sources(self) -> list[Path]:
         """Other files that its parts were read from, for `--watch`."""
         return []
+
+    @property
+    def uses_loop(self) -> bool:
+        """Whether `aclose` has anything to release."""
+        return self.is_async
+
+    async def run(self, case: Case, caller: Caller) -> Any:
+        """One call, sync or async, from a worker's thread or from an event loop."""
+        if self.is_async:
+            return await caller.awaiting(self.acall(case))
+        return await caller.blocking(lambda: self.call(case))
 
     def call(self, case: Case) -> Any:
         raise NotImplementedError

@@ -13,8 +13,11 @@ from bancada.analysis.calibration import Labelled, Measurement, measure
 from bancada.cases.columns import header_key
 from bancada.cases.source import CaseFile, load_cases
 from bancada.config.plan import Plan
-from bancada.engine.trial import Job, TrialMaker
-from bancada.engine.workers import Collector, Workers
+from bancada.engine.execution import Progress
+from bancada.engine.job import Job, Produced
+from bancada.engine.runner import Collector
+from bancada.engine.trial import TrialMaker
+from bancada.engine.workers import Workers
 from bancada.errors import BancadaError, InputError, did_you_mean
 from bancada.files import display_path
 from bancada.graders.reading.picking import structured
@@ -41,7 +44,7 @@ class JudgeHalted(BancadaError):
 
 
 class Calibrator:
-    """Building it checks everything and calls nothing; `go` asks the judge, and no other grader."""
+    """Building it checks everything and calls nothing; `measure` asks the judge, and no other grader."""
 
     def __init__(
         self,
@@ -122,21 +125,19 @@ class Calibrator:
                 f'{display_path(path)}: no row has a label yet. Write pass or fail under "{names["human"]}".'
             )
         for position, (case, texts, row) in enumerate(latest.values()):
-            recorded = Trial(position, "first", 0, "unscored", row.output, context=texts)
-            self.jobs.append(Job(position, "first", 0, case, recorded))
+            self.jobs.append(Job(position, "first", 0, case, Produced(row.output, texts)))
             self._rows.append(row)
 
-    def go(
+    def measure(
         self,
         concurrency: int | None = None,
         timeout: float | None = None,
-        progress: Callable[[str, int, int], None] = lambda *_: None,
+        progress: Progress = lambda *_: None,
     ) -> Measurement:
         """Measure, and save the result beside the eval unless too many of the judge's replies were unusable."""
         eval = self.plan.eval
-        sink = _Watched(lambda done: progress("first", done, len(self.jobs)))
-        # Every job brings its output, so the system is never called.
-        workers = Workers(TrialMaker(System(), self.suite), concurrency or eval.concurrency, timeout or eval.timeout)
+        sink = Collector(lambda done: progress(None, done, len(self.jobs)))
+        workers = Workers(TrialMaker(None, self.suite), concurrency or eval.concurrency, timeout or eval.timeout)
         with self.plan.active(), workers:
             workers.run(self.jobs, sink)
         if sink.halted:
@@ -154,15 +155,6 @@ class Calibrator:
                 self.path, [Calibration(digest=info.digest, judge=info.text, measured=today, **result.counts)]
             )
         return result
-
-
-class _Watched(Collector):
-    def __init__(self, progress: Callable[[int], None]) -> None:
-        super().__init__()
-        self._progress = progress
-
-    def tick(self) -> None:
-        self._progress(len(self.trials))
 
 
 def _chosen_judge(plan: Plan, name: str | None) -> str:

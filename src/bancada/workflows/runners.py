@@ -14,7 +14,8 @@ from bancada.config.loading import eval_from_flags, load_file
 from bancada.config.plan import Plan
 from bancada.config.spec import EvalSpec, Flags
 from bancada.engine.trial import TrialMaker
-from bancada.engine.workers import Runner, Workers
+from bancada.engine.runner import Runner
+from bancada.engine.workers import Workers
 from bancada.errors import InputError, did_you_mean
 from bancada.workflows.options import RunOptions
 
@@ -23,11 +24,10 @@ def runner_for(plan: Plan, options: RunOptions, trials: int) -> Runner:
     """It checks the settings, and starts nothing."""
     spec = plan.eval
     concurrency, timeout = options.concurrency or spec.concurrency, options.timeout or spec.timeout
-    maker = TrialMaker(plan.system, plan.suite, spec.retries)
     if options.ray is None:
         if options.ray_env:
             raise InputError("--ray-env is for the workers of a cluster. Add --ray ADDRESS, or leave it out.")
-        return Workers(maker, concurrency, timeout, options.loop)
+        return Workers(TrialMaker(plan.system, plan.suite, spec.retries, spec.state), concurrency, timeout, options.loop)
 
     from bancada.engine.ray.setup import EvalToShip, cluster_for, shipped_root
 
@@ -37,7 +37,9 @@ def runner_for(plan: Plan, options: RunOptions, trials: int) -> Runner:
     root = shipped_root(imports.folder)
     from_root = source if isinstance(source, Flags) else source.relative_to(root).as_posix()
     to_ship = EvalToShip(
-        maker=maker,
+        system=plan.system,
+        suite=plan.suite,
+        has_state=spec.state is not None,
         load=_LoadAgain(spec.name, from_root, plan.model),
         model=plan.model,
         root=root,
@@ -72,7 +74,7 @@ class _LoadAgain(Struct, frozen=True):
         spec = self._spec(root)
         with active(spec):
             bound = bind(spec, self.model)
-            yield TrialMaker(bound.system, bound.suite, spec.retries)
+            yield TrialMaker(bound.system, bound.suite, spec.retries, spec.state)
 
     def _spec(self, root: Path) -> EvalSpec:
         if isinstance(self.source, Flags):

@@ -1,6 +1,6 @@
 """Makes trials on a Ray cluster: a worker for each CPU, each with its share of the concurrency.
 
-This process deals out the jobs and remembers who holds which. When a worker dies, its jobs are dealt again, so the
+This process hands out the jobs and remembers who holds which. When a worker dies, its jobs go to another, so the
 system may be called twice for one trial; the trial still reaches the sink once.
 """
 
@@ -18,10 +18,9 @@ from typing import Any
 from msgspec import structs
 
 from bancada.engine.ray.connection import check_address, connect
-from bancada.engine.ray.worker import REPORT_SECONDS, Answer, Batch, BuildMaker, actor_class
-from bancada.engine.recorder import Slot
-from bancada.engine.trial import Job
-from bancada.engine.workers import GRACE_SECONDS, TICK_SECONDS, Sink
+from bancada.engine.ray.worker import REPORT_SECONDS, Answer, Attached, Batch, BuildMaker, actor_class
+from bancada.engine.job import Job, Slot, slot_of
+from bancada.engine.runner import GRACE_SECONDS, LEAVING_SECONDS, TICK_SECONDS, Sink
 from bancada.errors import BancadaError, InputError
 from bancada.privacy.secrets import redact
 from bancada.records.trials import Status, Trial
@@ -42,8 +41,12 @@ MOST_DEATHS_IN_A_ROW = 12
 Future = concurrent.futures.Future[Any]
 
 
-def _slot(item: Job | Trial) -> Slot:
-    return item.position, item.phase, item.number
+def _without_file(job: Job) -> Job:
+    case = job.case
+    if case.file is None:
+        return job
+    given = "" if case.input in (None, case.file) else case.input
+    return job._replace(case=structs.replace(case, file=None, input=given))
 
 
 class _Worker:
@@ -80,10 +83,12 @@ class Cluster:
         timeout: float,
         trials: int,
         eager: bool = True,
+        has_state: bool = False,
     ) -> None:
         check_address(address)
         self.address, self.root, self.bundle, self.setup = address, root, bundle, setup
         self.concurrency, self.timeout, self.trials, self.eager = concurrency, timeout, trials, eager
+        self.has_state = has_state
         self.workers: list[_Worker] = []
         self.ray: Any = None
         self._entered = 0
@@ -105,13 +110,14 @@ class Cluster:
             return
         workers, self.workers = self.workers, []
         try:
-            concurrent.futures.wait([each.ask(each.actor.close.remote()) for each in workers], GRACE_SECONDS + 1)
+            closing = [each.ask(each.actor.close.remote()) for each in workers]
+            concurrent.futures.wait(closing, GRACE_SECONDS + (LEAVING_SECONDS if self.has_state else 1))
         finally:
             for worker in workers:
                 self.ray.kill(worker.actor)
 
-    def run(self, jobs: Iterable[Job], sink: Sink) -> None:
-        _Deal(self, jobs, sink).run()
+    def run(self, jobs: Iterable[Job], sink: Sink) -> list[Job]:
+        return _Dispatch(self, jobs, sink).run()
 
     def _start(self) -> None:
         packed = self.bundle()
@@ -125,7 +131,7 @@ class Cluster:
             concurrent.futures.wait(calls, OTHER_WORKERS_SECONDS)
         for worker, call in zip(list(self.workers), calls, strict=True):
             if not call.done() or call.exception():
-                self.dismiss(worker)
+                self.remove(worker)
         if not self.workers:
             raise InputError(
                 f"--ray: no worker started within {FIRST_WORKER_SECONDS:g} s. See with `ray status` if a CPU is free."
@@ -142,17 +148,17 @@ class Cluster:
         settings = pickle.dumps((self.setup, worker.share, self.timeout))
         return worker.ask(worker.actor.load.remote(self._name, self._packed, settings))
 
-    def dismiss(self, worker: _Worker) -> None:
+    def remove(self, worker: _Worker) -> None:
         self.workers.remove(worker)
         self.ray.kill(worker.actor)
 
     def replace(self, worker: _Worker) -> None:
-        self.dismiss(worker)
+        self.remove(worker)
         self.workers.append(_Worker(self._class.remote(), worker.share))
         self._load(self.workers[-1])
 
 
-class _Deal:
+class _Dispatch:
     """One list of jobs. Each is waiting here, or held by one worker, or has its trial in the sink."""
 
     def __init__(self, cluster: Cluster, jobs: Iterable[Job], sink: Sink) -> None:
@@ -165,15 +171,16 @@ class _Deal:
         for worker in self.workers:
             worker.finished, worker.since = 0, time.monotonic()
 
-    def run(self) -> None:
+    def run(self) -> list[Job]:
         try:
             while (self.sink.open and (self.waiting or self.suspects)) or any(each.held for each in self.workers):
-                self._turn()
+                self._exchange()
         except KeyboardInterrupt:
-            self._salvage()
+            self._fetch_finished()
             raise
+        return [*self.suspects, *self.waiting]
 
-    def _turn(self) -> None:
+    def _exchange(self) -> None:
         for worker in self.workers:
             if worker.call is None:
                 self._send(worker)
@@ -183,7 +190,7 @@ class _Deal:
             if worker.call and worker.call.done():
                 self._receive(worker, worker.call)
             elif worker.call and worker.loaded and self._silence(worker) > self.cluster.timeout + SILENCE_SECONDS:
-                self._lose(worker, stuck=True)
+                self._replace_lost(worker, stuck=True)
         if not any(worker.loaded or self._silence(worker) < FIRST_WORKER_SECONDS for worker in self.workers):
             self.sink.halt("the cluster has no worker left. When it is back, finish the run with --resume.")
         if time.monotonic() - self.ticked >= TICK_SECONDS:
@@ -209,16 +216,19 @@ class _Deal:
         source = self.suspects if worker.alone else self.waiting
         jobs: list[Job] = []
         files: dict[str, bytes] = {}
+        attached: dict[Slot, Attached] = {}
         room = 1 if worker.alone else worker.share + self._ahead(worker)
         while source and len(worker.held) < room and (not files or sum(map(len, files.values())) < BATCH_BYTES):
             job = source.popleft()
             try:
-                jobs.append(self._with_shipped_file(job, job.case.file, worker, files) if job.case.file else job)
+                if file := job.case.file:
+                    attached[slot_of(job)] = Attached(self._ship(file, worker, files), job.case.input in (None, file))
             except OSError as error:
                 self._give_up(job, "unscored", f"Cannot read the case's file: {error}")
             else:
-                worker.held[_slot(job)] = job
-        return Batch(jobs, files)
+                jobs.append(_without_file(job))
+                worker.held[slot_of(job)] = job
+        return Batch(jobs, files, attached)
 
     def _ahead(self, worker: _Worker) -> int:
         """What the worker gets through between two answers, but never so much that the others would run dry."""
@@ -227,34 +237,36 @@ class _Deal:
         pace = worker.finished / (time.monotonic() - worker.since)
         return min(int(pace * REPORT_SECONDS), MOST_AHEAD, len(self.waiting) // (2 * len(self.workers)))
 
-    def _with_shipped_file(self, job: Job, file: Path, worker: _Worker, files: dict[str, bytes]) -> Job:
-        root, case, path = self.cluster.root, job.case, file.resolve()
+    def _ship(self, file: Path, worker: _Worker, files: dict[str, bytes]) -> str:
+        """The file's name on the worker. It joins `files` unless the worker has it."""
+        root, path = self.cluster.root, file.resolve()
         inside = path.is_relative_to(root)
         shipped = "project" / path.relative_to(root) if inside else Path("files", digest(path.as_uri()), path.name)
         if (name := shipped.as_posix()) not in worker.files:
             files[name] = file.read_bytes()
             worker.files.add(name)
-        return job._replace(
-            case=structs.replace(case, file=shipped, input=shipped if case.input == file else case.input)
-        )
+        return name
 
     def _receive(self, worker: _Worker, call: Future) -> None:
         error = call.exception()
         if isinstance(error, self.cluster.ray.exceptions.RayTaskError):
             raise BancadaError(redact(f"--ray: a worker could not take its trials: {str(error).strip()[-500:]}"))
         if error is not None:
-            return self._lose(worker, stuck=False)
+            return self._replace_lost(worker, stuck=False)
         if not worker.loaded:
             worker.loaded, worker.call = True, None
             if problem := call.result():
                 self.sink.halt(f"a new worker cannot load the eval: {redact(problem)}")
-                self.cluster.dismiss(worker)
+                self.cluster.remove(worker)
             return
         answer: Answer = pickle.loads(call.result())
         if answer.halt:
             self.sink.halt(answer.halt)
+        for trial in answer.ungraded:
+            if slot_of(trial) in worker.held:
+                self.sink.keep(trial)
         for trial in answer.trials:
-            if worker.held.pop(_slot(trial), None) is not None:
+            if worker.held.pop(slot_of(trial), None) is not None:
                 self.sink.add(trial)
                 self.deaths_in_a_row = 0
         worker.finished += len(answer.trials)
@@ -263,7 +275,7 @@ class _Deal:
             worker.held.clear()
         worker.call = None
 
-    def _lose(self, worker: _Worker, *, stuck: bool) -> None:
+    def _replace_lost(self, worker: _Worker, *, stuck: bool) -> None:
         for slot, job in reversed(worker.held.items()):
             self.deaths[slot] += ALONE_AFTER if stuck else 1
             if worker.alone and stuck:
@@ -279,9 +291,9 @@ class _Deal:
 
     def _give_up(self, job: Job, status: Status, why: str) -> None:
         score = 0.0 if status == "crashed" else None
-        self.sink.add(Trial(*_slot(job), status, answered=False, error=why, score=score))
+        self.sink.add(Trial(*slot_of(job), status, answered=False, error=why, score=score))
 
-    def _salvage(self) -> None:
+    def _fetch_finished(self) -> None:
         """Fetch the trials that had finished when the run was interrupted."""
         last = pickle.dumps(Batch([], {}, open=False, wait=0))
         busy = [worker for worker in self.workers if worker.held]

@@ -18,6 +18,8 @@ from bancada.engine.ray.worker import BuildMaker
 from bancada.engine.trial import TrialMaker
 from bancada.errors import InputError
 from bancada.files import project_root
+from bancada.graders.suite import GraderSuite
+from bancada.systems.base import System
 from bancada.privacy.secrets import safe_url
 from bancada.systems.version import version_of
 from bancada.user_code import is_own
@@ -29,7 +31,9 @@ ADDRESSES = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "OLLAMA_HOST")
 class EvalToShip(Struct, frozen=True, kw_only=True):
     """An eval as it is on this machine."""
 
-    maker: TrialMaker
+    system: System
+    suite: GraderSuite
+    has_state: bool
     load: BuildMaker
     model: str | None
     root: Path
@@ -59,14 +63,17 @@ class WorkerSetup(Struct, frozen=True, kw_only=True):
         with contextlib.ExitStack() as held:
             try:
                 maker = held.enter_context(self.load(root))
+                system, suite = maker.system, maker.suite
+                assert system is not None
+                assert suite is not None
                 # The cases were checked before they were sent. This is for credentials and programs.
-                maker.system.check([])
-                maker.suite.check([], str)
+                system.check([])
+                suite.check([], str)
             except InputError as error:
                 raise InputError(f"{error} {_WHAT_WORKERS_GET}") from None
-            if other := sorted({name for name, _ in _definition(maker).items() ^ self.definition.items()}):
+            if other := sorted({name for name, _ in _definition(system, suite).items() ^ self.definition.items()}):
                 raise InputError(f"it differs there, in: {', '.join(other)}. {_WHAT_WORKERS_GET}")
-            for name, grader in maker.suite.graders.items():
+            for name, grader in suite.graders.items():
                 grader.learnt = self.learnt[name]
             yield maker
 
@@ -77,9 +84,8 @@ _WHAT_WORKERS_GET = (
 )
 
 
-def _definition(maker: TrialMaker) -> dict[str, str]:
+def _definition(system: System, suite: GraderSuite) -> dict[str, str]:
     """What must be the same on a worker. A callable's settings and a grader's may hold paths, which will not be."""
-    system, suite = maker.system, maker.suite
     version, _ = version_of(system, system.files(), {}, suite.folder)
     found = {name: text for name, text in version.parts.items() if name != "settings"}
     for path, file_hash in sorted(version.files.items(), key=lambda pair: pair[1]):
@@ -104,7 +110,7 @@ def cluster_for(
     eager: bool,
 ) -> Cluster:
     """Checks the address and the project's size, and starts nothing."""
-    root, suite, here = eval.root, eval.maker.suite, Path.cwd().resolve()
+    root, suite, here = eval.root, eval.suite, Path.cwd().resolve()
     if not here.is_relative_to(root):
         here = eval.start
 
@@ -121,7 +127,7 @@ def cluster_for(
         working_directory=within(here),
         import_paths=list(map(within, paths)),
         environment=_environment(address, variables, eval.model),
-        definition=_definition(eval.maker),
+        definition=_definition(eval.system, suite),
         learnt={name: grader.learnt for name, grader in suite.graders.items()},
     )
     return Cluster(
@@ -133,6 +139,7 @@ def cluster_for(
         timeout=timeout,
         trials=trials,
         eager=eager,
+        has_state=eval.has_state,
     )
 
 

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from bancada.engine.trial import Job, TrialMaker
+from bancada.engine.job import Job, Slot, slot_of
+from bancada.engine.trial import TrialMaker
 from bancada.engine.workers import OpenWorkerPool, Workers
 from bancada.files import write_atomically
 from bancada.records.trials import Trial
@@ -26,11 +27,19 @@ REPORT_SECONDS = 0.1
 BuildMaker = Callable[[Path], AbstractContextManager[TrialMaker]]
 
 
-class Batch(NamedTuple):
-    """A case's file is named by its path within the worker's folder. `files` has those that it has yet to get."""
+class Attached(NamedTuple):
+    """A case's file. It travels as text, since a `WindowsPath` cannot be unpickled on Linux, nor the reverse."""
 
+    # Its path within the worker's folder.
+    name: str
+    is_input: bool
+
+
+class Batch(NamedTuple):
     jobs: list[Job]
+    # By name, the cases' files that the worker has yet to get.
     files: Mapping[str, bytes]
+    attached: Mapping[Slot, Attached] = {}
     # False once no more trials should start.
     open: bool = True
     wait: float = REPORT_SECONDS
@@ -38,30 +47,38 @@ class Batch(NamedTuple):
 
 class Answer(NamedTuple):
     trials: list[Trial]
+    # The outputs of trials that are still being graded.
+    ungraded: list[Trial]
     halt: str | None
     # Nothing is under way, and no more trials will come without more jobs.
     idle: bool
 
 
 class RayWorker:
-    """It is also its own shift's sink."""
+    """Runs a pool of workers in its own process, and is that pool's sink."""
 
     def __init__(self, folder: Path, setup: BuildMaker, concurrency: int, timeout: float) -> None:
         self.folder = folder
         self.open = True
         self._halt: str | None = None
         self._finished: deque[Trial] = deque()
-        self._news = threading.Event()
+        self._ungraded: dict[Slot, Trial] = {}
+        self._has_room = threading.Event()
         with contextlib.ExitStack() as held:
             workers = Workers(held.enter_context(setup(folder / "project")), concurrency, timeout)
             held.enter_context(workers)
-            self._shift = OpenWorkerPool(workers, self)
+            self._pool = OpenWorkerPool(workers, self)
+            held.callback(self._pool.stop)
             self.close = held.pop_all().close
 
+    def keep(self, ungraded: Trial) -> None:
+        self._ungraded[slot_of(ungraded)] = ungraded
+
     def add(self, trial: Trial) -> None:
+        self._ungraded.pop(slot_of(trial), None)
         self._finished.append(trial)
-        if not self._shift.queue:
-            self._news.set()
+        if not self._pool.queue:
+            self._has_room.set()
 
     def halt(self, cause: str) -> None:
         self._halt, self.open = self._halt or cause, False
@@ -74,23 +91,26 @@ class RayWorker:
         for name, data in batch.files.items():
             # Workers on one machine share the folder.
             write_atomically(self.folder / name, data)
-        shift, until = self._shift, time.monotonic() + batch.wait
+        pool, until = self._pool, time.monotonic() + batch.wait
         self.open = self.open and batch.open
-        shift.queue.extend(self._with_own_file(job) if job.case.file else job for job in batch.jobs)
-        shift.tend()
-        while shift.workers and time.monotonic() < until and not self._news.wait(REPORT_SECONDS / 5):
-            shift.tend()
-        self._news.clear()
-        idle = not shift.workers and not (self.open and shift.queue)
-        return Answer([self._finished.popleft() for _ in range(len(self._finished))], self._halt, idle)
+        pool.queue.extend(self._with_own_file(job, batch.attached.get(slot_of(job))) for job in batch.jobs)
+        pool.poll()
+        while pool.workers and time.monotonic() < until and not self._has_room.wait(REPORT_SECONDS / 5):
+            pool.poll()
+        self._has_room.clear()
+        idle = not pool.workers and not (self.open and pool.queue)
+        ungraded = self._ungraded.copy()
+        for slot in ungraded:
+            self._ungraded.pop(slot, None)
+        finished = [self._finished.popleft() for _ in range(len(self._finished))]
+        return Answer(finished, list(ungraded.values()), self._halt, idle)
 
-    def _with_own_file(self, job: Job) -> Job:
-        case = job.case
-        assert case.file is not None
-        file = self.folder / case.file
-        return job._replace(
-            case=structs.replace(case, file=file, input=file if case.input == case.file else case.input)
-        )
+    def _with_own_file(self, job: Job, attached: Attached | None) -> Job:
+        if attached is None:
+            return job
+        file = self.folder / attached.name
+        given = file if attached.is_input else job.case.input
+        return job._replace(case=structs.replace(job.case, file=file, input=given))
 
     def exchange_bytes(self, batch: bytes) -> bytes:
         return pickle.dumps(self.exchange(pickle.loads(batch)))

@@ -1,0 +1,80 @@
+"""What the engine has to say about a run's trials, beside their grades."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from bancada.analysis.report import Notice
+from bancada.engine.rejections import all_calls_failed
+from bancada.messages import Message, say
+from bancada.records.cases import CaseKey
+from bancada.records.trials import Trial
+
+
+def notice(code: str, said: Message, cases: list[str] | None = None) -> Notice:
+    return Notice(code, str(said), cases=cases, said=said)
+
+
+class _Occurrences:
+    """The trials in which one thing happened, and what the earliest case said of it."""
+
+    def __init__(self) -> None:
+        self.trials = 0
+        self._details: dict[int, str] = {}
+
+    def add(self, trial: Trial, detail: str = "") -> None:
+        self.trials += 1
+        self._details.setdefault(trial.position, detail.partition("\n")[0][:300])
+
+    @property
+    def detail(self) -> str:
+        return self._details[min(self._details)]
+
+    def cases(self, keys: Sequence[CaseKey]) -> list[str]:
+        return [keys[position].id for position in sorted(self._details)]
+
+
+class TrialNotices:
+    def __init__(self, keys: Sequence[CaseKey]) -> None:
+        self._keys = keys
+        self._teardowns = _Occurrences()
+        self._capped = _Occurrences()
+        # Scored first-look trials with calls, and those of them that answered though no call succeeded.
+        self._with_calls = 0
+        self._rejected = _Occurrences()
+
+    def add(self, trial: Trial) -> None:
+        if trial.teardown_error:
+            self._teardowns.add(trial, trial.teardown_error)
+        if trial.phase != "first" or trial.status == "unscored":
+            return
+        if trial.ended == "max_turns":
+            self._capped.add(trial)
+        if trial.calls:
+            self._with_calls += 1
+            if trial.answered and all_calls_failed(trial):
+                self._rejected.add(trial, trial.calls[-1].error or "")
+
+    @property
+    def _mostly_rejected(self) -> bool:
+        """A few cases may be there to test what the system does with a rejected request. Most of them are not."""
+        return self._rejected.trials * 2 > self._with_calls
+
+    def incomplete(self) -> list[Notice]:
+        if not self._mostly_rejected:
+            return []
+        said = say("engine.mostly_rejected", n=self._rejected.trials, of=self._with_calls, error=self._rejected.detail)
+        return [notice("unscored", said, self._rejected.cases(self._keys))]
+
+    def warnings(self) -> list[Notice]:
+        found = []
+        if self._rejected.trials and not self._mostly_rejected:
+            said = say("engine.rejected", n=self._rejected.trials, error=self._rejected.detail)
+            found.append(notice("rejected_calls", said, self._rejected.cases(self._keys)))
+        if self._teardowns.trials:
+            said = say("engine.teardown", n=self._teardowns.trials, error=self._teardowns.detail)
+            found.append(notice("teardown", said, self._teardowns.cases(self._keys)))
+        if self._capped.trials:
+            said = say("engine.max_turns", n=self._capped.trials)
+            found.append(notice("max_turns", said, self._capped.cases(self._keys)))
+        return found

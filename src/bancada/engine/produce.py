@@ -1,0 +1,59 @@
+"""The first half of a trial: call the system, and gather what it gave and did."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from bancada.engine.job import Produced, RunningTrial
+from bancada.records.steps import Step
+from bancada.records.trials import Output, Turn
+from bancada.systems.base import System
+from bancada.threads import Caller
+from bancada.values import as_text
+
+
+async def produce(system: System, running: RunningTrial, caller: Caller) -> Produced:
+    """It raises whatever the system raises."""
+    given = await system.run(running.job.case, caller)
+    # How long a recorded output takes to look up says nothing about the system.
+    seconds = running.clock.of_the_system() if system.fresh else None
+    if type(given) is str and not running.calls and not running.spans and system.fresh:
+        return Produced(given, aside_calls=tuple(running.aside_calls), seconds=seconds)
+    output = given if isinstance(given, Output) else Output(given)
+    return _gathered(running, running.turns or [Turn(output=output)], output.value, seconds)
+
+
+def produced_so_far(running: RunningTrial) -> Produced:
+    """What a system did before it raised or ran out of time."""
+    return _gathered(running, list(running.turns) or [Turn()], None, running.clock.of_the_system())
+
+
+def _gathered(running: RunningTrial, turns: Sequence[Turn], value: Any, seconds: float | None) -> Produced:
+    calls = tuple(running.calls)
+    steps: tuple[Step, ...] = ()
+    tools_shown = False
+    return Produced(
+        output=value,
+        context=_context(turns),
+        calls=calls,
+        aside_calls=tuple(running.aside_calls),
+        steps=steps,
+        seconds=seconds,
+        ended=running.ended,
+        tools_shown=tools_shown,
+    )
+
+
+def _context(turns: Sequence[Turn]) -> list[str] | None:
+    """The texts that the system said it retrieved, or None if it never said."""
+    given = [turn.output.context for turn in turns if turn.output and turn.output.context is not None]
+    if not given:
+        return None
+    texts: list[str] = []
+    for documents in given:
+        if isinstance(documents, str):
+            texts.append(as_text(documents))
+        else:
+            texts += map(as_text, documents.values() if isinstance(documents, Mapping) else documents)
+    return texts
