@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from bancada.records.steps import Step
     from bancada.records.trials import Output
     from bancada.systems.command import Command
+    from bancada.systems.conversation import Conversation
+    from bancada.systems.simulated_user import SimulatedUser
     from bancada.systems.http import Http
     from bancada.systems.prompt import Prompt
     from bancada.systems.recorded import Recorded
@@ -23,6 +25,7 @@ __all__ = [
     "Case",
     "CaseFile",
     "Command",
+    "Conversation",
     "Eval",
     "Gate",
     "Grade",
@@ -30,6 +33,7 @@ __all__ = [
     "Output",
     "Prompt",
     "Recorded",
+    "SimulatedUser",
     "Step",
     "aside",
 ]
@@ -61,6 +65,10 @@ if not TYPE_CHECKING:
                 from bancada.systems.prompt import Prompt as found
             case "Recorded":
                 from bancada.systems.recorded import Recorded as found
+            case "Conversation":
+                from bancada.systems.conversation import Conversation as found
+            case "SimulatedUser":
+                from bancada.systems.simulated_user import SimulatedUser as found
             case "Step":
                 from bancada.records.steps import Step as found
             case "aside":

@@ -8,9 +8,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bancada.config.spec import EvalSpec
+from bancada.errors import InputError
+from bancada.values import digest
+from bancada.records.grades import GraderInfo
+from bancada.graders.identity import identity
 from bancada.graders.suite import GraderSuite
 from bancada.systems.base import System
-from bancada.systems.function import Function
+from bancada.systems.function import as_system
 
 
 class Bound(NamedTuple):
@@ -18,17 +22,29 @@ class Bound(NamedTuple):
     suite: GraderSuite
     # The system itself took the chosen model. Any other must read BANCADA_MODEL.
     took_model: bool
+    # What stands among the run's graders without grading, such as a simulated user.
+    test_parts: tuple[GraderInfo, ...]
+    # What the eval adds to the system's version: the chosen model and the state.
+    parts: dict[str, str]
 
 
 def bind(spec: EvalSpec, model: str | None = None) -> Bound:
     """Read the files that the system and graders name. It raises `InputError`, and calls neither."""
     origin = spec.origin
     with active(spec, model):
-        system = spec.system if isinstance(spec.system, System) else Function(spec.system, origin.file)
+        system = as_system(spec.system, origin.file, has_state=spec.state is not None)
         switched = system.on_model(model) if model else None
         system = (switched or system).bound(origin.folder)
         suite = GraderSuite(spec.graders, origin.folder, gate=spec.gate, judge_model=spec.judge_model)
-    return Bound(system, suite, took_model=switched is not None)
+        if suite.stateful and spec.state is None:
+            raise InputError(
+                f"The grader {min(suite.stateful)} names `state`, and the eval has none. "
+                "Give it one, as in Eval(..., state=open_shop)."
+            )
+        parts = {"model": model} if model and switched is None else {}
+        if spec.state is not None:
+            parts["state"] = f"hash {digest(identity(spec.state))}"
+        return Bound(system, suite, switched is not None, system.test_parts(identity), parts)
 
 
 @contextlib.contextmanager

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -52,7 +53,7 @@ class EvalSpec:
     _: KW_ONLY
     cases: Source
     system: Callable[..., Any] | System
-    graders: Sequence[Callable[..., Any]] | None = None
+    graders: Sequence[Callable[..., Any]] | Mapping[str, Callable[..., Any]] | None = None
     gate: Gate | None = None
     repeats: int = 1
     concurrency: int = 8
@@ -93,7 +94,7 @@ class EvalSpec:
         require("timeout", type(self.timeout) in (int, float) and 0 < self.timeout < math.inf, "a number of seconds")
         runnable = isinstance(self.system, System) or callable(self.system)
         is_kind = isinstance(self.system, type) and issubclass(self.system, System)
-        require("system", runnable and not is_kind, "a function, or Prompt(...), Http(...), Command(...) or Recorded()")
+        require("system", runnable and not is_kind, "a function, or Prompt(...), Http(...), Command(...), Conversation(...) or Recorded()")
         require("gate", isinstance(self.gate, Gate), "a Gate, such as Gate(overall=0.9)")
         require("watch", all(map(_is_path, self.watched)), "a list of paths")
         require("version", isinstance(self.version, str | None), "text")
@@ -101,6 +102,9 @@ class EvalSpec:
         require("baseline", is_file_name, "the path of a file")
         require("confirm", isinstance(self.confirm, bool), "True or False")
         require("benchmark", isinstance(self.benchmark, bool), "True or False")
+        require("judge_model", isinstance(self.judge_model, str | None), 'a name, such as "anthropic/claude-haiku-4-5"')
+        wanted = "a function of the case that returns a context manager: its name, with no parentheses"
+        require("state", self.state is None or _makes_a_state(self.state), wanted)
 
     @property
     def watched(self) -> tuple[StrPath, ...]:
@@ -114,6 +118,19 @@ class EvalSpec:
 
     def __repr__(self) -> str:
         return f"Eval({self.name!r})"
+
+
+def _makes_a_state(value: object) -> bool:
+    # What @contextmanager's function returns can be called too, as a decorator, and entered only once.
+    already_made = hasattr(type(value), "__enter__") or hasattr(type(value), "__aenter__")
+    if not callable(value) or already_made:
+        return False
+    try:
+        parameters = inspect.signature(value).parameters.values()
+    except ValueError:
+        return True
+    required = [each for each in parameters if each.default is each.empty and "VAR_" not in each.kind.name]
+    return len(required) <= 1
 
 
 def _is_path(value: object) -> bool:

@@ -15,8 +15,9 @@ from bancada.errors import InputError, did_you_mean
 from bancada.files import display_path
 from bancada.graders.spec import graders_from_spec
 from bancada.records.gate import Gate
+from bancada.user_code import import_named
 
-SYSTEMS = ("prompt", "http", "command", "recorded")
+SYSTEMS = ("prompt", "http", "command", "conversation", "recorded")
 
 
 def read_evals(file: Path) -> list[EvalSpec]:
@@ -105,14 +106,51 @@ def _system(node: Node) -> Any:
     [(name, settings)] = spec.items()
     if name not in SYSTEMS:
         raise InputError(f'There is no kind of system "{name}".{did_you_mean(name, SYSTEMS)}')
-    kind = _kind_of_system(name)
     if settings is None:
-        settings = {}
-    elif not isinstance(settings, dict):
-        settings = {next(iter(inspect.signature(kind).parameters)): settings}
-    elif node.children:
-        settings = settings | {key: value for key, value in _data(node)[name].items() if key in _JSON_SETTINGS}
+        return _build(_kind_of_system(name), {})
+    if name == "conversation":
+        return _conversation(_child(node, name))
+    return _with_settings(_kind_of_system(name), _child(node, name))
+
+
+def _child(node: Node, name: str) -> Node:
+    """A setting that came by a YAML merge or alias has no node of its own, and is read as it is."""
+    found = next((value for key, value in node.pairs() if key.key == name), None) if node.children else None
+    return found or replace(node, value=node.value[name], children=[], typed=None)
+
+
+def _with_settings(kind: Callable[..., Any], node: Node) -> Any:
+    """A value that is no mapping stands for the first setting."""
+    if not isinstance(node.value, dict):
+        return _build(kind, {next(iter(inspect.signature(kind).parameters)): node.value})
+    settings = node.value | {key: value for key, value in _data(node).items() if key in _JSON_SETTINGS}
     return _build(kind, {key: _file_or(value) if key in _FILE_SETTINGS else value for key, value in settings.items()})
+
+
+def _conversation(node: Node) -> Any:
+    from bancada.systems.conversation import Conversation
+
+    if not isinstance(node.value, dict) or (len(node.value) == 1 and next(iter(node.value)) in SYSTEMS):
+        return Conversation(_system(node))
+    readers = {"system": _system, "user": _user}
+    given = [name for name, value in node.value.items() if value is not None]
+    return _build(Conversation, {name: readers.get(name, _data)(_child(node, name)) for name in given})
+
+
+def _user(node: Node) -> Any:
+    """A model's name, a `SimulatedUser`'s settings, or MODULE:FUNCTION."""
+    from bancada.models.model import PROVIDERS
+    from bancada.systems.simulated_user import SimulatedUser
+
+    named = node.value
+    # A model's name may hold a colon too, as in ollama/llama3:8b.
+    if isinstance(named, str) and ":" in named and named.partition("/")[0] not in PROVIDERS:
+        return import_named(named, "user")[0]
+    return _with_settings(SimulatedUser, node)
+
+
+def _state(node: Node) -> Any:
+    return import_named(node.value, "state")[0] if isinstance(node.value, str) else node.value
 
 
 def _kind_of_system(name: str) -> Callable[..., Any]:
@@ -129,6 +167,10 @@ def _kind_of_system(name: str) -> Callable[..., Any]:
         from bancada.systems.command import Command
 
         return Command
+    if name == "conversation":
+        from bancada.systems.conversation import Conversation
+
+        return Conversation
     from bancada.systems.recorded import Recorded
 
     return Recorded
@@ -139,7 +181,7 @@ def _file_or(value: Any) -> Any:
 
 
 _JSON_SETTINGS = {"params", "body", "schema", "tools"}
-_FILE_SETTINGS = {"instructions", "template", "schema", "tools"}
+_FILE_SETTINGS = {"instructions", "template", "schema", "tools", "persona"}
 _READERS: dict[str, Callable[[Node], Any]] = {
     "name": _as_typed,
     "version": _as_typed,
@@ -147,4 +189,5 @@ _READERS: dict[str, Callable[[Node], Any]] = {
     "gate": _gate,
     "graders": _graders,
     "system": _system,
+    "state": _state,
 }

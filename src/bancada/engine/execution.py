@@ -19,7 +19,7 @@ from bancada.engine.budget import Budget, priced
 from bancada.engine.job import Job, Produced, Slot, slot_of
 from bancada.engine.notices import TrialNotices, notice
 from bancada.engine.recorder import Recorder
-from bancada.engine.rejections import all_calls_failed
+from bancada.models.mending import none_succeeded
 from bancada.engine.runner import Runner
 from bancada.engine.trial import regradable
 from bancada.graders.format_break import diagnose
@@ -134,11 +134,11 @@ class Execution:
                 self._ungraded[slot_of(trial)] = Produced.of_stored(trial)
 
     def _only_lacks_grades(self, trial: Trial) -> bool:
-        if not regradable(trial) or all_calls_failed(trial):
+        if not regradable(trial) or none_succeeded(trial.calls):
             return False
         if not trial.grades:
             # The state went with the trial.
-            return not any(getattr(grader, "state", False) for grader in self.run.graders)
+            return not self.assignment.suite.stateful
         return all(grade.status != "unscored" or grade.grader in self.tally.judged for grade in trial.grades)
 
     def _make_trials(self) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from bancada.analysis.report import Notice
-from bancada.engine.rejections import all_calls_failed
+from bancada.engine.rejections import last_call_error
+from bancada.models.mending import none_succeeded
 from bancada.messages import Message, say
 from bancada.records.cases import CaseKey
 from bancada.records.trials import Trial
@@ -52,8 +53,8 @@ class TrialNotices:
             self._capped.add(trial)
         if trial.calls:
             self._with_calls += 1
-            if trial.answered and all_calls_failed(trial):
-                self._rejected.add(trial, trial.calls[-1].error or "")
+            if trial.answered and none_succeeded(trial.calls):
+                self._rejected.add(trial, last_call_error(trial))
 
     @property
     def _mostly_rejected(self) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bancada.engine.job import Produced, RunningTrial
-from bancada.records.steps import Step
-from bancada.records.trials import Output, Turn
-from bancada.systems.base import System
+from bancada.observing.steps import steps_of
+from bancada.records.trials import Turn
+from bancada.systems.base import System, as_output
 from bancada.threads import Caller
 from bancada.values import as_text
 
@@ -18,21 +18,26 @@ async def produce(system: System, running: RunningTrial, caller: Caller) -> Prod
     given = await system.run(running.job.case, caller)
     # How long a recorded output takes to look up says nothing about the system.
     seconds = running.clock.of_the_system() if system.fresh else None
-    if type(given) is str and not running.calls and not running.spans and system.fresh:
+    if type(given) is str and not running.calls and not running.spans and not given.lstrip().startswith("["):
+        # Text that is no transcript has no steps.
         return Produced(given, aside_calls=tuple(running.aside_calls), seconds=seconds)
-    output = given if isinstance(given, Output) else Output(given)
+    output = as_output(given)
     return _gathered(running, running.turns or [Turn(output=output)], output.value, seconds)
 
 
 def produced_so_far(running: RunningTrial) -> Produced:
     """What a system did before it raised or ran out of time."""
-    return _gathered(running, list(running.turns) or [Turn()], None, running.clock.of_the_system())
+    seconds = running.clock.of_the_system()
+    try:
+        return _gathered(running, list(running.turns), None, seconds)
+    except (Exception, SystemExit):
+        # An earlier turn returned an object that fails when it is read, which may be the very crash being recorded.
+        return _gathered(running, [], None, seconds)
 
 
 def _gathered(running: RunningTrial, turns: Sequence[Turn], value: Any, seconds: float | None) -> Produced:
     calls = tuple(running.calls)
-    steps: tuple[Step, ...] = ()
-    tools_shown = False
+    steps, tools_shown = steps_of(turns, calls, list(running.spans))
     return Produced(
         output=value,
         context=_context(turns),

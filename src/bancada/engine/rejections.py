@@ -7,17 +7,13 @@ import threading
 
 from msgspec import structs
 
-from bancada.models.mending import succeeded
+from bancada.models.mending import none_succeeded
 from bancada.records.trials import Trial
 
 # With this many cases turned away alike and none answered, the rest of the run waits while a few others are tried.
 ENOUGH_CASES = 4
 
 _STATUS = re.compile(r"\bHTTP (4\d\d)\b")
-
-
-def all_calls_failed(trial: Trial) -> bool:
-    return bool(trial.calls) and not any(map(succeeded, trial.calls))
 
 
 class Rejections:
@@ -83,7 +79,7 @@ class Rejections:
 
     def _shows_success(self, trial: Trial) -> bool:
         if trial.calls:
-            return not all_calls_failed(trial)
+            return not none_succeeded(trial.calls)
         return trial.answered and not self._observed
 
     def _was_rejected(self, trial: Trial) -> bool:
@@ -93,14 +89,15 @@ class Rejections:
 
 
 def _cause(trial: Trial) -> str:
-    if trial.calls and trial.answered:
-        return f"{trial.calls[-1].model}: {trial.calls[-1].error}"
-    return trial.error or ""
+    return last_call_error(trial) if trial.answered else trial.error or ""
+
+
+def last_call_error(trial: Trial) -> str:
+    return next((f"{call.model}: {call.error}" for call in reversed(trial.calls) if call.error), "")
 
 
 def _status(trial: Trial) -> str | None:
-    error = trial.calls[-1].error if trial.calls else trial.error
-    found = _STATUS.search(error or "")
+    found = _STATUS.search(last_call_error(trial) or trial.error or "")
     return found[1] if found else None
 
 

@@ -147,10 +147,9 @@ async def _awaited(pending: Awaitable[Any]) -> Any:
 
 
 def _takes_case(make: Callable[..., Any]) -> bool:
+    """Something like `dict` or `TemporaryDirectory`, whose parameters all have defaults, is not given the case."""
     try:
-        inspect.signature(make).bind(None)
-    except TypeError:
-        return False
+        first = next(iter(inspect.signature(make).parameters.values()), None)
     except ValueError:
-        pass
-    return True
+        return False
+    return first is not None and (first.default is first.empty or first.name == "case")

@@ -61,12 +61,14 @@ class Storable:
 
     def steps(self, steps: tuple[Step, ...]) -> tuple[Step, ...]:
         try:
-            encoded = msgspec.json.encode(to_jsonable(steps))
-        except (Exception, SystemExit):
+            encoded = msgspec.json.encode(steps)
+        except (TypeError, ValueError, RecursionError):
             encoded = None
         limit = self.limit * STEPS_ALLOWANCE
-        if encoded is None or len(encoded) > limit:
+        if encoded is not None and len(encoded) > limit:
             limit = max(self.limit // len(steps), 1)
+        elif encoded is not None and not any(msgspec.json.encode(secret)[1:-1] in encoded for secret in self.secrets):
+            return steps
         return tuple(self._step(step, limit) for step in steps)
 
     def _step(self, step: Step, limit: int) -> Step:

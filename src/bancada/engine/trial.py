@@ -15,11 +15,12 @@ from bancada.engine.storable import Storable, as_live, is_plain_data, long_secre
 from bancada.errors import Crashed, Halt, Unscored
 from bancada.graders.base import Sample
 from bancada.graders.suite import GraderSuite
+from bancada.messages import say
+from bancada.models.thinking import no_answer
 from bancada.models.faults import classify_exception
 from bancada.models.mending import unmended_fault
 from bancada.models.trial_context import MAX_STEPS, TOO_MANY_STEPS
 from bancada.privacy.secrets import HIDDEN, redact
-from bancada.records.calls import Call
 from bancada.records.grades import GradeRecord
 from bancada.records.trials import Status, Trial
 from bancada.systems.base import System
@@ -157,6 +158,9 @@ class TrialMaker:
         if storable.leaked:
             # A reason or a label quotes the output, perhaps cut or in lower case, where no search would find the key.
             grades = tuple(structs.replace(grade, reason=HIDDEN, said=None, labels=None) for grade in grades)
+        if trial.calls and self.system and not self.system.observed and (why := no_answer(trial.calls[-1])):
+            # An empty output breaks no rule.
+            return _ended(running, trial, "failed", str(why), grades, 0.0)
         return _graded(running, trial, grades)
 
     def _unanswered(self, running: RunningTrial) -> Trial:
@@ -181,7 +185,7 @@ class TrialMaker:
 
 
 async def _grade(suite: GraderSuite, running: RunningTrial, produced: Produced, caller: Caller) -> tuple[GradeRecord, ...]:
-    """The second half of a trial. It raises only `Halt`."""
+    """The second half of a trial. It raises only `Unscored`, of which `Halt` is a kind."""
     replayed = running.job.kept is not None
     sample = Sample(
         running.job.case,
@@ -191,12 +195,14 @@ async def _grade(suite: GraderSuite, running: RunningTrial, produced: Produced, 
         produced.seconds,
         steps=produced.steps,
         state=running.state,
+        conversation=produced.ended is not None,
+        tools_shown=produced.tools_shown,
     )
-    if suite.is_async:
-        return await caller.awaiting(suite.agrade(sample, produced.grades))
-    if suite.blocking:
-        return await caller.blocking(lambda: suite.grade(sample))
-    return suite.grade(sample)
+    kept = produced.grades
+    if replayed and suite.stateful:
+        said = say("grades.state_is_gone")
+        kept = {name: GradeRecord(name, "unscored", reason=str(said), said=said) for name in suite.stateful} | dict(kept)
+    return await suite.agrade(sample, kept, caller)
 
 
 def _worth_keeping(suite: GraderSuite, produced: Produced, trial: Trial) -> bool:
@@ -292,11 +298,10 @@ def regradable(trial: Trial) -> bool:
     """Whether the trial holds the system's whole output, and that output was not a fault's doing."""
     if not trial.answered or trial.truncated or trial.status == "crashed":
         return False
-    return trial.status != "unscored" or bool(trial.grades) or not _has_fault(trial.calls, trial.aside_calls)
-
-
-def _has_fault(*calls: tuple[Call, ...]) -> bool:
-    return any(map(unmended_fault, calls))
+    if trial.status != "unscored":
+        return True
+    # Once a trial has been graded, a fault among the test's calls can only be that of an earlier attempt.
+    return not unmended_fault(trial.calls) and bool(trial.grades or not unmended_fault(trial.aside_calls))
 
 
 def _pause(attempt: int) -> float:

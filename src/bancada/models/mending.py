@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 from msgspec import structs
 
+from bancada.models.chat_view import last_message
 from bancada.records.calls import Call
-
-# Keys that differ when one message is written for another provider, and say nothing of its content.
-_WRAPPING = frozenset(
-    ("role", "type", "id", "call_id", "tool_call_id", "tool_use_id", "cache_control", "detail", "media_type")
-)
 
 
 def unmended_fault(calls: Sequence[Call]) -> Call | None:
@@ -20,15 +15,15 @@ def unmended_fault(calls: Sequence[Call]) -> Call | None:
     if all(map(succeeded, calls)):
         return None
     unmended = []
-    answered: dict[tuple[str, ...], list[Call]] = {}
+    answered: dict[Hashable, list[Call]] = {}
     for call in reversed(calls):
         if succeeded(call):
-            answered.setdefault(_last_message(call), []).append(call)
+            answered.setdefault(last_message(call), []).append(call)
         elif call.fault in ("provider", "fatal") and not _is_repeated(call, answered):
             unmended.append(call)
     # Of requests that race each other, the system cancels the slower, which may be the later one.
     unmended = [call for call in unmended if not (_was_cancelled(call) and _is_repeated(call, answered))]
-    if not unmended and not answered and calls[-1].error is None:
+    if not unmended and calls[-1].error is None and none_succeeded(calls):
         # The system gave up waiting, and left the request to a thread.
         return structs.replace(calls[-1], error="It had no reply when the system answered.", fault="provider")
     return min(unmended, key=lambda call: call.fault != "fatal", default=None)
@@ -41,27 +36,17 @@ def succeeded(call: Call) -> bool:
     return call.seconds is not None or call.stop is not None or call.text is not None or bool(call.tool_calls)
 
 
+def none_succeeded(calls: Sequence[Call]) -> bool:
+    """Whether there are calls and none was answered. An embedding does not make up for a reply that never came."""
+    counted = [call for call in calls if call.generates] or calls
+    return bool(counted) and not any(map(succeeded, counted))
+
+
 def _was_cancelled(call: Call) -> bool:
     return (call.error or "").startswith("CancelledError")
 
 
-def _is_repeated(call: Call, answered: dict[tuple[str, ...], list[Call]]) -> bool:
+def _is_repeated(call: Call, answered: dict[Hashable, list[Call]]) -> bool:
     """The same model under other instructions is another stage of the system, though it reads the same message."""
-    others = answered.get(_last_message(call), ())
+    others = answered.get(last_message(call), ())
     return any(other.model != call.model or other.instructions == call.instructions for other in others)
-
-
-def _last_message(call: Call) -> tuple[str, ...]:
-    return tuple(_texts(call.messages[-1:]))
-
-
-def _texts(content: Any) -> Iterator[str]:
-    if isinstance(content, str):
-        yield content
-    elif isinstance(content, list):
-        for part in content:
-            yield from _texts(part)
-    elif isinstance(content, dict):
-        for key, part in content.items():
-            if key not in _WRAPPING:
-                yield from _texts(part)

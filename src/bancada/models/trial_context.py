@@ -159,7 +159,7 @@ class TrialContext:
         """
         if self.too_many_steps:
             raise Crashed(TOO_MANY_STEPS)
-        calls = self._note(call)
+        calls, still_open = self._note(call), self._open
 
         def put(newer: Call) -> None:
             nonlocal call
@@ -170,17 +170,17 @@ class TrialContext:
 
         def refresh() -> None:
             with _updating:
-                if refresh in self._open:
+                if refresh in still_open:
                     put(so_far())
 
         def settle(final: Call) -> None:
             with _updating:
-                self._open.remove(refresh)
+                still_open.remove(refresh)
                 if calls is self._calls:
                     self._tool_calls += len(final.tool_calls)
                 put(final)
 
-        self._open.append(refresh)
+        still_open.append(refresh)
         return settle
 
     def _note(self, call: Call) -> list[Call]:

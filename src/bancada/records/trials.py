@@ -21,6 +21,9 @@ Phase = Literal["first", "confirm", "floor", "critical"]
 # Why a conversation stopped: its script was over, its user left, or it reached its cap.
 Ended = Literal["script", "user", "max_turns"]
 
+# The name under which a conversation's user stands among a run's graders. It gives no grades.
+SIMULATED_USER = "simulated user"
+
 
 class Output(Struct, frozen=True):
     """What a system may return to show graders more than its answer.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import sqlite3
 import time
@@ -35,8 +36,12 @@ MIGRATIONS = [
             status TEXT NOT NULL, calls INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (run, position, phase, number))""",
         "CREATE TABLE texts (hash TEXT PRIMARY KEY, text TEXT NOT NULL)",
     ],
+    # A trial may be packed, as `packing` describes. The tables and the rows that are there stay as they are.
+    [],
 ]
 FORMAT = len(MIGRATIONS)
+# From this format on, a store is read without being migrated.
+READ_AS_IT_IS = 1
 
 
 def store_folder() -> Path:
@@ -45,16 +50,21 @@ def store_folder() -> Path:
 
 
 def connect(folder: Path, *, create: bool) -> sqlite3.Connection:
-    """An up-to-date store. Where there is none and none is to be made, an empty one in memory."""
+    """With `create`, a store to write to. Where there is none and none is to be made, an empty one in memory."""
     path = folder / FILE_NAME
     on_disk = create or path.exists()
     try:
         with explained(path):
+            if create and folder.exists() and not os.access(folder, os.W_OK):
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
             if create and not path.exists():
                 folder.mkdir(parents=True, exist_ok=True)
                 _ignore_in_git(folder)
-            db = _open(path.absolute().as_uri() if on_disk else ":memory:")
-            if _format(db, path) < FORMAT:
+            if on_disk and not create and not os.access(folder, os.W_OK):
+                db = _open_read_only(path)
+            else:
+                db = _open(path.absolute().as_uri() if on_disk else ":memory:")
+            if _format(db, path) < (FORMAT if create else READ_AS_IT_IS):
                 _migrate(db, path)
             # With a write-ahead log this survives a killed process; only a power cut can lose the last commits.
             db.execute("PRAGMA synchronous = NORMAL")
@@ -73,6 +83,20 @@ def _open(uri: str) -> sqlite3.Connection:
             raise
         # The disk has no room for the file that processes share. Alone, this one can still read.
         return _open(f"{uri}?vfs=unix-excl")
+    return db
+
+
+def _open_read_only(path: Path) -> sqlite3.Connection:
+    """SQLite would make two files beside the store even to read it, unless a writer has them there already."""
+    uri = f"{path.absolute().as_uri()}?mode=ro"
+    if not Path(f"{path}-wal").exists():
+        return _open(f"{uri}&immutable=1")
+    if Path(f"{path}-shm").exists():
+        return _open(uri)
+    # The last commits are in the log, and its index was not copied. In this mode SQLite builds one in memory.
+    no_locks = "unix-none" if os.name == "posix" else "win32-none"
+    db = sqlite3.connect(f"{uri}&vfs={no_locks}", uri=True, isolation_level=None, check_same_thread=False)
+    db.execute("PRAGMA locking_mode = EXCLUSIVE")
     return db
 
 
@@ -132,12 +156,9 @@ def explained(path: Path) -> Iterator[None]:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_BUSY:
             problem = f"another process has held it for {BUSY_SECONDS} s. Try again once that one ends."
-        elif isinstance(error, OSError) or code in (
-            sqlite3.SQLITE_FULL,
-            sqlite3.SQLITE_IOERR,
-            sqlite3.SQLITE_CANTOPEN,
-            sqlite3.SQLITE_READONLY,
-        ):
+        elif code == sqlite3.SQLITE_READONLY or getattr(error, "errno", 0) in (errno.EROFS, errno.EACCES):
+            problem = f"it is read-only ({error}). Make its folder writable, or set BANCADA_HOME to another folder."
+        elif isinstance(error, OSError) or code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
             problem = (
                 f"it cannot be written ({error}). If the disk is full, free some space or set BANCADA_HOME to "
                 "another folder; bancada runs --prune N deletes old runs, and needs a little room itself. "

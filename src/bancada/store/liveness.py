@@ -40,11 +40,12 @@ def working_on(folder: Path, run_id: str) -> Iterator[None]:
 
 
 def is_live(folder: Path, run_id: str) -> bool:
+    """It only reads, so it works in a folder that cannot be written."""
     path = folder / "live" / run_id
-    if not path.exists():
-        return False
-    with explained(path):
-        held = _lock(path, wait=0.02)
-    if held is not None:
-        held.close()
-    return held is None
+    try:
+        with contextlib.closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=0.02)) as db:
+            db.execute("PRAGMA schema_version")
+    except sqlite3.OperationalError as error:
+        # Any other error is that the run has ended and removed the file.
+        return error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+    return False

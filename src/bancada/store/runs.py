@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -16,14 +17,15 @@ from bancada.records.gate import Verdict
 from bancada.records.runs import Run
 from bancada.records.trials import CaseResult, Trial
 from bancada.store.database import FILE_NAME, connect, explained, store_folder, transaction
+from bancada.store.deleting import Deleter
 from bancada.store.liveness import is_live
+from bancada.store.packing import pack, unpack
 from bancada.values import to_jsonable
 
 # Rows per statement. SQLite gives up the GIL at every statement, and busy workers are slow to hand it back.
 PAGE = 500
 
 _encode = msgspec.json.Encoder(enc_hook=to_jsonable).encode
-_trial = msgspec.json.Decoder(Trial).decode
 _case = msgspec.json.Decoder(Case, dec_hook=lambda kind, value: kind(value)).decode
 _run = msgspec.json.Decoder(Run).decode
 
@@ -54,6 +56,8 @@ class StoredRun(Struct, frozen=True):
 
 
 class Store:
+    """Without `create` it leaves the file's format as it is, and opens a folder that cannot be written."""
+
     def __init__(self, folder: Path | None = None, *, create: bool = False) -> None:
         self.folder = folder or store_folder()
         self._path = self.folder / FILE_NAME
@@ -73,10 +77,10 @@ class Store:
         """Runs of the same cases share one copy of them."""
         with explained(self._path), transaction(self._db):
             known = self._rows("SELECT seq FROM case_sets WHERE hash = ?", run.case_set)
-            case_set = (known or self._rows("INSERT INTO case_sets (hash) VALUES (?) RETURNING seq", run.case_set))[0][
-                0
-            ]
-            if not known:
+            if known:
+                [(case_set,)] = known
+            else:
+                [(case_set,)] = self._rows("INSERT INTO case_sets (hash) VALUES (?) RETURNING seq", run.case_set)
                 rows = (
                     (case_set, position, key.id, key.hash, key.category, key.critical, case_bytes(case))
                     for position, (case, key) in enumerate(zip(cases, keys, strict=True))
@@ -95,8 +99,8 @@ class Store:
             page = trials[start : start + PAGE]
             values: list[Any] = []
             for trial in page:
-                calls = len(trial.calls) + len(trial.judge_calls)
-                values += (stored.seq, trial.position, trial.phase, trial.number, trial.status, calls, _encode(trial))
+                calls = len(trial.calls) + len(trial.judge_calls) + len(trial.aside_calls)
+                values += (stored.seq, trial.position, trial.phase, trial.number, trial.status, calls, pack(trial))
             self._rows(f"INSERT OR REPLACE INTO trials VALUES {','.join(['(?,?,?,?,?,?,?)'] * len(page))}", *values)
 
     def reopen(self, stored: StoredRun) -> None:
@@ -183,7 +187,7 @@ class Store:
         after = (-1, "", -1)
         while rows := self._rows(sql, stored.seq, *after, int(with_calls)):
             with explained(self._path):
-                page = [_trial(row[3]) for row in rows]
+                page = [unpack(row[3]) for row in rows]
             yield from page
             after = rows[-1][:3]
 
@@ -208,19 +212,30 @@ class Store:
             for (body,) in self._rows(
                 f"SELECT body FROM trials WHERE run = ? AND {span}, phase, number", stored.seq, first, last
             ):
-                trial = _trial(body)
+                trial = unpack(body)
                 result = results[trial.position - first]
                 (result.trials if trial.phase == "first" else result.reruns).append(trial)
         return results
 
+    def prune(self, keep: int, name: str | None = None, spare: Collection[str] = ()) -> list[StoredRun]:
+        """Delete all but each eval's newest runs, and return those deleted. Runs under way stay.
+
+        Args:
+            keep: How many runs to keep of each eval.
+            name: The one eval to prune, if not all.
+            spare: The ids of more runs to keep.
+        """
+        newer: Counter[tuple[str, str]] = Counter()
+        old = []
+        for stored in self.runs(name):
+            which = (stored.run.eval, stored.run.place)
+            if newer[which] >= keep and stored.run.id not in spare and not self.is_live(stored):
+                old.append(stored)
+            newer[which] += 1
+        self.delete(old)
+        return old
+
     def delete(self, runs: Collection[StoredRun]) -> None:
-        """Remove these runs and give their space back. One at a time, which needs little free space."""
-        for stored in runs:
-            with explained(self._path), transaction(self._db):
-                for table, key in (("runs", "seq"), ("trials", "run"), ("reports", "run")):
-                    self._rows(f"DELETE FROM {table} WHERE {key} = ?", stored.seq)
-                if not self._rows("SELECT 1 FROM runs WHERE case_set = ?", stored.case_set):
-                    self._rows("DELETE FROM cases WHERE case_set = ?", stored.case_set)
-                    self._rows("DELETE FROM case_sets WHERE seq = ?", stored.case_set)
+        """Remove these runs and give their space back. It needs little free space, and other runs may go on."""
         with explained(self._path):
-            self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+            Deleter(self._db).delete(stored.seq for stored in runs)

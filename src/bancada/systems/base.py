@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from bancada.records.cases import Case
 from bancada.records.grades import GraderInfo
+from bancada.records.trials import Output
 from bancada.threads import Caller
+from bancada.errors import Crashed
+
+# Gives JSON data for a function that changes whenever its code does.
+Identify = Callable[[Any], Any]
 
 
 class System:
@@ -35,7 +40,7 @@ class System:
         """A copy that knows the file that built its eval, and whether that eval has a `state`."""
         return self
 
-    def test_parts(self) -> tuple[GraderInfo, ...]:
+    def test_parts(self, identify: Identify) -> tuple[GraderInfo, ...]:
         """What it holds that belongs to the test, such as a simulated user. A change to one is a change of grader."""
         return ()
 
@@ -81,3 +86,20 @@ class System:
 
     async def aclose(self) -> None:
         """Release connections at the end of a run, on the loop that made the calls."""
+
+
+def as_output(given: Any) -> Output:
+    """What a system returned, as an `Output` whose parts can be read more than once."""
+    if not isinstance(given, Output):
+        return Output(given)
+    return Output(given.value, _listed(given.context, "context"), _listed(given.tool_calls, "tool_calls"))
+
+
+def _listed(items: Any, name: str) -> Any:
+    if items is None or isinstance(items, str):
+        return items
+    if isinstance(items, Mapping):
+        return dict(items)
+    if not isinstance(items, Iterable):
+        raise Crashed(f"Output's {name} is {repr(items)[:80]}. Give a list.")
+    return list(items)

@@ -9,14 +9,14 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import AsyncGeneratorType, GeneratorType, ModuleType
-from typing import Any
+from typing import Any, Self
 
-from bancada.errors import InputError
 from bancada.models.trial_context import current
 from bancada.privacy.secrets import redact
 from bancada.records.cases import Case
 from bancada.systems.base import System
 from bancada.systems.modules import modules_loaded_by
+from bancada.systems.parameters import Parameters
 from bancada.threads import wait_for
 from bancada.user_code import is_own
 from bancada.values import MAX_DEPTH, digest
@@ -40,25 +40,20 @@ class Function(System):
         self._named_in = _own_file(vars(named_in)) if named_in else {}
         self._layers = list(_layers(function))
         self.name = next((layer.__qualname__ for layer in self._layers if hasattr(layer, "__qualname__")), "function")
-        try:
-            self._signature: inspect.Signature | None = inspect.signature(function)
-        except (TypeError, ValueError):
-            self._signature = None
-        names = list(self._signature.parameters) if self._signature else []
-        self._file_first = names[:1] == ["file"]
-        self._file_too = "file" in names[1:]
+        self._read_parameters(has_state=False)
         self.opaque = not self._own_files() and not self._source_without_file()
 
+    def _read_parameters(self, *, has_state: bool) -> None:
+        self._parameters = Parameters(self.function, self.name, has_state=has_state)
+        self.variables = self._parameters.columns
+
+    def in_eval(self, file: Path | None, has_state: bool) -> Self:
+        ready = copy.copy(self)
+        ready._read_parameters(has_state=has_state)
+        return ready
+
     def check(self, cases: Sequence[Case]) -> None:
-        if self._signature is None:
-            return
-        try:
-            self._signature.bind(None, **({"file": None} if self._file_too else {}))
-        except TypeError as error:
-            raise InputError(
-                f"The system {self.name} is called with the case's input as its one argument, and cannot take that "
-                f"({error}). Wrap it, as in: system=lambda case: {self.name}(**case)"
-            ) from None
+        self._parameters.check(cases)
 
     def parts(self) -> dict[str, str]:
         parts = {"function": self.name}
@@ -105,16 +100,8 @@ class Function(System):
         except OSError:
             return ""
 
-    def _start(self, case: Case) -> Any:
-        if case.file is not None and (case.input is None or self._file_first):
-            value: Any = case.file
-        else:
-            # A system that appends to a chat history must not change the next trial's input.
-            value = copy.deepcopy(case.input) if isinstance(case.input, list | dict) else case.input
-        return self.function(value, file=case.file) if self._file_too else self.function(value)
-
     def call(self, case: Case) -> Any:
-        output = self._start(case)
+        output = self._parameters.call(self.function, case)
         if type(output) is str:
             return output
         if isinstance(output, GeneratorType):
@@ -123,7 +110,7 @@ class Function(System):
         return wait_for(_finished(output)) if pending else output
 
     async def acall(self, case: Case) -> Any:
-        return await _finished(self._start(case))
+        return await _finished(self._parameters.call(self.function, case))
 
 
 def as_system(given: Callable[..., Any] | System, file: Path | None, has_state: bool) -> System:
@@ -141,8 +128,8 @@ def _own_file(space: dict[str, Any]) -> dict[Path, str]:
 
 def _still_wanted(_: Any) -> bool:
     """A stream that never ends would fill the memory long after its time-out."""
-    scope = current.get()
-    return scope is None or not scope.abandoned
+    trial = current.get()
+    return trial is None or not trial.abandoned
 
 
 async def _finished(output: Any) -> Any:

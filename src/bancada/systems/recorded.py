@@ -11,7 +11,11 @@ from bancada.systems.base import System
 
 
 class Recorded(System):
-    """Grades the outputs in one column of the cases, and calls nothing."""
+    """Grades the outputs in one column of the cases, and calls nothing.
+
+    Args:
+        column: The column that holds them. A list of chat messages there is graded as a transcript.
+    """
 
     fresh = False
 

@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 
@@ -18,7 +17,7 @@ from bancada.engine.ray.worker import BuildMaker
 from bancada.engine.trial import TrialMaker
 from bancada.errors import InputError
 from bancada.files import project_root
-from bancada.graders.suite import GraderSuite
+from bancada.graders.suite import GraderSuite, Learnt
 from bancada.systems.base import System
 from bancada.privacy.secrets import safe_url
 from bancada.systems.version import version_of
@@ -53,7 +52,7 @@ class WorkerSetup(Struct, frozen=True, kw_only=True):
     import_paths: list[str]
     environment: dict[str, str]
     definition: dict[str, str]
-    learnt: dict[str, Any]
+    learnt: Learnt
 
     @contextlib.contextmanager
     def __call__(self, root: Path) -> Iterator[TrialMaker]:
@@ -69,12 +68,11 @@ class WorkerSetup(Struct, frozen=True, kw_only=True):
                 # The cases were checked before they were sent. This is for credentials and programs.
                 system.check([])
                 suite.check([], str)
+                suite.learn(self.learnt)
             except InputError as error:
                 raise InputError(f"{error} {_WHAT_WORKERS_GET}") from None
             if other := sorted({name for name, _ in _definition(system, suite).items() ^ self.definition.items()}):
                 raise InputError(f"it differs there, in: {', '.join(other)}. {_WHAT_WORKERS_GET}")
-            for name, grader in suite.graders.items():
-                grader.learnt = self.learnt[name]
             yield maker
 
 
@@ -90,7 +88,11 @@ def _definition(system: System, suite: GraderSuite) -> dict[str, str]:
     found = {name: text for name, text in version.parts.items() if name != "settings"}
     for path, file_hash in sorted(version.files.items(), key=lambda pair: pair[1]):
         found[Path(path).name] = found.get(Path(path).name, "") + file_hash
-    return found | {f"grader {grader.name}": grader.digest if grader.judge else "" for grader in suite.info}
+    for grader in suite.info:
+        if not grader.of_cases:
+            found[f"grader {grader.name}"] = grader.digest if grader.judge else ""
+    # A function's code is left out, like a grader's, since the values that it refers to may be paths.
+    return found | {part.name: part.digest for part in system.test_parts(lambda function: None)}
 
 
 def shipped_root(start: Path) -> Path:
@@ -128,7 +130,7 @@ def cluster_for(
         import_paths=list(map(within, paths)),
         environment=_environment(address, variables, eval.model),
         definition=_definition(eval.system, suite),
-        learnt={name: grader.learnt for name, grader in suite.graders.items()},
+        learnt=suite.learnt(),
     )
     return Cluster(
         address,
