@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import os
-from collections.abc import Iterator
-from typing import NamedTuple
+import textwrap
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec import Struct
 
 from bancada.config.spec import EvalSpec
 from bancada.errors import InputError
-from bancada.values import digest
+from bancada.systems.version import fingerprint
 from bancada.records.grades import GraderInfo
-from bancada.graders.identity import identity
+from bancada.graders.identity import identity, name_of
 from bancada.graders.suite import GraderSuite
 from bancada.systems.base import System
 from bancada.systems.function import as_system
 
 
-class Bound(NamedTuple):
+class Bound(Struct, frozen=True):
     system: System
     suite: GraderSuite
     # The system itself took the chosen model. Any other must read BANCADA_MODEL.
@@ -26,6 +30,9 @@ class Bound(NamedTuple):
     test_parts: tuple[GraderInfo, ...]
     # What the eval adds to the system's version: the chosen model and the state.
     parts: dict[str, str]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.system, self.suite, self.took_model))
 
 
 def bind(spec: EvalSpec, model: str | None = None) -> Bound:
@@ -43,8 +50,19 @@ def bind(spec: EvalSpec, model: str | None = None) -> Bound:
             )
         parts = {"model": model} if model and switched is None else {}
         if spec.state is not None:
-            parts["state"] = f"hash {digest(identity(spec.state))}"
+            parts["state"] = _described(spec.state)
         return Bound(system, suite, switched is not None, system.test_parts(identity), parts)
+
+
+def _described(state: Callable[..., Any]) -> str:
+    """Its name and its own code. The values that it refers to, such as a folder, differ from machine to machine."""
+    name = name_of(state)
+    try:
+        # A lambda's source is the whole line that it stands on.
+        source = "" if name == "lambda" else textwrap.dedent(inspect.getsource(state))
+    except (OSError, TypeError):
+        source = ""
+    return f"{name}, hash {fingerprint('state.py', source.encode())[0]}" if source else name
 
 
 @contextlib.contextmanager

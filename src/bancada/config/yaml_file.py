@@ -115,8 +115,8 @@ def _system(node: Node) -> Any:
 
 def _child(node: Node, name: str) -> Node:
     """A setting that came by a YAML merge or alias has no node of its own, and is read as it is."""
-    found = next((value for key, value in node.pairs() if key.key == name), None) if node.children else None
-    return found or replace(node, value=node.value[name], children=[], typed=None)
+    found = next((value for key, value in node.pairs() if key.key == name), None)
+    return found or Node(node.value[name], node.start, node.end, node.line)
 
 
 def _with_settings(kind: Callable[..., Any], node: Node) -> Any:

@@ -46,10 +46,12 @@ class Budget:
             self._unknown = say("engine.budget_no_calls")
 
     @property
-    def exhausted(self) -> Message | None:
-        """Why no more trials may start, if so."""
+    def has_room(self) -> bool:
+        """Whether more trials may start."""
+        return self._unknown is None and self.spent < self.limit and not math.isclose(self.spent, self.limit)
+
+    def explain(self, going_on: str) -> Message:
+        """Why it has no room. `going_on` is the command that finishes the run."""
         if self._unknown:
-            return self._unknown
-        if self.spent >= self.limit or math.isclose(self.spent, self.limit):
-            return say("engine.budget_spent", spent=self.spent, limit=self.limit)
-        return None
+            return say("engine.budget_unknown", why=self._unknown, command=going_on)
+        return say("engine.budget_spent", spent=self.spent, limit=self.limit, command=going_on)

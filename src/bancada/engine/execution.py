@@ -9,15 +9,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import msgspec
 from msgspec import Struct, structs
 
-from bancada.analysis.calibration import JudgeSummary, summarise
-from bancada.analysis.gate import GateInput, GateResult
+from bancada.analysis.gate import GateResult
+from bancada.analysis.gate_input import GateInput
 from bancada.analysis.regression import Wanted
 from bancada.analysis.report import Notice, Report
 from bancada.analysis.summary import summarise_run
 from bancada.analysis.tally import Tally
+from bancada.analysis.wording import command
 from bancada.engine.budget import Budget, priced
 from bancada.engine.job import Job, Produced, Slot, slot_of
-from bancada.engine.notices import TrialNotices, notice
+from bancada.engine.notices import TrialNotices, going_on
 from bancada.engine.recorder import Recorder
 from bancada.models.mending import none_succeeded
 from bancada.engine.runner import Runner
@@ -71,10 +72,7 @@ class Execution:
     def __init__(self, store: Store, stored: StoredRun, assignment: Assignment) -> None:
         self.store, self.stored, self.run, self.assignment = store, stored, stored.run, assignment
         self.tally = Tally(len(assignment.cases))
-        for grader in self.run.graders:
-            if grader.judge:
-                self.tally.watch_judge(grader.name)
-        self.notices = TrialNotices(assignment.keys)
+        self.notices = TrialNotices(stored.run, assignment.keys)
         self.recorder = Recorder(store, stored, assignment.budget, self._count, self._show_progress)
         self._made: set[Slot] = set()
         self._ungraded: dict[Slot, Produced] = {}
@@ -114,7 +112,7 @@ class Execution:
         if sum(tally.scored) > sum(tally.passed) + sum(tally.crashed):
             format_break = diagnose(assignment.suite, lambda: self.store.results(self.stored))
         seconds = round(self.stored.seconds + time.monotonic() - started, 3)
-        return summarise_run(gate_result, self._text, seconds=seconds, format_break=format_break)
+        return summarise_run(gate_result, self._text, seconds=seconds, format_break=format_break, cases=assignment.cases)
 
     def _text(self, file_hash: str) -> str | None:
         return self.assignment.texts.get(file_hash) or self.store.text(file_hash)
@@ -139,7 +137,8 @@ class Execution:
         if not trial.grades:
             # The state went with the trial.
             return not self.assignment.suite.stateful
-        return all(grade.status != "unscored" or grade.grader in self.tally.judged for grade in trial.grades)
+        judges = {grader.name for grader in self.run.graders if grader.judge}
+        return all(grade.status != "unscored" or grade.grader in judges for grade in trial.grades)
 
     def _make_trials(self) -> None:
         if self.assignment.replay is not None:
@@ -206,8 +205,8 @@ class Execution:
         if not_started and recorder.closes_on_rejections and recorder.rejections.all_alike:
             not_started = self._try_past_rejections(not_started)
         recorder.tick()
-        if not_started and budget and budget.exhausted:
-            recorder.stopped = recorder.stopped or notice("budget", budget.exhausted)
+        if not_started and budget and not budget.has_room:
+            recorder.stop("budget", budget.explain(going_on(self.run)))
 
     def _try_past_rejections(self, jobs: list[Job]) -> list[Job]:
         """A file may begin with cases that are meant to be rejected, so two from further on decide whether to stop."""
@@ -219,8 +218,8 @@ class Execution:
         jobs += runner.run(sample, recorder)
         if not rejections.all_alike:
             return runner.run(jobs, recorder)
-        said = say("engine.all_rejected", n=len(rejections), cause=rejections.cause)
-        recorder.stopped = recorder.stopped or notice("unscored", said)
+        again = command(self.run, self.run.kind)
+        recorder.stop("unscored", say("engine.all_rejected", n=len(rejections), cause=rejections.cause, command=again))
         return jobs
 
     def _show_progress(self) -> None:
@@ -251,21 +250,12 @@ class Execution:
                 baseline=assignment.baseline,
                 stopped=self.recorder.stopped,
                 owes_reruns=assignment.owes_reruns,
-                judges=self._judges(),
+                calibrations=assignment.calibrations,
                 in_ci=os.environ.get("CI", "").lower() not in ("", "0", "false"),
                 incomplete=[*self.notices.incomplete(), *assignment.incomplete],
                 warnings=[*assignment.warnings, *more_warnings],
             )
         )
-
-    def _judges(self) -> list[JudgeSummary]:
-        summaries = []
-        for grader in self.run.graders:
-            if grader.judge:
-                rates = [passed / graded for graded, passed in self.tally.judged[grader.name].values()]
-                rate = sum(rates) / len(rates) if rates else None
-                summaries.append(summarise(grader, self.assignment.calibrations.get(grader.digest), rate, len(rates)))
-        return summaries
 
 
 def _why(wanted: Sequence[Wanted], slots: set[Slot]) -> Message:

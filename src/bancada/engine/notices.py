@@ -7,13 +7,18 @@ from collections.abc import Sequence
 from bancada.analysis.report import Notice
 from bancada.engine.rejections import last_call_error
 from bancada.models.mending import none_succeeded
-from bancada.messages import Message, say
+from bancada.messages import say
 from bancada.records.cases import CaseKey
+from bancada.analysis.wording import command
+from bancada.records.runs import Run
 from bancada.records.trials import Trial
 
 
-def notice(code: str, said: Message, cases: list[str] | None = None) -> Notice:
-    return Notice(code, str(said), cases=cases, said=said)
+def going_on(run: Run) -> str:
+    """The command that finishes a run that stopped."""
+    if run.kind == "regrade":
+        return command(run, "regrade")
+    return command(run, run.kind, f"--model {run.model} --resume" if run.model else "--resume")
 
 
 class _Occurrences:
@@ -25,7 +30,7 @@ class _Occurrences:
 
     def add(self, trial: Trial, detail: str = "") -> None:
         self.trials += 1
-        self._details.setdefault(trial.position, detail.partition("\n")[0][:300])
+        self._details.setdefault(trial.position, detail.partition("\n")[0][:300].rstrip(". "))
 
     @property
     def detail(self) -> str:
@@ -36,7 +41,8 @@ class _Occurrences:
 
 
 class TrialNotices:
-    def __init__(self, keys: Sequence[CaseKey]) -> None:
+    def __init__(self, run: Run, keys: Sequence[CaseKey]) -> None:
+        self._run = run
         self._keys = keys
         self._teardowns = _Occurrences()
         self._capped = _Occurrences()
@@ -64,18 +70,18 @@ class TrialNotices:
     def incomplete(self) -> list[Notice]:
         if not self._mostly_rejected:
             return []
-        said = say("engine.mostly_rejected", n=self._rejected.trials, of=self._with_calls, error=self._rejected.detail)
-        return [notice("unscored", said, self._rejected.cases(self._keys))]
+        said = say("engine.mostly_rejected", n=self._rejected.trials, of=self._with_calls, error=self._rejected.detail, command=command(self._run, self._run.kind if self._run.fresh else "run"))
+        return [Notice.of("unscored", said, cases=self._rejected.cases(self._keys))]
 
     def warnings(self) -> list[Notice]:
         found = []
         if self._rejected.trials and not self._mostly_rejected:
             said = say("engine.rejected", n=self._rejected.trials, error=self._rejected.detail)
-            found.append(notice("rejected_calls", said, self._rejected.cases(self._keys)))
+            found.append(Notice.of("rejected_calls", said, cases=self._rejected.cases(self._keys)))
         if self._teardowns.trials:
             said = say("engine.teardown", n=self._teardowns.trials, error=self._teardowns.detail)
-            found.append(notice("teardown", said, self._teardowns.cases(self._keys)))
+            found.append(Notice.of("teardown", said, cases=self._teardowns.cases(self._keys)))
         if self._capped.trials:
             said = say("engine.max_turns", n=self._capped.trials)
-            found.append(notice("max_turns", said, self._capped.cases(self._keys)))
+            found.append(Notice.of("max_turns", said, cases=self._capped.cases(self._keys)))
         return found

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from bancada.analysis.report import Notice
 from bancada.engine.budget import Budget, priced
 from bancada.engine.job import Slot, slot_of
-from bancada.engine.notices import notice
+from bancada.engine.notices import going_on
 from bancada.engine.rejections import Rejections
-from bancada.messages import say
+from bancada.messages import Message, say
 from bancada.records.trials import Trial
 from bancada.store.runs import PAGE, Store, StoredRun
 
@@ -48,10 +48,13 @@ class Recorder:
     def open(self) -> bool:
         if self.stopped or (self.closes_on_rejections and self.rejections.all_alike):
             return False
-        return self.budget is None or self.budget.exhausted is None
+        return self.budget is None or self.budget.has_room
+
+    def stop(self, code: str, said: Message) -> None:
+        self.stopped = self.stopped or Notice.of(code, said)
 
     def halt(self, cause: str) -> None:
-        self.stopped = self.stopped or notice("unscored", say("engine.halted", cause=cause))
+        self.stop("unscored", say("engine.halted", cause=cause.rstrip(". "), command=going_on(self.stored.run)))
 
     def keep(self, ungraded: Trial) -> None:
         self._ungraded[slot_of(ungraded)] = ungraded

@@ -41,7 +41,7 @@ class Rejections:
 
     @property
     def cause(self) -> str:
-        return _cause(self._held[0])
+        return _cause(min(self._held, key=lambda trial: trial.position))[:300].rstrip(". ")
 
     def learn_from(self, trial: Trial) -> None:
         """Take in a trial of an earlier attempt at this run."""

@@ -160,7 +160,7 @@ class TrialMaker:
             grades = tuple(structs.replace(grade, reason=HIDDEN, said=None, labels=None) for grade in grades)
         if trial.calls and self.system and not self.system.observed and (why := no_answer(trial.calls[-1])):
             # An empty output breaks no rule.
-            return _ended(running, trial, "failed", str(why), grades, 0.0)
+            return _ended(running, trial, "failed", why, grades, 0.0)
         return _graded(running, trial, grades)
 
     def _unanswered(self, running: RunningTrial) -> Trial:

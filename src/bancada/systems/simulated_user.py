@@ -13,6 +13,7 @@ from bancada.files import display_path
 from bancada.models.calls import without_credentials
 from bancada.models.model import Model, open_model
 from bancada.models.request import Request
+from bancada.models.thinking import without_thinking
 from bancada.records.calls import Call
 from bancada.records.cases import Case
 from bancada.systems.base import Identify
@@ -131,7 +132,7 @@ class SimulatedUser(User):
             raise Unscored(f'{who} was cut off. If it needs more room, raise its cap in params.')
         if call.stop != "complete":
             raise Unscored(f'{who} gave no message: its stop reason is "{call.stop_reason}".')
-        text = (call.text or "").rpartition("</think>")[2].partition("<think>")[0]
+        text = without_thinking(call.text or "")
         message, *after_the_end = _END.split(text)
         # What follows the signal is the message only when nothing stands before it.
         message = message.strip() or " ".join(after_the_end).strip()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec import Struct, structs
@@ -11,7 +12,9 @@ from bancada.config.plan import ASKED, Plan
 from bancada.config.selection import Selection
 from bancada.engine.execution import first_look_trials
 from bancada.errors import InputError
-from bancada.records.trials import Trial
+from bancada.graders.suite import GraderSuite
+from bancada.records.runs import Run
+from bancada.records.trials import SIMULATED_USER, Trial
 from bancada.store.runs import Store, StoredRun
 from bancada.workflows.history import read_result
 from bancada.workflows.options import RunOptions
@@ -39,6 +42,8 @@ def prepare_regrade(plan: Plan, options: RunOptions, run: str | None = None) -> 
     regraded = structs.replace(
         new_run(plan, options, "regrade"),
         version=old.version,
+        # The stored conversations were held with the user of that time.
+        graders=(*plan.suite.info, *(part for part in old.graders if part.name == SIMULATED_USER)),
         repeats=old.repeats,
         confirm=old.confirm,
         fresh=False,
@@ -57,9 +62,7 @@ def regrade(job: PreparedRegrade) -> RunResult:
 def _trials(job: PreparedRegrade) -> Iterator[Trial]:
     keys, source = job.prepared.keys, job.source
     now = {(key.id, key.hash[:ASKED]): position for position, key in enumerate(keys)}
-    digests = {grader.digest: grader.name for grader in job.prepared.run.graders if grader.judge}
-    # By their old name, the judges whose rubric and model are still the same.
-    judges = {grader.name: digests[grader.digest] for grader in source.run.graders if grader.digest in digests}
+    unchanged = _unchanged_graders(source.run, job.prepared.plan.suite)
     made: set[tuple[int, int]] = set()
     with Store() as store:
         old_keys = store.keys(source)
@@ -70,8 +73,8 @@ def _trials(job: PreparedRegrade) -> Iterator[Trial]:
                 continue
             if trial.phase == "first":
                 made.add((position, trial.number))
-            # A judge sees the expected value, so its verdict goes when that changes.
-            standing = judges if old.hash == keys[position].hash else {}
+            # They see the expected value, so their grades go when that changes.
+            standing = unchanged if old.hash == keys[position].hash else {}
             kept = tuple(structs.replace(g, grader=standing[g.grader]) for g in trial.grades if g.grader in standing)
             trial = structs.replace(trial, position=position, grades=kept, judge_calls=())
             if trial.truncated:
@@ -82,6 +85,19 @@ def _trials(job: PreparedRegrade) -> Iterator[Trial]:
         for number in range(first_look_trials(source.run, key) if job.cut_short else 1):
             if (position, number) not in made:
                 yield Trial(position, "first", number, "unscored", answered=False, error=error)
+
+
+def _unchanged_graders(old: Run, suite: GraderSuite) -> dict[str, str]:
+    """Today's name by the old one, for the graders whose grades are kept: judges, and those that need the state."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for grader in suite.info:
+        if grader.judge or grader.name in suite.stateful:
+            names[grader.digest].append(grader.name)
+    return {
+        grader.name: grader.name if grader.name in names[grader.digest] else names[grader.digest][0]
+        for grader in old.graders
+        if grader.digest in names
+    }
 
 
 def _source(store: Store, plan: Plan, run: str | None) -> StoredRun:
