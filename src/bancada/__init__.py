@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from bancada.records.trials import Output
     from bancada.systems.command import Command
     from bancada.systems.conversation import Conversation
-    from bancada.systems.simulated_user import SimulatedUser
     from bancada.systems.http import Http
     from bancada.systems.prompt import Prompt
     from bancada.systems.recorded import Recorded
+    from bancada.systems.simulated_user import SimulatedUser
 
 __all__ = [
     "BancadaError",

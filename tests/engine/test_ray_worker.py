@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 
 from bancada import Case
+from bancada.engine.job import Job
 from bancada.engine.ray import bundle
 from bancada.engine.ray.bundle import pack, project_files
 from bancada.engine.ray.connection import check_address
 from bancada.engine.ray.worker import Batch, RayWorker
-from bancada.engine.job import Job
 from bancada.engine.trial import TrialMaker
 from bancada.errors import Halt, InputError
 from bancada.graders import exact

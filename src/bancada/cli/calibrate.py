@@ -61,7 +61,7 @@ def command(ctx: click.Context, /, **given: Any) -> None:
                 note(f"{name}: {count(len(calibrator.jobs), 'label')}, {count(calibrator.calls, 'judge call')}.")
                 continue
             with bar.of(name):
-                result = calibrator.measure(given["concurrency"], given["timeout"], bar)
+                result = calibrator.go(given["concurrency"], given["timeout"], bar)
             if write:
                 write([msgspec.json.encode(result), b"\n"])
             else:

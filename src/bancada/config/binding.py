@@ -13,12 +13,12 @@ from msgspec import Struct
 
 from bancada.config.spec import EvalSpec
 from bancada.errors import InputError
-from bancada.systems.version import fingerprint
-from bancada.records.grades import GraderInfo
 from bancada.graders.identity import identity, name_of
 from bancada.graders.suite import GraderSuite
+from bancada.records.grades import GraderInfo
 from bancada.systems.base import System
 from bancada.systems.function import as_system
+from bancada.systems.version import fingerprint
 
 
 class Bound(Struct, frozen=True):

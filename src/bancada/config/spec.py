@@ -94,7 +94,11 @@ class EvalSpec:
         require("timeout", type(self.timeout) in (int, float) and 0 < self.timeout < math.inf, "a number of seconds")
         runnable = isinstance(self.system, System) or callable(self.system)
         is_kind = isinstance(self.system, type) and issubclass(self.system, System)
-        require("system", runnable and not is_kind, "a function, or Prompt(...), Http(...), Command(...), Conversation(...) or Recorded()")
+        require(
+            "system",
+            runnable and not is_kind,
+            "a function, or Prompt(...), Http(...), Command(...), Conversation(...) or Recorded()",
+        )
         require("gate", isinstance(self.gate, Gate), "a Gate, such as Gate(overall=0.9)")
         require("watch", all(map(_is_path, self.watched)), "a list of paths")
         require("version", isinstance(self.version, str | None), "text")

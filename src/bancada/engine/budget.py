@@ -15,7 +15,10 @@ from bancada.records.trials import Trial
 
 def priced(trial: Trial) -> Trial:
     return structs.replace(
-        trial, calls=_priced(trial.calls), judge_calls=_priced(trial.judge_calls), aside_calls=_priced(trial.aside_calls)
+        trial,
+        calls=_priced(trial.calls),
+        judge_calls=_priced(trial.judge_calls),
+        aside_calls=_priced(trial.aside_calls),
     )
 
 

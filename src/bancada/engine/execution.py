@@ -20,12 +20,12 @@ from bancada.engine.budget import Budget, priced
 from bancada.engine.job import Job, Produced, Slot, slot_of
 from bancada.engine.notices import TrialNotices, going_on
 from bancada.engine.recorder import Recorder
-from bancada.models.mending import none_succeeded
 from bancada.engine.runner import Runner
 from bancada.engine.trial import regradable
 from bancada.graders.format_break import diagnose
 from bancada.graders.suite import GraderSuite
 from bancada.messages import Message, say
+from bancada.models.mending import none_succeeded
 from bancada.records.baselines import Baseline
 from bancada.records.cases import Case, CaseKey
 from bancada.records.runs import Run
@@ -112,7 +112,9 @@ class Execution:
         if sum(tally.scored) > sum(tally.passed) + sum(tally.crashed):
             format_break = diagnose(assignment.suite, lambda: self.store.results(self.stored))
         seconds = round(self.stored.seconds + time.monotonic() - started, 3)
-        return summarise_run(gate_result, self._text, seconds=seconds, format_break=format_break, cases=assignment.cases)
+        return summarise_run(
+            gate_result, self._text, seconds=seconds, format_break=format_break, cases=assignment.cases
+        )
 
     def _text(self, file_hash: str) -> str | None:
         return self.assignment.texts.get(file_hash) or self.store.text(file_hash)

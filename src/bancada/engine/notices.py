@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from bancada.analysis.report import Notice
-from bancada.engine.rejections import last_call_error
-from bancada.models.mending import none_succeeded
-from bancada.messages import say
-from bancada.records.cases import CaseKey
 from bancada.analysis.wording import command
+from bancada.engine.rejections import last_call_error
+from bancada.messages import say
+from bancada.models.mending import none_succeeded
+from bancada.records.cases import CaseKey
 from bancada.records.runs import Run
 from bancada.records.trials import Trial
 
@@ -70,7 +70,13 @@ class TrialNotices:
     def incomplete(self) -> list[Notice]:
         if not self._mostly_rejected:
             return []
-        said = say("engine.mostly_rejected", n=self._rejected.trials, of=self._with_calls, error=self._rejected.detail, command=command(self._run, self._run.kind if self._run.fresh else "run"))
+        said = say(
+            "engine.mostly_rejected",
+            n=self._rejected.trials,
+            of=self._with_calls,
+            error=self._rejected.detail,
+            command=command(self._run, self._run.kind if self._run.fresh else "run"),
+        )
         return [Notice.of("unscored", said, cases=self._rejected.cases(self._keys))]
 
     def warnings(self) -> list[Notice]:

@@ -16,9 +16,9 @@ from bancada.errors import Crashed, Halt, Unscored
 from bancada.graders.base import Sample
 from bancada.graders.suite import GraderSuite
 from bancada.messages import say
-from bancada.models.thinking import no_answer
 from bancada.models.faults import classify_exception
 from bancada.models.mending import unmended_fault
+from bancada.models.thinking import no_answer
 from bancada.models.trial_context import MAX_STEPS, TOO_MANY_STEPS
 from bancada.privacy.secrets import HIDDEN, redact
 from bancada.records.grades import GradeRecord
@@ -184,7 +184,9 @@ class TrialMaker:
         return _ended(running, trial, "crashed", message)
 
 
-async def _grade(suite: GraderSuite, running: RunningTrial, produced: Produced, caller: Caller) -> tuple[GradeRecord, ...]:
+async def _grade(
+    suite: GraderSuite, running: RunningTrial, produced: Produced, caller: Caller
+) -> tuple[GradeRecord, ...]:
     """The second half of a trial. It raises only `Unscored`, of which `Halt` is a kind."""
     replayed = running.job.kept is not None
     sample = Sample(
@@ -201,7 +203,9 @@ async def _grade(suite: GraderSuite, running: RunningTrial, produced: Produced, 
     kept = produced.grades
     if replayed and suite.stateful:
         said = say("grades.state_is_gone")
-        kept = {name: GradeRecord(name, "unscored", reason=str(said), said=said) for name in suite.stateful} | dict(kept)
+        kept = {name: GradeRecord(name, "unscored", reason=str(said), said=said) for name in suite.stateful} | dict(
+            kept
+        )
     return await suite.agrade(sample, kept, caller)
 
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from bancada.errors import Crashed
 from bancada.records.cases import Case
 from bancada.records.grades import GraderInfo
 from bancada.records.trials import Output
 from bancada.threads import Caller
-from bancada.errors import Crashed
 
 # Gives JSON data for a function that changes whenever its code does.
 Identify = Callable[[Any], Any]

@@ -170,7 +170,7 @@ class _Chat:
         if messages:
             # A system may keep the messages, and change them in a later turn.
             value = copy.deepcopy(messages)
-            said = replies(value)
+            said: list[Any] = replies(value)
             self.history += value
         else:
             if value is None or value == [] or messages is not None:

@@ -56,9 +56,8 @@ class Parameters:
             lacking = [case for case in cases if column not in case.extra]
             if lacking:
                 who = "no column fills it" if len(lacking) == len(cases) else f"case {lacking[0].id} has no such column"
-                raise InputError(
-                    f'The system {self._name} has the parameter "{column}", and {who}.{self._remedy(column, lacking[0])}'
-                )
+                remedy = self._remedy(column, lacking[0])
+                raise InputError(f'The system {self._name} has the parameter "{column}", and {who}.{remedy}')
 
     def _remedy(self, column: str, case: Case) -> str:
         if column == "state":
@@ -68,7 +67,7 @@ class Parameters:
         if isinstance(case.input, dict) and column in case.input:
             return f" To spread the input's fields, wrap it: system=lambda case: {self._name}(**case)"
         hint = did_you_mean(column, [*case.extra, "file", "session", "state"])
-        return f"{hint} Or give the parameter a default."
+        return f"{hint} Or give it a default: a function with no other parameter gets the input as its one argument."
 
     def call(self, function: Callable[..., Any], case: Case) -> Any:
         if case.file is not None and (case.input is None or self._file_first):

@@ -129,7 +129,7 @@ class SimulatedUser(User):
     def _said(self, call: Call) -> Said:
         who = f"The simulated user {self.model}"
         if call.stop == "cut_off":
-            raise Unscored(f'{who} was cut off. If it needs more room, raise its cap in params.')
+            raise Unscored(f"{who} was cut off. If it needs more room, raise its cap in params.")
         if call.stop != "complete":
             raise Unscored(f'{who} gave no message: its stop reason is "{call.stop_reason}".')
         text = without_thinking(call.text or "")

@@ -94,7 +94,9 @@ def _script_of(case: Case) -> Sequence[str]:
                 "A script lists only the user's messages, each as text: put quotes around it."
             )
     if len(script) > MOST_SCRIPTED_TURNS:
-        raise InputError(f"Conversation: case {case.id} has {len(script):,} messages. The most is {MOST_SCRIPTED_TURNS:,}.")
+        raise InputError(
+            f"Conversation: case {case.id} has {len(script):,} messages. The most is {MOST_SCRIPTED_TURNS:,}."
+        )
     return script
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,7 @@ from bancada.graders.suite import GraderSuite
 from bancada.models.prices import cost_of
 from bancada.records.cases import Case
 from bancada.records.grades import GradeRecord
-from bancada.records.trials import Trial
 from bancada.store.calibration import Calibration, read_calibrations, save_calibrations
-from bancada.systems.base import System
 from bancada.values import as_text, digest, to_jsonable
 
 # The columns that a labels file has besides a case's. `id` is among them because one case may have several outputs.
@@ -44,7 +42,7 @@ class JudgeHalted(BancadaError):
 
 
 class Calibrator:
-    """Building it checks everything and calls nothing; `measure` asks the judge, and no other grader."""
+    """Building it checks everything and calls nothing; `go` asks the judge, and no other grader."""
 
     def __init__(
         self,
@@ -96,6 +94,7 @@ class Calibrator:
             self.plan.folder,
             reserved=tuple(names.values()),
             variables=self.suite.variables,
+            blank_inputs=True,
         )
         for role in ("output", "human"):
             if not any(names[role] in case.extra for case in found.cases):
@@ -128,7 +127,7 @@ class Calibrator:
             self.jobs.append(Job(position, "first", 0, case, Produced(row.output, texts)))
             self._rows.append(row)
 
-    def measure(
+    def go(
         self,
         concurrency: int | None = None,
         timeout: float | None = None,

@@ -13,8 +13,8 @@ from bancada.config.imports import Imports
 from bancada.config.loading import eval_from_flags, load_file
 from bancada.config.plan import Plan
 from bancada.config.spec import EvalSpec, Flags
-from bancada.engine.trial import TrialMaker
 from bancada.engine.runner import Runner
+from bancada.engine.trial import TrialMaker
 from bancada.engine.workers import Workers
 from bancada.errors import InputError, did_you_mean
 from bancada.workflows.options import RunOptions
@@ -27,7 +27,9 @@ def runner_for(plan: Plan, options: RunOptions, trials: int) -> Runner:
     if options.ray is None:
         if options.ray_env:
             raise InputError("--ray-env is for the workers of a cluster. Add --ray ADDRESS, or leave it out.")
-        return Workers(TrialMaker(plan.system, plan.suite, spec.retries, spec.state), concurrency, timeout, options.loop)
+        return Workers(
+            TrialMaker(plan.system, plan.suite, spec.retries, spec.state), concurrency, timeout, options.loop
+        )
 
     from bancada.engine.ray.setup import EvalToShip, cluster_for, shipped_root
 

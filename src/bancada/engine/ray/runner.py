@@ -17,9 +17,9 @@ from typing import Any
 
 from msgspec import structs
 
+from bancada.engine.job import Job, Slot, slot_of
 from bancada.engine.ray.connection import check_address, connect
 from bancada.engine.ray.worker import REPORT_SECONDS, Answer, Attached, Batch, BuildMaker, actor_class
-from bancada.engine.job import Job, Slot, slot_of
 from bancada.engine.runner import GRACE_SECONDS, LEAVING_SECONDS, TICK_SECONDS, Sink
 from bancada.errors import BancadaError, InputError
 from bancada.privacy.secrets import redact

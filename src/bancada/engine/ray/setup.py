@@ -18,8 +18,8 @@ from bancada.engine.trial import TrialMaker
 from bancada.errors import InputError
 from bancada.files import project_root
 from bancada.graders.suite import GraderSuite, Learnt
-from bancada.systems.base import System
 from bancada.privacy.secrets import safe_url
+from bancada.systems.base import System
 from bancada.systems.version import version_of
 from bancada.user_code import is_own
 
