@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bancada.analysis.diffs import diff_versions, word_diff
+from bancada.analysis.diffs import diff_versions
+from bancada.analysis.word_diff import word_diff
 from bancada.records.runs import Version
 
 texts = st.lists(st.sampled_from(["total", "ação", " ", " ", "\n", ",", ".", "a", "\r\n"]), max_size=30).map("".join)
