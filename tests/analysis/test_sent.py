@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bancada.analysis.calls import CallTally
-from bancada.analysis.sent import without_case_text
+from bancada.analysis.sent import UNKNOWN, without_case_text
 from bancada.analysis.sent_changes import comparable
 from bancada.records.calls import Call
 from bancada.records.cases import Case
@@ -132,6 +132,12 @@ def test_a_baseline_of_format_1_shows_what_changed_and_nothing_else():
     hashed = f"(differs by case; hash {digest(sorted({digest(text) for text in texts}))})"
     assert changes(hashed, [[text] for text in texts]) == []
     assert len(changes(hashed, [[f"{text} Be kind."] for text in texts])) == 1
+
+
+def test_a_hash_that_new_cases_outdated_says_nothing_and_the_prompts_still_compare():
+    before = observed(team()) | {"system prompt": UNKNOWN}
+    assert comparable(before, observed(team()), same_cases=True) == {}
+    assert list(comparable(before, observed(team(EDITED)), same_cases=True).values()) == [(BILLING, EDITED)]
 
 
 def test_a_large_run_gives_the_same_texts_in_any_order():

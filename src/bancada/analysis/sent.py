@@ -19,6 +19,8 @@ from bancada.values import digest, to_jsonable
 
 ASPECTS = ("system prompt", "tools", "parameters")
 VARIES = "(differs by case; hash "
+# Takes the place of a hash over all the cases, once these have changed without a run of them all.
+UNKNOWN = f"{VARIES})"
 # Prompts are told apart on a sample, so that memory does not grow with the run.
 SAMPLED_CASES = 300
 REQUESTS_PER_TRIAL = 30

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from bancada.analysis.prompt_templates import GAP
-from bancada.analysis.sent import ASPECTS, VARIES, as_hash
+from bancada.analysis.sent import ASPECTS, UNKNOWN, VARIES, as_hash
 
 # Two texts are one prompt, edited, when this share of their words is the same.
 ALIKE = 0.5
@@ -31,7 +31,7 @@ def comparable(
     for aspect in ("model", *ASPECTS):
         olds, news = _numbered(before, aspect), _numbered(after, aspect)
         old, new = before.get(aspect, ""), after.get(aspect, "")
-        differs = old not in (new, as_hash(new)) and new != as_hash(old)
+        differs = old not in (new, as_hash(new), UNKNOWN) and new != as_hash(old)
         found: list[Pair] = []
         if olds or (news and differs):
             # Without numbered texts, a baseline of format 1 may have sent prompts that it does not show.

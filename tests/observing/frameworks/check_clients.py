@@ -54,6 +54,23 @@ def test_a_cohere_stream_has_its_tool_call(trial):
     assert (call.tool_calls, call.stop, call.usage) == ([ToolCall("find_order", {"order": 7})], "tool", Usage(100, 10))
 
 
+def test_coheres_first_version_gives_a_tool_and_its_result(server, trial):
+    asked = {"name": "find_order", "parameters": {"order": 7}}
+    end = {"finish_reason": "COMPLETE", "meta": {"billed_units": {"input_tokens": 9, "output_tokens": 2}}}
+    server.script = [Reply(body={"text": "", "tool_calls": [asked]} | end), Reply(body={"text": ANSWER} | end)]
+    client = stacks.cohere.Client(api_key=KEY, base_url=server.url)
+    client.chat(model="command-r", message="Where is it?", preamble=stacks.PROMPT)
+    client.chat(model="command-r", message="", tool_results=[{"call": asked, "outputs": [{"is": "shipped"}]}])
+    assert tools_of(trial) == [("find_order", {"order": 7}, [{"is": "shipped"}])]
+    assert (trial.calls[0].instructions, trial.calls[1].text, trial.calls[1].usage) == (stacks.PROMPT, ANSWER, Usage(9, 2))
+
+
+def test_nova_under_invoke_model_is_seen(server, trial):
+    server.script = Reply(body={"output": {"message": {"content": [{"text": "ok"}]}}, "stopReason": "end_turn"})
+    stacks.bedrock().invoke_model(modelId=stacks.NOVA, body=json.dumps({"messages": HELLO}))["body"].read()
+    assert [(call.model, call.text, call.stop) for call in trial.calls] == [(stacks.NOVA, "ok", "complete")]
+
+
 def test_embeddings_are_calls_that_do_not_generate(server, trial):
     server.script = [
         Reply(body={"data": [{"embedding": [0.5], "index": 0}], "usage": {"prompt_tokens": 8, "total_tokens": 8}}),
