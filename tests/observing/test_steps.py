@@ -1,7 +1,7 @@
 import json
 
 from bancada.models import chat_view
-from bancada.observing.steps import SeenSpan, steps_of
+from bancada.observing.steps import SeenSpan, documents, steps_of
 from bancada.records.calls import Call, ToolCall, ToolResult
 from bancada.records.steps import Step
 from bancada.records.trials import Output, Turn
@@ -88,6 +88,12 @@ def test_context_is_a_retrieval_before_the_reply_that_used_it_and_once_with_its_
     span = SeenSpan(Step("retrieval", "kb", "refund", [{"id": "kb-1", "text": ""}]))
     assert outline([turn], calls, [span]) == [("retrieval", found), ("model", "Five days.")]
     assert outline([Turn(output=Output("No idea.", context=[]))]) == [("retrieval", [])]
+
+
+def test_documents_come_in_any_shape():
+    scored = ({"page_content": "b", "metadata": {"id": 2}}, 0.5)
+    assert documents(["a", scored]) == [{"id": None, "text": "a"}, {"id": "2", "text": "b"}]
+    assert documents("a") == documents(iter("a")) == [{"id": None, "text": "a"}]
 
 
 def test_the_messages_read_grow_with_the_turns_and_not_with_their_square(monkeypatch):

@@ -16,7 +16,7 @@ from bancada.models.faults import Fault, model_fault
 from bancada.models.span_messages import from_json, listed, span_messages
 from bancada.models.trial_context import TrialContext
 from bancada.observing.steps import SeenSpan, documents
-from bancada.records.calls import Call, Usage
+from bancada.records.calls import Call, Stop, Usage
 from bancada.records.steps import Step
 from bancada.values import to_jsonable
 
@@ -129,7 +129,9 @@ def _call(span: Any, attributes: Attributes, *, generates: bool) -> Call:
         call = failed(call, _fault(str(attributes.get("error.type", "")), error))
     elif answer:
         text = "".join(message.text for message in reply if message.role == "assistant")
-        call = replace(call, text=text, **tool_fields(reply, None))
+        reasons = attributes.get("gen_ai.response.finish_reasons") or ()
+        stop: Stop = "cut_off" if "length" in reasons or "max_tokens" in reasons else "complete"
+        call = replace(call, **{"text": text, "stop": stop} | tool_fields(reply, stop))
     return msgspec.convert(msgspec.to_builtins(call), Call, strict=False)
 
 

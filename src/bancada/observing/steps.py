@@ -5,7 +5,7 @@ Each source gives a list of sightings in order. The lists are merged, so that wh
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -82,10 +82,14 @@ def documents(context: Any) -> list[dict[str, Any]]:
     """Retrieved documents as `{"id", "text"}`, from texts, a mapping of ids to texts, or a framework's documents."""
     if isinstance(context, Mapping):
         return [{"id": as_text(key), "text": _document(item)["text"]} for key, item in context.items()]
-    return [_document(item) for item in ([context] if isinstance(context, str) else context)]
+    alone = isinstance(context, str) or hasattr(context, "model_dump") or not isinstance(context, Iterable)
+    return [_document(item) for item in ([context] if alone else context)]
 
 
 def _document(item: Any) -> dict[str, Any]:
+    if isinstance(item, tuple) and len(item) == 2 and isinstance(item[1], float):
+        # A vector store gives each document with its score.
+        item = item[0]
     data = as_data(item)
     if not isinstance(data, dict):
         return {"id": None, "text": as_text(item)}
@@ -97,7 +101,7 @@ def _document(item: Any) -> dict[str, Any]:
 
 
 def _tool(use: ToolUse, place: int = 0) -> Sighting:
-    step = Step("tool", use.name, to_jsonable(use.arguments), to_jsonable(use.output), use.error)
+    step = Step("tool", use.name, _storable(use.arguments), _storable(use.output), use.error)
     return Sighting(step, use.id, place)
 
 

@@ -62,7 +62,11 @@ def test_coheres_first_version_gives_a_tool_and_its_result(server, trial):
     client.chat(model="command-r", message="Where is it?", preamble=stacks.PROMPT)
     client.chat(model="command-r", message="", tool_results=[{"call": asked, "outputs": [{"is": "shipped"}]}])
     assert tools_of(trial) == [("find_order", {"order": 7}, [{"is": "shipped"}])]
-    assert (trial.calls[0].instructions, trial.calls[1].text, trial.calls[1].usage) == (stacks.PROMPT, ANSWER, Usage(9, 2))
+    assert (trial.calls[0].instructions, trial.calls[1].text, trial.calls[1].usage) == (
+        stacks.PROMPT,
+        ANSWER,
+        Usage(9, 2),
+    )
 
 
 def test_nova_under_invoke_model_is_seen(server, trial):
