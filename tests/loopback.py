@@ -18,7 +18,7 @@ from typing import Any
 
 KEY = "loopback-dummy-key"
 
-ROUTES = {"/messages": "anthropic", "/chat/completions": "chat", "/responses": "responses"}
+ROUTES = {"/messages": "anthropic", "/chat/completions": "chat", "/responses": "responses", "/invoke": "anthropic"}
 STOPS = {
     "anthropic": {"complete": "end_turn", "cut_off": "max_tokens", "refused": "refusal", "tool": "tool_use"},
     "chat": {"complete": "stop", "cut_off": "length", "refused": "content_filter", "tool": "tool_calls"},
@@ -102,6 +102,8 @@ class Loopback:
     def __init__(self, script="ok"):
         self.script = script
         self.requests = []
+        # The parameters that Ollama's /api/show gives. That request is not scripted, nor kept in `requests`.
+        self.modelfile = ""
         self.closing = threading.Event()
         self._lock = threading.Lock()
 
@@ -136,6 +138,8 @@ class Loopback:
 
     def answer(self, path, headers, body):
         api = next((api for end, api in ROUTES.items() if path.partition("?")[0].endswith(end)), None)
+        if path == "/api/show":
+            return None, Reply(body={"parameters": self.modelfile})
         with self._lock:
             request = Request(api, path, headers, body, len(self.requests))
             self.requests.append(request)

@@ -2,7 +2,6 @@
 
 import email
 import json
-from pathlib import Path
 from urllib.parse import parse_qs
 
 import pytest
@@ -11,9 +10,9 @@ from bancada import Case, Http, Output
 from bancada.errors import Crashed, Halt, InputError, Unscored
 from bancada.models import retry
 from tests.loopback import Reply
+from tests.models.helpers import REPLIES
 from tests.systems.helpers import output_of, ready
 
-REPLIES = Path(__file__).parent.parent / "fixtures" / "replies"
 SSE, NDJSON = "text/event-stream; charset=utf-8", "application/x-ndjson"
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 

@@ -146,7 +146,10 @@ def test_a_tool_written_for_one_api_works_on_each(server, model, tool):
     server.script = Reply(tool_calls=[("buscar", {"total": "7"})])
     built_in = {"type": "web_search"}
     assert output_of(Prompt(model, tools=[tool, built_in])) == [{"name": "buscar", "arguments": {"total": "7"}}]
-    assert server.requests[0].body["tools"] == [DIALECTS[model], built_in]
+    assert server.requests[0].body["tools"] == [
+        DIALECTS[model] | ({"strict": False} if model == RESPONSES else {}),
+        built_in,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -188,6 +191,8 @@ def test_a_text_file_is_sent_as_text(server, tmp_path):
     [
         (ANTHROPIC, "nf.docx", 1, "cannot send this kind of file"),
         (ANTHROPIC, "nf.pdf", 25_000_000, "takes up to 24 MB"),
+        (ANTHROPIC, "nf.png", 7_600_000, "takes up to 7.5 MB"),
+        ("bedrock/claude", "nf.png", 3_800_000, "takes up to 3.75 MB"),
         (ANTHROPIC, "nf.pdf", 0, "empty"),
         ("local/org/model", "nf.png", 1, "reads only text"),
         ("local/org/model", "nf.pdf", 100, "cannot read this PDF"),
@@ -282,6 +287,9 @@ def test_another_providers_model_does_not_inherit_the_address():
         ({"tools": [{"name": "f", "parameters": {"type": "dict"}}]}, 'tool "f"'),
         ({"max_tokens": 0}, "whole number"),
         ({"params": {"messages": []}}, "cannot set"),
+        ({"params": {"openai/*": {"model": "x"}}}, "cannot set"),
+        ({"params": {"opnai/*": {}}}, 'Did you mean "openai"'),
+        ({"params": {"openai/*": 0}}, "must be a mapping"),
         ({"base_url": "localhost:8000"}, "http://"),
     ],
 )

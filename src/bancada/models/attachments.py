@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import binascii
 import importlib.util
-import math
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bancada.cases.text import text_of
 from bancada.errors import InputError
 from bancada.files import display_path
 from bancada.models.request import Request
@@ -27,6 +27,8 @@ TEXT_SUFFIXES = (".txt", ".md", ".xml", ".json", ".csv", ".tsv", ".html", ".eml"
 
 
 class Attachment(Struct, frozen=True):
+    """A PDF or an image, ready to send."""
+
     media_type: str
     base64: str
 
@@ -44,12 +46,14 @@ class Attachment(Struct, frozen=True):
         return f"data:{self.media_type};base64,{self.base64}"
 
 
-class Reader(Struct, frozen=True):
-    """What a model takes besides text, and the most megabytes that its API allows in a request."""
+class FileSupport(Struct, frozen=True):
+    """What a model takes besides text, and the most megabytes of base64 that its API allows in a request."""
 
     pdfs: bool
     images: bool
     megabytes: int
+    # The limit for one image, where it is lower.
+    image_megabytes: int | None = None
 
     def check(self, path: Path, model: str) -> None:
         """Raise `InputError` if the model cannot be given this file."""
@@ -61,15 +65,17 @@ class Reader(Struct, frozen=True):
             )
         if not path.is_file():
             raise InputError(f"{display_path(path)}: there is no such file.")
+        is_image = media_type not in (None, PDF)
+        encoded_limit = self.image_megabytes if is_image and self.image_megabytes else self.megabytes
         # Base64 makes three bytes into four.
-        size, limit = path.stat().st_size / 1e6, self.megabytes * 3 / 4
+        size, limit = path.stat().st_size / 1e6, encoded_limit * 3 / 4
         if size > limit:
             raise InputError(
                 f"{display_path(path)}: {size:.1f} MB, and {model} takes up to {limit:g} MB. Make it smaller."
             )
         if not size:
             raise InputError(f"{display_path(path)}: the file is empty.")
-        if media_type not in (None, PDF) and not self.images:
+        if is_image and not self.images:
             raise InputError(
                 f"{display_path(path)}: {model} reads only text. Use a hosted or an Ollama model for images."
             )
@@ -98,13 +104,8 @@ def text_in(path: Path) -> str:
     """The text of a PDF or of a text file."""
     if path.suffix.lower() == ".pdf":
         return _pdf_text(path)
-    from charset_normalizer import from_bytes
-
-    # Whether the text looks sensible gets no vote: it made cp1252 win over valid UTF-8 with arrows or box lines.
-    data, encodings = path.read_bytes(), ["utf_8", "utf_16", "cp1252"]
-    matches = from_bytes(data, steps=1, threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False)
-    text = str(min(matches, key=lambda match: encodings.index(match.encoding))) if matches else "\0"
-    if "\0" in text:
+    text = text_of(path.read_bytes())
+    if text is None or "\0" in text:
         raise InputError(f"{display_path(path)}: this is not text that Bancada can read. Save it as UTF-8.")
     return text
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from bancada.models.apis import Api, Json
 from bancada.models.apis.common import split_system, text_of
 from bancada.models.chat_view import ChatMessage, read_reply, tool_uses
-from bancada.models.faults import Fault, model_fault
+from bancada.models.faults import Fault, reply_fault
 from bancada.models.framing import decoded
 from bancada.privacy.secrets import HIDDEN, safe_url
 from bancada.records.calls import Call, Stop, ToolCall, ToolResult, Usage
@@ -76,8 +76,8 @@ def answered(api: Reader, call: Call, content: bytes, *, whole: bool = True) -> 
         fields = None
     if fields is not None:
         call = replace(call, **fields)
-    if isinstance(reply, dict) and reply.get("error"):
-        return call, model_fault(200, {}, reply)
+    if fault := reply_fault(reply):
+        return call, fault
     if not whole:
         return replace(call, stop=call.stop if call.stop_reason else None), None
     if fields is None:
@@ -108,6 +108,9 @@ def tool_fields(messages: list[ChatMessage], stop: Stop | None) -> Json:
 
 
 def failed(call: Call, fault: Fault) -> Call:
+    if fault.filtered:
+        usage = Usage(0, 0) if call.text is None else call.usage
+        return replace(call, text=call.text or "", stop="refused", stop_reason="content_filter", usage=usage)
     # A request that was turned away used no tokens. After any other fault, nobody knows.
     refused = fault.status is not None and call.text is None
     return replace(call, error=str(fault), fault=fault.kind, usage=Usage(0, 0) if refused else call.usage)

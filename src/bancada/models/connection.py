@@ -8,10 +8,9 @@ from typing import Any
 
 import msgspec
 
-from bancada.models import trial_context
 from bancada.models.apis import Json
 from bancada.models.faults import Fault, connection_fault, model_fault
-from bancada.models.retry import Retrier
+from bancada.models.retry import Retrier, unobserved
 from bancada.privacy.secrets import safe_url
 
 # A request with one of these is not a pattern for the next.
@@ -25,42 +24,48 @@ class Connection:
     requests has succeeded with a fixed key, later ones copy it.
     """
 
-    def __init__(self, sdk: Any, client: Any, http: Any, path: str) -> None:
-        self.retrier = Retrier(safe_url(str(client.base_url)).rstrip("/"))
+    def __init__(self, sdk: Any, client: Any, http: Any, path: str, *, sends_bytes: bool) -> None:
+        self.base_url = str(client.base_url)
+        self.host: str = client.base_url.host
+        # Without credentials, so that it can be shown and stored.
+        self.address = safe_url(self.base_url).partition("?")[0].rstrip("/")
+        self.retrier = Retrier(self.address)
         self._sdk, self._client, self._http, self._path = sdk, client, http, path
         library = next(kind for kind in type(http).__mro__[::-1] if kind.__module__.startswith("httpx"))
         self._httpx = sys.modules[library.__module__.partition(".")[0]]
-        self._takes_bytes = "content" in inspect.signature(client.post).parameters
+        self._may_copy = sends_bytes and getattr(client, "credentials", None) is None
+        self._takes_bytes = sends_bytes and "content" in inspect.signature(client.post).parameters
         self._pattern: dict[str, Any] | None = None
 
     async def post(self, body: Json) -> bytes:
         """The bytes of a successful reply. Anything else is a `Fault`."""
-        # Outside any trial, so that an observer does not record the call a second time.
-        outside = trial_context.current.set(None)
-        try:
-            reply = await (self._through_sdk(body) if self._pattern is None else self._copied(self._pattern, body))
-        finally:
-            trial_context.current.reset(outside)
+        with unobserved():
+            if self._pattern is not None:
+                return bytes((await self._copied(self._pattern, body)).content)
+            reply = await self._through_sdk(self._path, body)
+        sent = reply.request
+        if self._may_copy and not reply.history and not any(name in sent.headers for name in _PER_REQUEST):
+            headers = sent.headers.copy()
+            headers.pop("content-length", None)
+            self._pattern = {"url": sent.url, "headers": headers, "extensions": sent.extensions}
         return bytes(reply.content)
 
-    async def _through_sdk(self, body: Json) -> Any:
+    async def post_to(self, url: str, body: Json) -> bytes:
+        """The same, for another route of the same server."""
+        with unobserved():
+            return bytes((await self._through_sdk(url, body)).content)
+
+    async def _through_sdk(self, path: str, body: Json) -> Any:
         payload = {"content": msgspec.json.encode(body)} if self._takes_bytes else {"body": body}
         try:
-            reply = await self._client.post(self._path, cast_to=self._httpx.Response, **payload)
+            return await self._client.post(path, cast_to=self._httpx.Response, **payload)
         except self._sdk.APIStatusError as error:
-            raise model_fault(error.status_code, error.response.headers, error.body) from None
+            raise model_fault(error.status_code, error.response.headers, error.response.content) from None
         except self._sdk.APIConnectionError as error:
             raise self._no_reply(error) from None
         except Exception as error:
             # What is left comes from fetching credentials, and says nothing about the system.
             raise Fault("fatal", f"{type(error).__name__}: {error}") from None
-        sent = reply.request
-        expiring = getattr(self._client, "credentials", None) is not None
-        if not expiring and not reply.history and not any(name in sent.headers for name in _PER_REQUEST):
-            headers = sent.headers.copy()
-            headers.pop("content-length", None)
-            self._pattern = {"url": sent.url, "headers": headers, "extensions": sent.extensions}
-        return reply
 
     async def _copied(self, pattern: dict[str, Any], body: Json) -> Any:
         try:
@@ -72,7 +77,7 @@ class Connection:
         return reply
 
     def _no_reply(self, error: Exception) -> Fault:
-        return Fault("provider", f"No reply from {self.retrier.server} ({connection_fault(error)})")
+        return Fault("provider", f"No reply from {self.address} ({connection_fault(error)})")
 
     async def aclose(self) -> None:
         await self._client.close()

@@ -127,8 +127,8 @@ class Generator:
         tokens: list[int] = []
         for index, piece in enumerate(text.split(_STAND_IN)):
             literal = index % 2 == 1
-            spelt = bytes.fromhex(piece).decode() if literal else piece
-            tokens += self._tokenizer.encode(spelt, add_special_tokens=False, split_special_tokens=literal)
+            part = bytes.fromhex(piece).decode() if literal else piece
+            tokens += self._tokenizer.encode(part, add_special_tokens=False, split_special_tokens=literal)
         return tokens
 
     def _reusable(self, key: str, prompt: list[int]) -> tuple[Any, int]:

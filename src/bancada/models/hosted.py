@@ -1,27 +1,27 @@
-"""Models behind an API. The official SDKs handle credentials and API versions; the bodies are ours, as raw bytes."""
+"""A model behind an API. The official SDKs handle credentials and API versions; the bodies are ours, as raw bytes."""
 
 from __future__ import annotations
 
 import importlib
-import os
+import re
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from bancada.errors import Halt, InputError, Unscored
-from bancada.models import trial_context
-from bancada.models.apis import Api, Json, chat, messages, responses
-from bancada.models.attachments import Attachment, Reader
+from bancada.errors import Halt, InputError
+from bancada.models import schemas, trial_context
+from bancada.models.apis import Api, Json
+from bancada.models.attachments import Attachment
 from bancada.models.calls import answered, asked, failed
+from bancada.models.dialects import Respelling, respelling_for
 from bancada.models.faults import Fault
 from bancada.models.model import Model
 from bancada.models.request import Request
+from bancada.models.thinking import without_thinking
 from bancada.privacy.secrets import redact, safe_url
 from bancada.records.calls import Call
-from bancada.threads import in_thread
 from bancada.values import to_jsonable
 
 if TYPE_CHECKING:
@@ -33,26 +33,56 @@ CONNECT_SECONDS = 10
 
 
 class HostedModel(Model):
+    """Each provider sets these attributes and overrides `new_client`."""
+
     api: Api
     provider: str
-    reader: Reader
+    # The environment variables that messages name.
     key_variable: str
+    address_variable: str
+    # False if the SDK reads the body, to sign it or to choose the path.
+    sends_bytes = True
 
     def __init__(self, name: str, base_url: str | None, folder: Path | None) -> None:
         super().__init__(name, base_url, folder)
         if base_url is not None and not str(base_url).lower().startswith(("http://", "https://")):
             raise InputError(f'Model "{name}": base_url must start with http:// or https://.')
         self._connections: dict[asyncio.AbstractEventLoop, Connection] = {}
+        self._respellings: list[Respelling] = []
 
     def new_client(self, sdk: Any, **options: Any) -> Any:
         """The SDK's async client. It raises `InputError` if there are no credentials."""
         raise NotImplementedError
 
+    def enforces(self, schema: Json, host: str) -> bool:
+        """Whether this server is known to hold the model to this schema. A compatible one may ignore it."""
+        return False
+
+    def write(self, request: Request, file: Attachment | None, host: str) -> Json:
+        """The body to send."""
+        if request.schema is not None and request.explain_schema and not self.enforces(request.schema, host):
+            texts = [request.instructions, schemas.as_instruction(request.schema)]
+            request = replace(request, instructions="\n\n".join(filter(None, texts)))
+        body = self.api.write(self.id, request, file)
+        for key, value in request.params.items():
+            # `output_config` and `text` hold both the schema and settings of the user's.
+            both = isinstance(value, dict) and key in ("output_config", "text") and key in body
+            body[key] = body[key] | value if both else value
+        return body
+
+    async def before_sending(self, connection: Connection, body: Json) -> Json:
+        """The body with whatever the server must first be asked for."""
+        return body
+
+    async def after_reply(self, connection: Connection, body: Json, call: Call, content: bytes) -> Call:
+        """The call, corrected for what this kind of server does not say. It may raise a `Fault`."""
+        return call
+
+    def no_credentials(self, remedy: str = "") -> InputError:
+        return InputError(f'Model "{self.name}" has no credentials. Set {self.key_variable}{remedy}.')
+
     def check(self) -> None:
         self._connect()
-
-    def check_file(self, path: Path) -> None:
-        self.reader.check(path, self.name)
 
     def _connect(self) -> Connection:
         from bancada.models.connection import Connection
@@ -78,21 +108,14 @@ class HostedModel(Model):
         if client.base_url.scheme not in ("http", "https") or not client.base_url.host:
             raise InputError(
                 f'Model "{self.name}": "{safe_url(str(client.base_url))}" is not a server\'s address. '
-                f"Set base_url or {self.provider.upper()}_BASE_URL to one that starts with http:// or https://."
+                f"Set base_url or {self.address_variable} to one that starts with http:// or https://."
             )
-        if not (client.api_key or "").isascii() or not (client.api_key or "").isprintable():
+        key = getattr(client, "api_key", None) or ""
+        if not key.isascii() or not key.isprintable():
             raise InputError(f'Model "{self.name}": {self.key_variable} holds a line break or a stray character.')
-        return Connection(sdk, client, http, self.api.PATH)
+        return Connection(sdk, client, http, self.api.PATH, sends_bytes=self.sends_bytes)
 
-    def _body(self, request: Request, file: Attachment | None) -> Json:
-        body = self.api.write(self.id, request, file)
-        for key, value in request.params.items():
-            # `output_config` and `text` hold both the schema and settings of the user's.
-            both = isinstance(value, dict) and key in ("output_config", "text") and key in body
-            body[key] = body[key] | value if both else value
-        return body
-
-    async def complete(self, request: Request) -> Call:
+    def _connection(self) -> Connection:
         import asyncio
 
         loop = asyncio.get_running_loop()
@@ -101,41 +124,71 @@ class HostedModel(Model):
                 self._connections[loop] = self._connect()
             except InputError as error:
                 raise Halt(str(error)) from None
-        connection = self._connections[loop]
-        try:
-            loaded = await in_thread(lambda: self.reader.load(request)) if request.file else (request, None)
-        except (OSError, InputError) as error:
-            raise Unscored(f"Cannot read the case's file: {error}") from None
-        body = to_jsonable(self._body(*loaded))
-        call = question = asked(self.api, self.provider, body)
+        return self._connections[loop]
+
+    async def answer(self, request: Request, file: Attachment | None) -> Call:
+        import asyncio
+
+        connection = self._connection()
+        body = to_jsonable(self.write(request, file, connection.host))
+        call = question = replace(asked(self.api, self.provider, body), server=connection.address)
         started = time.perf_counter()
 
         async def attempt() -> None:
             nonlocal call, started
-            call, started = question, time.perf_counter()
-            call, fault = answered(self.api, question, await connection.post(body))
+            call = question
+            sent = await self.before_sending(connection, body)
+            started = time.perf_counter()
+            content = await self._post(connection, sent)
+            call, fault = answered(self.api, question, content)
             if fault:
                 raise fault
+            call = replace(call, text=without_thinking(call.text or ""), seconds=time.perf_counter() - started)
+            call = await self.after_reply(connection, sent, call, content)
 
         try:
             await connection.retrier.run(attempt)
         except Fault as fault:
             call = failed(call, fault)
-            raise connection.retrier.trial_error(self.name, fault, self._remedy(fault, connection)) from None
+            if not fault.filtered:
+                remedy = self._remedy(fault, request, connection)
+                raise connection.retrier.trial_error(self.name, fault, remedy) from None
         except asyncio.CancelledError:
             call = failed(call, Fault("provider", "The trial ended before the reply came."))
             raise
         finally:
-            call = replace(call, seconds=time.perf_counter() - started)
-            if scope := trial_context.current.get():
-                scope.record(call)
+            if call.seconds is None:
+                call = replace(call, seconds=time.perf_counter() - started)
+            if trial := trial_context.current.get():
+                trial.record(call)
         return call
 
-    def _remedy(self, fault: Fault, connection: Connection) -> str:
-        if fault.status in (401, 403):
+    async def _post(self, connection: Connection, body: Json) -> bytes:
+        """Send the body in this server's spelling, which is learnt from the first requests that it turns away."""
+        for respell in self._respellings:
+            body = respell(body)
+        while True:
+            try:
+                return await connection.post(body)
+            except Fault as fault:
+                needed = respelling_for(fault, body)
+                if needed is None:
+                    raise
+            if needed not in self._respellings:
+                self._respellings.append(needed)
+            body = needed(body)
+
+    def _remedy(self, fault: Fault, request: Request, connection: Connection) -> str:
+        if fault.status in (401, 403) or (fault.kind == "fatal" and "API key" in str(fault)):
             return f"Check {self.key_variable}, and that it may use this model."
         if fault.status in (404, 405):
-            return f"Check the model's name, and the server's address ({connection.retrier.server})."
+            return f"Check the model's name, and the server's address ({connection.address})."
+        for name in request.params if fault.kind == "request" else ():
+            if "tokens" not in name and re.search(rf"""[`'"]{re.escape(name)}[`'"]|\b{re.escape(name)}:""", str(fault)):
+                return (
+                    f"If this model does not take {name}, set it only for those that do: "
+                    f'params={{"PROVIDER/*": {{"{name}": ...}}}}.'
+                )
         return ""
 
     async def aclose(self) -> None:
@@ -143,57 +196,3 @@ class HostedModel(Model):
 
         if connection := self._connections.pop(asyncio.get_running_loop(), None):
             await connection.aclose()
-
-
-class AnthropicModel(HostedModel):
-    api = messages
-    provider = extra = "anthropic"
-    reader = Reader(pdfs=True, images=True, megabytes=32)
-    key_variable = "ANTHROPIC_API_KEY"
-
-    def new_client(self, sdk: Any, **options: Any) -> Any:
-        client = sdk.AsyncAnthropic(base_url=self.base_url, **options)
-        # The SDK also finds tokens, profiles and federated identities, so ask it rather than the environment.
-        headers = {name.lower() for name, value in client.default_headers.items() if isinstance(value, str)}
-        given = client.api_key or client.auth_token or getattr(client, "credentials", None)
-        if not given and not (os.environ.get("ANTHROPIC_CUSTOM_HEADERS") and headers & {"authorization", "x-api-key"}):
-            raise InputError(f'Model "{self.name}" has no credentials. Set {self.key_variable}.')
-        return client
-
-
-class ChatModel(HostedModel):
-    api: Api = chat
-    provider = extra = "openai"
-    reader = Reader(pdfs=True, images=True, megabytes=50)
-    key_variable = "OPENAI_API_KEY"
-
-    def new_client(self, sdk: Any, **options: Any) -> Any:
-        base_url = self.base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
-        key = os.environ.get(self.key_variable)
-        if not key and (urlsplit(base_url).hostname or "").endswith("api.openai.com"):
-            raise InputError(f'Model "{self.name}" has no credentials. Set {self.key_variable}.')
-        # Many compatible servers take no key, but the SDK insists on one.
-        return sdk.AsyncOpenAI(base_url=base_url, api_key=key or "none", **options)
-
-
-class ResponsesModel(ChatModel):
-    api = responses
-
-
-class OllamaModel(ChatModel):
-    provider = "ollama"
-    reader = Reader(pdfs=False, images=True, megabytes=50)
-    key_variable = "OLLAMA_API_KEY"
-
-    def new_client(self, sdk: Any, **options: Any) -> Any:
-        address = self.base_url or os.environ.get("OLLAMA_HOST") or "127.0.0.1"
-        # Ollama's own reading of OLLAMA_HOST: without a scheme, it is HTTP and the port defaults to 11434.
-        url = urlsplit(address if "://" in address else f"http://{address}")
-        if "://" not in address and url.port is None:
-            url = url._replace(netloc=f"{url.netloc}:11434")
-        base_url = url.geturl().rstrip("/").removesuffix("/v1") + "/v1"
-        return sdk.AsyncOpenAI(base_url=base_url, api_key=os.environ.get(self.key_variable) or "none", **options)
-
-    def _body(self, request: Request, file: Attachment | None) -> Json:
-        # Ollama knows the cap only by its older name.
-        return super()._body(replace(request, params={"max_tokens": request.max_tokens, **request.params}), file)

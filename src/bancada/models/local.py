@@ -18,30 +18,30 @@ from msgspec.structs import replace
 
 from bancada.errors import Crashed, Halt, InputError, Unscored
 from bancada.files import display_path, file_digest
-from bancada.models import trial_context
+from bancada.models import schemas
 from bancada.models.apis import chat
 from bancada.models.apis.common import split_system, text_of, tool_call
-from bancada.models.attachments import Reader
+from bancada.models.attachments import Attachment, FileSupport
 from bancada.models.calls import asked, failed
 from bancada.models.faults import Fault
 from bancada.models.model import Model
 from bancada.models.request import Request
-from bancada.records.calls import Call, ToolCall, Usage
-from bancada.threads import in_thread
-from bancada.values import as_text, digest, to_jsonable
+from bancada.models.thinking import without_thinking
+from bancada.records.calls import Call, Stop, ToolCall, Usage
+from bancada.values import digest, to_jsonable
 
 if TYPE_CHECKING:
     from bancada.models.generation import Generator
 
 T = TypeVar("T")
 
-READER = Reader(pdfs=False, images=False, megabytes=50)
 _HUB_NAME = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?")
 _TOOL_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.S)
 
 
 class LocalModel(Model):
     extra = "local"
+    files = FileSupport(pdfs=False, images=False, megabytes=50)
 
     def __init__(self, name: str, base_url: str | None, folder: Path | None) -> None:
         super().__init__(name, base_url, folder)
@@ -59,36 +59,30 @@ class LocalModel(Model):
                 f'Model "{self.name}": there is no folder {display_path(self._path)}, nor is it a hub name.'
             )
 
-    def check_file(self, path: Path) -> None:
-        READER.check(path, self.name)
-
-    def _files(self) -> tuple[tuple[Path, int], ...]:
+    def _folder_files(self) -> tuple[tuple[Path, int], ...]:
         paths = sorted(self._path.iterdir()) if self._path.is_dir() else []
         return tuple((path, path.stat().st_mtime_ns) for path in paths if path.is_file())
 
     def weights(self) -> str | None:
-        return _digest(self._files()) if self._path.is_dir() else None
+        return _digest(self._folder_files()) if self._path.is_dir() else None
 
-    async def complete(self, request: Request) -> Call:
-        from bancada.models.retry import DEFAULT_TIMEOUT
+    async def answer(self, request: Request, file: Attachment | None) -> Call:
+        from bancada.models.retry import running_trial
 
-        scope = trial_context.current.get() or trial_context.TrialContext(DEFAULT_TIMEOUT)
-        try:
-            body = _body(self.id, (await in_thread(lambda: READER.load(request)))[0] if request.file else request)
-        except (OSError, InputError) as error:
-            raise Unscored(f"Cannot read the case's file: {error}") from None
+        trial = running_trial()
+        body = _body(self.id, request)
         call = asked(chat, "local", body)
         source = str(self._path) if self._path.is_dir() else self.id
         cancelled = threading.Event()
         # The queue is bounded, since each request ahead stops at its own time-out.
         clock = contextlib.ExitStack()
-        clock.enter_context(scope.waiting())
+        clock.enter_context(trial.waiting())
 
         def stop() -> bool:
-            return cancelled.is_set() or scope.abandoned or scope.remaining() <= 0 or _worker.exiting
+            return cancelled.is_set() or trial.abandoned or trial.remaining() <= 0 or _worker.exiting
 
         def generate() -> Call:
-            generator = _load(source, self._files())
+            generator = _load(source, self._folder_files())
             clock.close()
             return _answer(generator, call, body, stop)
 
@@ -104,7 +98,7 @@ class LocalModel(Model):
         finally:
             cancelled.set()
             clock.close()
-            scope.record(call)
+            trial.record(call)
         return call
 
 
@@ -112,7 +106,7 @@ def _body(model: str, request: Request) -> dict[str, Any]:
     system, turns = split_system(request.messages)
     if request.schema is not None:
         # Nothing constrains what a local model writes, so it is told.
-        system.append(f"Reply with only a JSON value that fits this JSON Schema:\n{as_text(request.schema)}")
+        system.append(schemas.as_instruction(request.schema))
     instructions = "\n\n".join(filter(None, [request.instructions, *system]))
     for turn in turns:
         parts = turn["content"] if isinstance(turn.get("content"), list) else []
@@ -133,12 +127,14 @@ def _answer(generator: Generator, call: Call, body: dict[str, Any], stop: Callab
     except Exception as error:
         # Such as running out of memory.
         raise Fault("provider", f"{type(error).__name__}: {error}") from None
-    text, calls = _tool_calls(reply.text) if call.tools else (reply.text, [])
+    text = without_thinking(reply.text)
+    text, calls = _tool_calls(text) if call.tools else (text, [])
+    stop_kind: Stop = "tool" if calls else "complete"
     return replace(
         call,
         text=text,
         tool_calls=calls,
-        stop="cut_off" if reply.cut_off else "tool" if calls else "complete",
+        stop="cut_off" if reply.cut_off else stop_kind,
         stop_reason="length" if reply.cut_off else "stop",
         usage=Usage(reply.input_tokens, reply.output_tokens, reply.reused_tokens),
         seconds=time.perf_counter() - started,

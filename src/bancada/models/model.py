@@ -6,16 +6,24 @@ import importlib
 import importlib.util
 from pathlib import Path
 
-from bancada.errors import InputError, did_you_mean
-from bancada.models.request import Request
+from msgspec.structs import replace
+
+from bancada.errors import InputError, Unscored, did_you_mean
+from bancada.models.attachments import Attachment, FileSupport
+from bancada.models.request import Request, params_for
 from bancada.records.calls import Call
+from bancada.threads import in_thread
 
 # The prefix of a model's name, and the module and class that serve it.
 PROVIDERS = {
-    "anthropic": ("hosted", "AnthropicModel"),
-    "openai": ("hosted", "ChatModel"),
-    "openai-responses": ("hosted", "ResponsesModel"),
-    "ollama": ("hosted", "OllamaModel"),
+    "anthropic": ("providers.anthropic", "AnthropicModel"),
+    "bedrock": ("providers.anthropic", "BedrockModel"),
+    "openai": ("providers.openai", "ChatModel"),
+    "openai-responses": ("providers.openai", "ResponsesModel"),
+    "azure": ("providers.openai", "AzureModel"),
+    "gemini": ("providers.openai", "GeminiModel"),
+    "openrouter": ("providers.openai", "OpenRouterModel"),
+    "ollama": ("providers.openai", "OllamaModel"),
     "local": ("local", "LocalModel"),
 }
 # Bancada is not on PyPI, so a message names an extra's packages rather than `bancada[extra]`.
@@ -29,7 +37,9 @@ EXTRAS = {
 class Model:
     """`name` is what the user wrote, `provider/id`. A model can be used on one loop after another."""
 
+    # The extra that installs its library.
     extra: str
+    files: FileSupport
 
     def __init__(self, name: str, base_url: str | None, folder: Path | None) -> None:
         self.name = name
@@ -45,7 +55,7 @@ class Model:
 
     def check_file(self, path: Path) -> None:
         """Raise `InputError` if this model cannot be given the file."""
-        raise NotImplementedError
+        self.files.check(path, self.name)
 
     def weights(self) -> str | None:
         """A hash of the model's files, where the user can change them under the same name."""
@@ -56,6 +66,17 @@ class Model:
 
         Raises `Crashed` for a bad request, `Unscored` for a fault that outlasted the retries, and `Halt`.
         """
+        request = replace(request, params=params_for(self.name, request.params))
+        if request.file is None:
+            return await self.answer(request, None)
+        try:
+            loaded, file = await in_thread(lambda: self.files.load(request))
+        except (OSError, InputError) as error:
+            raise Unscored(f"Cannot read the case's file: {error}") from None
+        return await self.answer(loaded, file)
+
+    async def answer(self, request: Request, file: Attachment | None) -> Call:
+        """`complete`, with this model's parameters chosen and the case's file read."""
         raise NotImplementedError
 
     async def aclose(self) -> None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import TypeVar
 
 from bancada.errors import Crashed, Halt, Unscored
@@ -31,6 +32,16 @@ def running_trial() -> trial_context.TrialContext:
     return trial_context.current.get() or trial_context.TrialContext(DEFAULT_TIMEOUT)
 
 
+@contextlib.contextmanager
+def unobserved() -> Iterator[None]:
+    """Send outside any trial, so that the hooks do not take Bancada's own request for one of the system's."""
+    before = trial_context.current.set(None)
+    try:
+        yield
+    finally:
+        trial_context.current.reset(before)
+
+
 class Retrier:
     """Makes requests to one server, through the limiter that they share and within the trial's time-out."""
 
@@ -43,7 +54,9 @@ class Retrier:
         try:
             result = await self._run(attempt, running_trial())
         except Fault as fault:
-            self._lost_in_a_row = self._lost_in_a_row + 1 if fault.kind == "provider" else 0
+            # A server that objects to the request is up.
+            lost = fault.kind == "provider" and fault.status != 400
+            self._lost_in_a_row = self._lost_in_a_row + 1 if lost else 0
             raise
         self._lost_in_a_row = 0
         return result

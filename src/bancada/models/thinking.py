@@ -36,7 +36,8 @@ def _is_json(text: str) -> bool:
 
 def no_answer(call: Call) -> str | None:
     """Why a reply that reached its cap has no answer at all. Its trial fails, though an empty text breaks no rule."""
-    if call.stop != "cut_off" or call.tool_calls or (call.text or "").strip():
+    asks_for_a_tool = len(call.tool_calls) > len(call.tool_results)
+    if call.stop != "cut_off" or asks_for_a_tool or (call.text or "").strip():
         return None
     if call.stop_reason == "model_context_window_exceeded":
         return f"{call.model} ran out of context before it wrote an answer. Shorten the prompt."

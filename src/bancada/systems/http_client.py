@@ -9,7 +9,7 @@ from urllib.parse import urljoin, urlsplit
 import aiohttp
 
 from bancada.models.faults import Fault, connection_fault, model_fault, retry_after, service_kind
-from bancada.models.retry import Retrier
+from bancada.models.retry import Retrier, unobserved
 from bancada.privacy.secrets import safe_url
 from bancada.systems.environment import hide
 from bancada.systems.http_reply import Event, ended_early, error_in, events_in
@@ -47,7 +47,8 @@ class HttpClient:
 
     async def post(self, request: HttpRequest, redirects: int = 0) -> HttpReply:
         """The service's answer. Anything else is a `Fault`."""
-        reply, text = await self._send(request)
+        with unobserved():
+            reply, text = await self._send(request)
         if reply.status < 300:
             events = events_in(text, reply.content_type)
             if events is not None:

@@ -9,10 +9,11 @@ from typing import Any, Self
 
 import msgspec
 
-from bancada.errors import InputError, Unscored
+from bancada.errors import Crashed, InputError, Unscored
 from bancada.models.calls import without_credentials
 from bancada.models.model import Model, open_model
-from bancada.models.request import Request
+from bancada.models.request import Request, params_for
+from bancada.records.calls import Call
 from bancada.records.cases import Case
 from bancada.systems import prompt_options as options
 from bancada.systems.base import System
@@ -26,6 +27,18 @@ class Prompt(System):
     """Sends `instructions`, the `examples` and then the case, through `template`, to `model`.
 
     An input that is a list of chat messages takes the template's place, and a case's file is attached.
+
+    Args:
+        model: `PROVIDER/NAME`, such as `anthropic/claude-haiku-4-5`.
+        instructions: The system prompt, as a template or a `Path` to one.
+        template: The user's turn, as a template or a `Path` to one. It sees `input` and the case's extra columns.
+        examples: `(user, assistant)` pairs, sent as they are before the case.
+        schema: The shape of the reply: a JSON Schema, a `Path` to one, a pydantic model or a dataclass. The output is
+            then the parsed JSON.
+        tools: Tool definitions in any provider's shape, or a `Path` to a JSON list of them. They are never run.
+        max_tokens: The cap on the reply. Thinking counts toward it.
+        base_url: Another server that speaks the provider's API.
+        params: More fields for the request. Under a key such as `"openai/*"`, they go only to the models that match.
     """
 
     is_async = True
@@ -99,6 +112,7 @@ class Prompt(System):
         self._model.check()
 
     def parts(self) -> dict[str, str]:
+        params = {"max_tokens": self.max_tokens, **params_for(self.model, self.params)}
         parts = {
             "model": self.model,
             "weights": self._model.weights(),
@@ -107,7 +121,7 @@ class Prompt(System):
             "examples": "\n".join(f"{turn['role']}: {turn['content']}" for turn in self._turns),
             "schema": _json(self._schema) if self._schema is not None else "",
             "tools": _json(without_credentials(self._tools)) if self._tools else "",
-            "params": _json(without_credentials({"max_tokens": self.max_tokens, **self.params}), "sorted"),
+            "params": _json(without_credentials(params), "sorted"),
         }
         return {name: text for name, text in parts.items() if text}
 
@@ -126,18 +140,27 @@ class Prompt(System):
                 instructions=self._instructions.render(case) or None,
                 messages=turns,
                 schema=self._schema,
+                explain_schema=True,
                 tools=self._tools,
                 max_tokens=self.max_tokens,
                 params=self.params,
                 file=case.file,
             )
         )
+        return self._output(call)
+
+    def _output(self, call: Call) -> Any:
+        if call.stop_reason == "schema_enforcement_failed":
+            # Left unscored, it would be tried again by each --resume until it passed.
+            raise Crashed(f"{self.model}: its reply did not fit the schema (schema_enforcement_failed).")
         if call.stop == "unusable":
             reason = f'"{call.stop_reason}"' if call.stop_reason else "missing"
             raise Unscored(f"{self.model}: the reply is not a finished answer; its stop reason is {reason}.")
         text = call.text or ""
-        if call.tool_calls and not text.strip():
-            return to_jsonable(call.tool_calls)
+        run_by_the_provider = {result.position for result in call.tool_results}
+        wanted = [tool for position, tool in enumerate(call.tool_calls) if position not in run_by_the_provider]
+        if wanted and not text.strip():
+            return to_jsonable(wanted)
         if self._schema is not None:
             try:
                 return msgspec.json.decode(text)

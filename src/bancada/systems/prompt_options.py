@@ -5,15 +5,18 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from bancada.errors import InputError
+from bancada.errors import InputError, did_you_mean
 from bancada.files import display_path
+from bancada.models import schemas
 from bancada.models.apis.common import function_of
 from bancada.models.attachments import text_in
+from bancada.models.model import PROVIDERS
 from bancada.values import as_text, to_jsonable
 
 # The parameters and schema keywords that are numbers in every API, however YAML delivered them.
@@ -33,10 +36,19 @@ def max_tokens(value: Any) -> int:
 def params(value: Any) -> dict[str, Any]:
     if value is not None and not isinstance(value, Mapping):
         raise InputError('Prompt\'s params must be a mapping, such as {"temperature": 0}.')
+    given = dict(_with_numbers(to_jsonable(value or {})))
+    names = set(given)
+    for pattern in [name for name in given if "/" in name]:
+        provider = pattern.partition("/")[0]
+        if not any(fnmatchcase(known, provider) for known in PROVIDERS):
+            raise InputError(f'Prompt\'s params: there is no provider "{provider}".{did_you_mean(provider, PROVIDERS)}')
+        if not isinstance(given[pattern], dict):
+            raise InputError(f'Prompt\'s params for "{pattern}" must be a mapping, such as {{"temperature": 0}}.')
+        names |= given[pattern].keys()
     for name in ("model", "messages", "input"):
-        if name in (value or {}):
+        if name in names:
             raise InputError(f'Prompt\'s params cannot set "{name}": it would replace the model or the case.')
-    return dict(_with_numbers(to_jsonable(value or {})))
+    return given
 
 
 def examples(value: Any) -> tuple[tuple[str, str], ...]:
@@ -83,8 +95,11 @@ def schema(value: Any, folder: Path) -> dict[str, Any] | None:
         reference = made.pop("$ref")
         root = reference.rpartition("/")[2]
         recursive = f'"{reference}"' in as_text(made)
-        made = {**(made["$defs"][root] if recursive else made["$defs"].pop(root)), **(made if made["$defs"] else {})}
-    return dict(_closed(to_jsonable(made)))
+        definitions = made.pop("$defs")
+        top = definitions[root] if recursive else definitions.pop(root)
+        made = {**top, **made, "$defs": definitions} if definitions else top
+    # A type has only the fields that it names, and providers enforce a schema only if it says so.
+    return schemas.closed(to_jsonable(made))
 
 
 def tools(value: Any, folder: Path) -> list[dict[str, Any]]:
@@ -141,13 +156,3 @@ def _with_numbers(value: Any, key: str = "") -> Any:
         with contextlib.suppress(ValueError):
             return msgspec.json.decode(value, type=int | float)
     return value
-
-
-def _closed(value: Any) -> Any:
-    """A type has only the fields that it names, and providers enforce a schema only if it says so."""
-    if isinstance(value, list):
-        return [_closed(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    closing = {"additionalProperties": False} if value.get("type") == "object" and "properties" in value else {}
-    return {key: _closed(item) for key, item in value.items()} | {k: v for k, v in closing.items() if k not in value}

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from bancada.models import schemas
 from bancada.models.apis import Json
-from bancada.models.apis.common import function_of, named_schema, text_of, tool_call, with_part
+from bancada.models.apis.common import function_of, openai_usage, stated_cost, text_of, tool_call, with_part
 from bancada.models.attachments import Attachment
 from bancada.models.request import Request
-from bancada.records.calls import ToolCall, Usage
+from bancada.records.calls import ToolCall
 
 PROVIDER = "openai"
 PATH = "/chat/completions"
@@ -39,7 +40,7 @@ def write(model: str, request: Request, file: Attachment | None) -> Json:
     if request.tools:
         body["tools"] = [write_tool(tool) for tool in request.tools]
     if request.schema is not None:
-        body["response_format"] = {"type": "json_schema", "json_schema": named_schema(request.schema)}
+        body["response_format"] = {"type": "json_schema", "json_schema": schemas.for_openai(request.schema)}
     return body
 
 
@@ -54,24 +55,25 @@ def conversation(body: Json) -> tuple[Any, list[Json]]:
 
 def read(reply: Json) -> Json:
     choice = reply["choices"][0]
-    message = choice["message"]
+    reason = choice.get("finish_reason")
+    # Gemini leaves the message out when it wrote nothing, and adds the filter's name to the reason.
+    message = (choice.get("message") or {}) if reason else choice["message"]
     calls = [_tool_call(call) for call in message.get("tool_calls") or []]
     if message.get("function_call"):
         calls.append(_tool_call({"function": message["function_call"]}))
-    stop = STOPS.get(choice.get("finish_reason") or "", "unusable")
+    stop = STOPS.get((reason or "").partition(":")[0], "unusable")
     if message.get("refusal"):
         stop = "refused"
     elif calls and stop == "complete":
         # A forced tool choice ends with "stop".
         stop = "tool"
-    usage = reply.get("usage") or {}
-    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
     return {
         "text": text_of(message.get("content")) or message.get("refusal") or "",
         "tool_calls": calls,
         "stop": stop,
-        "stop_reason": choice.get("finish_reason"),
-        "usage": Usage(usage.get("prompt_tokens"), usage.get("completion_tokens"), cached),
+        "stop_reason": reason,
+        "usage": openai_usage(reply, "prompt_tokens", "completion_tokens"),
+        "cost": stated_cost(reply),
     }
 
 
@@ -84,20 +86,23 @@ def _tool_call(call: Json) -> ToolCall:
 def assemble(events: list[Json]) -> Json:
     reply: Json = {}
     message: Json = {"content": "", "refusal": ""}
-    functions: dict[Any, Json] = {}
+    calls: dict[Any, Json] = {}
     finish = None
     for event in events:
-        reply |= {key: event[key] for key in ("model", "usage", "error") if event.get(key)}
+        reply |= {key: event[key] for key in ("model", "usage", "service_tier", "error") if event.get(key)}
         for choice in event.get("choices") or []:
             if choice.get("index"):
                 continue
+            if choice.get("error"):
+                reply["error"] = choice["error"]
             finish = choice.get("finish_reason") or finish
             delta = choice.get("delta") or {}
             for key in ("content", "refusal"):
                 message[key] += text_of(delta.get(key))
-            for call in delta.get("tool_calls") or []:
-                function = functions.setdefault(call.get("index", call.get("id")), {"name": "", "arguments": ""})
+            for piece in delta.get("tool_calls") or []:
+                empty = {"id": piece.get("id"), "type": "function", "function": {"name": "", "arguments": ""}}
+                call = calls.setdefault(piece.get("index", piece.get("id")), empty)
                 for key in ("name", "arguments"):
-                    function[key] += (call.get("function") or {}).get(key) or ""
-    message["tool_calls"] = [{"function": function} for function in functions.values()]
+                    call["function"][key] += (piece.get("function") or {}).get(key) or ""
+    message["tool_calls"] = list(calls.values())
     return {**reply, "choices": [{"message": message, "finish_reason": finish}]}

@@ -1,4 +1,4 @@
-"""What the APIs' formats share: turns, tools and schemas."""
+"""What the APIs' formats share: turns, tools and usage."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from bancada.records.calls import ToolCall
+from bancada.records.calls import ToolCall, Usage
 
 
 def text_of(content: Any) -> str:
@@ -52,20 +52,29 @@ def tool_call(name: str, arguments: Any) -> ToolCall:
     return ToolCall(name, arguments)
 
 
-def is_strict(schema: Any) -> bool:
-    """Whether every object requires all its fields and allows no others. OpenAI enforces only such a schema."""
-    if isinstance(schema, list):
-        return all(map(is_strict, schema))
-    if not isinstance(schema, dict):
-        return True
-    kind = schema.get("type")
-    if (kind == "object" or (isinstance(kind, list) and "object" in kind)) and (
-        schema.get("additionalProperties") is not False
-        or set(schema.get("required", ())) != set(schema.get("properties", ()))
-    ):
-        return False
-    return all(map(is_strict, schema.values()))
+def openai_usage(reply: dict[str, Any], read: str, written: str, web_searches: int = 0) -> Usage:
+    """The usage of either OpenAI API. `read` and `written` are its names for the input and the output tokens."""
+    usage = reply.get("usage") or {}
+    cache = usage.get(f"{read}_details") or {}
+    input_tokens, output_tokens = usage.get(read), usage.get(written)
+    if input_tokens is not None and usage.get("total_tokens"):
+        # Gemini counts thinking, which it bills as output, only in the total.
+        output_tokens = max(output_tokens or 0, usage["total_tokens"] - input_tokens)
+    tier = reply.get("service_tier")
+    return Usage(
+        input_tokens,
+        output_tokens,
+        cache.get("cached_tokens"),
+        cache.get("cache_write_tokens") or None,
+        web_searches=web_searches or None,
+        tier=None if tier in ("default", "auto") else tier,
+    )
 
 
-def named_schema(schema: dict[str, Any]) -> dict[str, Any]:
-    return {"name": "reply", "schema": schema, "strict": is_strict(schema)}
+def stated_cost(reply: dict[str, Any]) -> float | None:
+    """What OpenRouter says that it charged, and what the provider did where the key is the user's own."""
+    usage = reply.get("usage") or {}
+    if type(usage.get("cost")) not in (int, float):
+        return None
+    upstream = (usage.get("cost_details") or {}).get("upstream_inference_cost") if usage.get("is_byok") else 0
+    return float(usage["cost"] + (upstream or 0))

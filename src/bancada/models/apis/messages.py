@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from bancada.models import schemas
 from bancada.models.apis import Json
 from bancada.models.apis.common import function_of, split_system, tool_call, with_part
 from bancada.models.attachments import Attachment
@@ -32,8 +33,8 @@ def write(model: str, request: Request, file: Attachment | None) -> Json:
         body["system"] = instructions
     if request.tools:
         body["tools"] = [_tool(tool) for tool in request.tools]
-    if request.schema is not None:
-        body["output_config"] = {"format": {"type": "json_schema", "schema": _accepted(request.schema)}}
+    if request.schema is not None and (schema := schemas.for_anthropic(request.schema)):
+        body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
     return body
 
 
@@ -45,38 +46,45 @@ def _tool(tool: Json) -> Json:
     return {**function, "input_schema": parameters}
 
 
-def _accepted(schema: Json) -> Json:
-    """The API takes a subset of JSON Schema. The SDK knows which, and moves the rest into descriptions."""
-    import anthropic
-
-    try:
-        return anthropic.transform_schema(schema)
-    except (AttributeError, ValueError, AssertionError):
-        # An SDK from before structured outputs, or a schema that it has no rule for: the API has the last word.
-        return schema
-
-
 def conversation(body: Json) -> tuple[Any, list[Json]]:
     return body.get("system"), body["messages"]
 
 
 def read(reply: Json) -> Json:
     blocks = reply["content"] or []
-    usage = reply.get("usage") or {}
-    fresh = usage.get("input_tokens")
-    cache_read, cache_write = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
     return {
-        "text": "".join(block["text"] for block in blocks if block["type"] == "text"),
+        "text": _answer(blocks),
         "tool_calls": [tool_call(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"],
         "stop": STOPS.get(reply.get("stop_reason") or "", "unusable"),
         "stop_reason": reply.get("stop_reason"),
-        "usage": Usage(
-            None if fresh is None else fresh + (cache_read or 0) + (cache_write or 0),
-            usage.get("output_tokens"),
-            cache_read,
-            cache_write,
-        ),
+        "usage": _usage(reply.get("usage") or {}),
     }
+
+
+def _answer(blocks: list[Json]) -> str:
+    """The text after the last tool that Anthropic ran itself. What comes before one is commentary: "I will search"."""
+    texts = [""]
+    for block in blocks:
+        if block["type"] == "text":
+            # Citations split a sentence into several blocks.
+            texts[-1] += block["text"]
+        elif block["type"].endswith(("_tool_use", "_tool_result")):
+            texts.append("")
+    return next(filter(None, reversed(texts)), "")
+
+
+def _usage(usage: Json) -> Usage:
+    fresh = usage.get("input_tokens")
+    cache_read, cache_write = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
+    return Usage(
+        None if fresh is None else fresh + (cache_read or 0) + (cache_write or 0),
+        usage.get("output_tokens"),
+        cache_read,
+        cache_write,
+        cache_write_1h_tokens=(usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or None,
+        web_searches=(usage.get("server_tool_use") or {}).get("web_search_requests") or None,
+        tier="fast" if usage.get("speed") == "fast" else None,
+    )
 
 
 def assemble(events: list[Json]) -> Json:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from bancada.models import schemas
 from bancada.models.apis import Json
-from bancada.models.apis.common import function_of, named_schema, tool_call, with_part
+from bancada.models.apis.common import function_of, openai_usage, stated_cost, tool_call, with_part
 from bancada.models.attachments import Attachment
 from bancada.models.request import Request
-from bancada.records.calls import ToolCall, Usage
+from bancada.records.calls import ToolCall
 
 PROVIDER = "openai"
 PATH = "/responses"
@@ -27,13 +28,14 @@ def write(model: str, request: Request, file: Attachment | None) -> Json:
     if request.tools:
         body["tools"] = [_tool(tool) for tool in request.tools]
     if request.schema is not None:
-        body["text"] = {"format": {"type": "json_schema", **named_schema(request.schema)}}
+        body["text"] = {"format": {"type": "json_schema", **schemas.for_openai(request.schema)}}
     return body
 
 
 def _tool(tool: Json) -> Json:
     function = function_of(tool)
-    return tool if function is None else {"type": "function", **function}
+    # Unlike the other APIs, this one makes a tool strict unless told not to, and so every argument required.
+    return tool if function is None else {"type": "function", "strict": False, **function}
 
 
 def conversation(body: Json) -> tuple[Any, list[Json]]:
@@ -43,8 +45,12 @@ def conversation(body: Json) -> tuple[Any, list[Json]]:
 
 def read(reply: Json) -> Json:
     items = reply["output"] or []
-    parts = [part for item in items if item["type"] == "message" for part in item.get("content") or []]
-    refusal = "".join(part["refusal"] for part in parts if part["type"] == "refusal")
+    said = [item for item in items if item["type"] == "message"]
+    refusal = "".join(_text(item, "refusal", "refusal") for item in said)
+    # Commentary is what the model says of its own progress, such as "I will check".
+    answers = [_text(item, "output_text", "text") for item in said if item.get("phase") != "commentary"]
+    searches = [item for item in items if item["type"] == "web_search_call"]
+    billed_searches = sum((item.get("action") or {}).get("type", "search") == "search" for item in searches)
     calls = [_tool_call(item) for item in items if item["type"] in ("function_call", "custom_tool_call")]
     status = reply.get("status")
     reason = (reply.get("incomplete_details") or {}).get("reason")
@@ -54,15 +60,18 @@ def read(reply: Json) -> Json:
         stop = "tool" if calls else "complete"
     else:
         stop = "cut_off" if status == "incomplete" else "unusable"
-    usage = reply.get("usage") or {}
-    cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
     return {
-        "text": "".join(part["text"] for part in parts if part["type"] == "output_text") or refusal,
+        "text": "\n\n".join(filter(None, answers)) or refusal,
         "tool_calls": calls,
         "stop": stop,
         "stop_reason": reason or status,
-        "usage": Usage(usage.get("input_tokens"), usage.get("output_tokens"), cached),
+        "usage": openai_usage(reply, "input_tokens", "output_tokens", billed_searches),
+        "cost": stated_cost(reply),
     }
+
+
+def _text(message: Json, kind: str, key: str) -> str:
+    return "".join(part[key] for part in message.get("content") or [] if part["type"] == kind)
 
 
 def _tool_call(item: Json) -> ToolCall:
@@ -74,14 +83,16 @@ def _tool_call(item: Json) -> ToolCall:
 def assemble(events: list[Json]) -> Json:
     reply: Json = {}
     calls = []
-    text = ""
+    text, phase = "", None
     for event in events:
         match event.get("type"):
             case "response.completed" | "response.incomplete" | "response.failed":
                 return dict(event["response"])
             case "response.created":
                 reply = event["response"]
-            case "response.output_text.delta":
+            case "response.output_item.added":
+                phase = event["item"].get("phase")
+            case "response.output_text.delta" if phase != "commentary":
                 text += event["delta"]
             case "response.output_item.done" if event["item"]["type"] != "message":
                 calls.append(event["item"])

@@ -1,0 +1,1 @@
+"""The hosted providers, by the SDK that reaches them."""
