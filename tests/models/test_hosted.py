@@ -12,24 +12,11 @@ from bancada.models.request import Request
 from bancada.observing.hooks import observing
 from bancada.records.calls import ToolCall, Usage
 from tests.loopback import KEY, Loopback, Reply
+from tests.models.helpers import ANTHROPIC, CHAT, RESPONSES, TURNS, ask
 
-ANTHROPIC, CHAT, RESPONSES = "anthropic/claude-haiku-4-5", "openai/gpt-4o-mini", "openai-responses/gpt-4o-mini"
 every_api = pytest.mark.parametrize("name", [ANTHROPIC, CHAT, RESPONSES])
-TURNS = [{"role": "user", "content": "Olá"}]
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
-
-
-def ask(model, **request):
-    model = open_model(model) if isinstance(model, str) else model
-
-    async def run():
-        try:
-            return await model.complete(Request(**{"messages": TURNS, **request}))
-        finally:
-            await model.aclose()
-
-    return asyncio.run(run())
 
 
 @pytest.mark.parametrize(
@@ -253,7 +240,7 @@ def test_retry_after_is_waited_out_off_the_trials_clock(server, trial, headers):
     arrivals = []
 
     def script(request):
-        arrivals.append((time.monotonic(), trial.started))
+        arrivals.append((time.monotonic(), time.monotonic() - trial.clock.elapsed()))
         return "ok" if request.number else Reply(status=429, headers=headers)
 
     server.script = script
@@ -274,7 +261,7 @@ def test_a_wait_past_the_time_out_is_not_sat_through(server, wait):
 def test_a_slow_reply_times_out_and_is_recorded(server, trial):
     open_model(CHAT).check()
     server.script = Reply(delay=60)
-    trial.timeout = trial.elapsed() + 0.3
+    trial.timeout = trial.clock.elapsed() + 0.3
     with pytest.raises(Unscored, match="Timed out"):
         ask(CHAT)
     assert trial.calls[0].fault == "provider"

@@ -8,9 +8,9 @@ import pytest
 from bancada import Case, Prompt
 from bancada.errors import InputError, Unscored
 from tests.loopback import Loopback, Reply
+from tests.models.helpers import ANTHROPIC, CHAT, RESPONSES
 from tests.systems.helpers import output_of, pdf_with, ready
 
-ANTHROPIC, CHAT, RESPONSES = "anthropic/claude-haiku-4-5", "openai/gpt-4o-mini", "openai-responses/gpt-4o-mini"
 every_api = pytest.mark.parametrize("model", [ANTHROPIC, CHAT, RESPONSES])
 TOTAL = {
     "type": "object",
@@ -146,10 +146,9 @@ def test_a_tool_written_for_one_api_works_on_each(server, model, tool):
     server.script = Reply(tool_calls=[("buscar", {"total": "7"})])
     built_in = {"type": "web_search"}
     assert output_of(Prompt(model, tools=[tool, built_in])) == [{"name": "buscar", "arguments": {"total": "7"}}]
-    assert server.requests[0].body["tools"] == [
-        DIALECTS[model] | ({"strict": False} if model == RESPONSES else {}),
-        built_in,
-    ]
+    # Left unsaid, the Responses API would make every argument required.
+    not_strict = {"strict": False} if model == RESPONSES else {}
+    assert server.requests[0].body["tools"] == [DIALECTS[model] | not_strict, built_in]
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ class ChatModel(HostedModel):
         # Many compatible servers take no key, but the SDK insists on one.
         key = key or "none"
         if self.provider != "openai":
-            options["default_headers"] = _without_openai_settings(sdk) | {"Authorization": f"Bearer {key}"}
+            options["default_headers"] = _own_headers(sdk, key)
         return sdk.AsyncOpenAI(base_url=address, api_key=key, **options)
 
     def enforces(self, schema: Json, host: str) -> bool:
@@ -75,11 +75,14 @@ class ChatModel(HostedModel):
         return call
 
 
-def _without_openai_settings(sdk: Any) -> dict[str, Any]:
+def _own_headers(sdk: Any, bearer: str | None) -> dict[str, Any]:
     """The SDK adds headers from `OPENAI_` variables, which may hold credentials and are not for another provider."""
     custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
-    names = ["OpenAI-Organization", "OpenAI-Project", *custom]
-    return {name: sdk.Omit() for name in names if name and name.lower() != "authorization"}
+    headers = {name: sdk.Omit() for name in ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]}
+    if bearer is None:
+        return headers
+    others = {name: omit for name, omit in headers.items() if name.lower() != "authorization"}
+    return others | {"Authorization": f"Bearer {bearer}"}
 
 
 class ResponsesModel(ChatModel):
@@ -162,8 +165,8 @@ class AzureModel(ChatModel):
         version = os.environ.get("OPENAI_API_VERSION", "")
         if not version[:1].isdecimal():
             return super().new_client(sdk, **options)
-        credential = "azure_ad_token" if os.environ.get("AZURE_OPENAI_AD_TOKEN") else "api_key"
-        options |= {credential: self.key(), "default_headers": _without_openai_settings(sdk)}
+        token = os.environ.get("AZURE_OPENAI_AD_TOKEN") or None
+        options |= {"azure_ad_token" if token else "api_key": self.key(), "default_headers": _own_headers(sdk, token)}
         return sdk.AsyncAzureOpenAI(azure_endpoint=endpoint, azure_deployment=self.id, api_version=version, **options)
 
 
