@@ -64,9 +64,10 @@ def test_a_reply_with_no_answer_fails_though_it_breaks_no_rule(project, server):
     server.script = Reply(None, thinking="Hum", stop="cut_off")
     project.jsonl("cases.jsonl", [{"input": "a"}, {"input": "b"}])
     project.write("e_eval.py", EVAL.format(model=ANTHROPIC, grader='excludes("cupom")'))
-    ran = project.bancada("run")
-    assert ran.code == 1
-    assert "max_tokens on thinking" in " ".join(ran.out.split())
+    ran = project.bancada("run", "--json")
+    trial = ran.json["cases"][0]["trials"][0]
+    assert (ran.code, trial["status"]) == (1, "failed")
+    assert "max_tokens on thinking" in trial["error"]
 
 
 def message(text, phase):
