@@ -21,6 +21,11 @@ def shop(request):
 
 
 def reply(request, text="", tool=None):
+    if request.api == "responses" and tool:
+        # The Agents SDK insists on a new id for each call.
+        item = {"type": "function_call", "call_id": tool[0], "name": tool[0], "arguments": json.dumps(tool[1])}
+        usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
+        return Reply(body={"id": "1", "status": "completed", "output": [item], "usage": usage})
     if request.api:
         return Reply(text, tool_calls=[tool] if tool else [], usage=TOKENS)
     dialects = {"enerateContent": _gemini, "/converse": _converse, "/api/chat": _ollama, "/v2/chat": _cohere}
