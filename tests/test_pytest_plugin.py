@@ -11,7 +11,7 @@ EVAL = """
 
 def pytest_in(project, *arguments):
     # Other installed plugins take seconds to load.
-    command = [sys.executable, "-m", "pytest", "-p", "bancada.pytest_plugin", "-p", "no:cacheprovider", "-v", "-rs"]
+    command = [sys.executable, "-m", "pytest", "-p", "bancada.pytest_plugin", "-v", "-rs"]
     environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CI": "true", "PYTHONIOENCODING": "utf-8"}
     return subprocess.run([*command, *arguments], cwd=project.root, env=environment, capture_output=True, text=True)
 
@@ -82,3 +82,32 @@ def test_without_the_flag_nothing_is_collected_or_imported(project):
     ran = pytest_in(project)
     assert ran.returncode == 0, ran.stdout
     assert "collected 1 item" in ran.stdout
+
+
+def test_evals_get_autouse_fixtures_which_patch_the_modules_that_they_use(project):
+    two_folders(project)
+    project.write("bad/app.py", "REPLY = 'não'\ndef answer(text): return REPLY")
+    project.write(
+        "bad/conftest.py",
+        """
+        import pytest
+
+        @pytest.fixture(autouse=True)
+        def sandbox(monkeypatch):
+            monkeypatch.setattr("app.REPLY", "sim")
+        """,
+    )
+    assert "2 passed" in pytest_in(project, "--evals").stdout
+
+
+def test_running_the_last_failed_tests_again_needs_no_eval_among_them(project):
+    project.write("support_eval.py", EVAL)
+    project.write("app.py", "def answer(text): return 'sim'")
+    project.write("a_test.py", "def test_plain(): assert 1 + 1 == 3")
+    assert [pytest_in(project, "--evals", "--lf").returncode for _ in range(2)] == [1, 1]
+
+
+def test_a_system_that_ends_the_process_does_not_pass_the_session(project):
+    project.write("support_eval.py", EVAL)
+    project.write("app.py", "import os\ndef answer(text): os._exit(0)")
+    assert pytest_in(project, "--evals").returncode == 3

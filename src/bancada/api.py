@@ -12,6 +12,7 @@ from bancada.records.gate import Verdict
 
 if TYPE_CHECKING:
     from bancada.analysis.result import RunResult
+    from bancada.config.plan import Plan
 
 
 class Result:
@@ -49,15 +50,15 @@ class Eval(EvalSpec):
     Args:
         name: Names the eval in reports, and its files, such as `NAME.baseline.jsonl`.
         cases: A case file's path, a `CaseFile`, or a list of `Case`s or (input, expected) pairs.
-        system: A function, sync or async, or a `Prompt`, `Http`, `Command` or `Recorded`.
-        graders: What an output must meet. The default is `[exact()]`.
+        system: A function, sync or async, or a `Prompt`, `Http`, `Command`, `Recorded` or `Conversation`.
+        graders: What an output must meet: a list, or a mapping that names them. The default is `[exact()]`.
         gate: The floors that a run must meet. With none, a run is held to its baseline alone.
         repeats: Trials of each case.
         concurrency: Trials under way at once.
         timeout: Seconds after which a trial is left unscored.
         retries: Further tries of a function after a provider's fault.
         confirm: Whether cases that look broken are run again before the verdict.
-        watch: More files, folders or globs that belong to the system's version.
+        watch: More files, folders or globs that belong to the system's version. `"!log.txt"` leaves one out.
         version: Text that belongs to the version, for a system whose changes Bancada cannot see.
         baseline: The path of the approved baseline, in place of `NAME.baseline.jsonl`.
         benchmark: Marks a public set, which is reported and never sets the exit code.
@@ -76,17 +77,15 @@ class Eval(EvalSpec):
 
     def run(self) -> Result:
         """Run every case, store the run and return its result. It prints nothing."""
-        from bancada.config.plan import prepare
         from bancada.workflows.run import run_eval
 
-        return Result(run_eval(prepare(self)))
+        return Result(run_eval(_plan(self)))
 
     async def arun(self) -> Result:
         """As `run`, with an async system's calls made on the caller's event loop."""
         import asyncio
         import threading
 
-        from bancada.config.plan import prepare
         from bancada.threads import in_thread
         from bancada.workflows.options import RunOptions
         from bancada.workflows.run import run_eval
@@ -99,7 +98,7 @@ class Eval(EvalSpec):
 
         options = RunOptions(loop=asyncio.get_running_loop(), progress=stop_if_cancelled)
         try:
-            return Result(await in_thread(lambda: run_eval(prepare(self), options)))
+            return Result(await in_thread(lambda: run_eval(_plan(self), options)))
         finally:
             cancelled.set()
 
@@ -107,12 +106,21 @@ class Eval(EvalSpec):
         """Run every case five times and write the baseline. If that is refused, raise `BancadaError` and say why.
 
         Args:
-            accept: The reason for approving in spite of a regression. It is recorded, and reports show it.
+            accept: The reason for approving a regression, or an eval that checks less. Reports show it.
         """
-        from bancada.config.plan import prepare
         from bancada.workflows.approve import approve, prepare_approval
 
-        approval = approve(prepare_approval(prepare(self), accept=accept), accept)
+        approval = approve(prepare_approval(_plan(self), accept=accept))
         if approval.refusal:
             raise BancadaError(approval.refusal.message)
+        assert approval.result is not None
         return Result(approval.result)
+
+
+def _plan(spec: EvalSpec) -> Plan:
+    from bancada.config.plan import prepare
+    from bancada.workflows.unclaimed import refuse_left_behind
+
+    plan = prepare(spec)
+    refuse_left_behind([plan], [spec])
+    return plan

@@ -1,7 +1,8 @@
-"""The user's own Python: telling it from libraries, importing it by name, and saying where it failed."""
+"""The user's own Python: telling it from libraries, reading it, importing it by name, and saying where it failed."""
 
 from __future__ import annotations
 
+import ast
 import functools
 import importlib
 import os
@@ -38,6 +39,19 @@ def describe(error: BaseException) -> str:
     except (Exception, SystemExit):
         text = ""
     return str(to_jsonable(f"{type(error).__name__}{': ' if text else ''}{text[:1500]}{place}"))
+
+
+def syntax_tree(source: bytes | str) -> ast.Module:
+    """Source that Python cannot read gives an empty tree: importing it says what is wrong."""
+    try:
+        return ast.parse(source)
+    except (SyntaxError, ValueError):
+        return ast.Module([], [])
+
+
+def called_name(call: ast.Call) -> str:
+    """`Eval` for both `Eval(...)` and `bancada.Eval(...)`."""
+    return getattr(call.func, "id", getattr(call.func, "attr", ""))
 
 
 def import_named(reference: str, role: str) -> tuple[Any, ModuleType]:

@@ -1,33 +1,13 @@
-import subprocess
-
 import pytest
 
-APP = """
-import pathlib
-WRONG = {}
-
-def f(text):
-    with pathlib.Path("calls.log").open("a") as log:
-        log.write("x")
-    if text == "q0" and pathlib.Path("down").exists():
-        raise ConnectionError
-    return "bad" if text in WRONG else "ok"
-"""
+from tests.shop import Shop
 
 
 @pytest.fixture
 def shop(project):
-    project.jsonl("c.jsonl", [{"id": f"q{n}", "input": f"q{n}", "expected": "ok"} for n in range(8)])
-    project.write("t_eval.yaml", "cases: c.jsonl\nsystem: app:f\n")
-    project.breaks = lambda *wrong: project.write("app.py", APP.format(list(wrong)))
-    project.calls = lambda: len(project.read("calls.log"))
-    project.breaks()
-    return project
-
-
-def commit():
-    for command in (["init", "-q", "-b", "main"], ["add", "."], ["commit", "-qm", "Approve"]):
-        subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.test", *command], check=True)
+    shop = Shop(project)
+    shop.cases([{"id": f"q{n}", "input": f"q{n}", "expected": "ok"} for n in range(8)])
+    return shop
 
 
 def test_approving_says_first_how_many_calls_it_makes(shop):
@@ -42,8 +22,8 @@ def test_a_regression_needs_a_reason_and_its_trials_are_reused(shop):
     refused = shop.bancada("approve")
     assert (refused.code, "--accept" in refused.out, shop.read("t.baseline.jsonl")) == (1, True, before)
     assert shop.bancada("approve", "--accept", " ").code == 2
-    calls = shop.calls()
-    assert (shop.bancada("approve", "--accept", "nova política").code, shop.calls()) == (0, calls)
+    shop.calls()
+    assert (shop.bancada("approve", "--accept", "nova política").code, shop.calls()) == (0, 0)
     ran = shop.bancada("run")
     assert (ran.code, "nova política" in ran.out) == (0, True)
 
@@ -67,7 +47,7 @@ def test_a_system_that_crashes_is_not_approved_without_a_reason(shop):
 
 def test_the_base_branch_sees_through_a_baseline_written_afresh(shop):
     shop.bancada("approve")
-    commit()
+    shop.commit()
     shop.breaks("q1")
     (shop.root / "t.baseline.jsonl").unlink()
     assert shop.bancada("approve", env={"BANCADA_HOME": "laptop"}).code == 0
@@ -79,7 +59,7 @@ def test_the_base_branch_sees_through_a_baseline_written_afresh(shop):
 
 def test_an_acceptance_is_honoured_against_the_base_branch_for_its_own_cases_only(shop):
     shop.bancada("approve")
-    commit()
+    shop.commit()
     shop.breaks("q1")
     shop.bancada("approve", "--accept", "nova política")
     shop.bancada("approve")
@@ -92,15 +72,15 @@ def test_an_acceptance_is_honoured_against_the_base_branch_for_its_own_cases_onl
 
 def test_a_branch_that_rewrote_the_cases_and_approved_them_is_not_stale(shop):
     shop.bancada("approve")
-    commit()
-    shop.jsonl("c.jsonl", [{"input": f"new {n}", "expected": "ok"} for n in range(8)])
-    assert shop.bancada("run", "--baseline", "git:main", "--json").reasons == ["stale_baseline"]
-    shop.bancada("approve")
+    shop.commit()
+    shop.cases([{"input": f"new {n}", "expected": "ok"} for n in range(8)])
+    assert shop.bancada("run", "--baseline", "git:main", "--json").reasons == ["unapproved_change", "stale_baseline"]
+    shop.bancada("approve", "--accept", "casos novos")
     assert shop.bancada("run", "--baseline", "git:main").code == 0
 
 
 def test_a_base_branch_without_the_file_is_said_and_an_unknown_one_is_an_error(shop):
-    commit()
+    shop.commit()
     ran = shop.bancada("run", "--baseline", "git:main")
     assert (ran.code, "main has no t.baseline.jsonl" in ran.err) == (0, True)
     assert [shop.bancada("run", "--baseline", ref).code for ref in ("git:mian", "git:--help", "git:")] == [2, 2, 2]
@@ -110,7 +90,7 @@ def test_a_base_branch_without_the_file_is_said_and_an_unknown_one_is_an_error(s
 def test_renaming_or_moving_an_eval_hides_nothing_from_the_base_branch(shop, new):
     shop.bancada("approve")
     shop.write("old/log.jsonl", "{}")
-    commit()
+    shop.commit()
     for name in ("t_eval.yaml", "t.baseline.jsonl", "old/log.jsonl"):
         (shop.root / name).unlink()
     shop.write(new, f"cases: {'../' * new.count('/')}c.jsonl\nsystem: app:f\ngate: {{overall: 0.5}}\n")
@@ -121,10 +101,10 @@ def test_renaming_or_moving_an_eval_hides_nothing_from_the_base_branch(shop, new
 
 def test_a_new_eval_does_not_inherit_the_baseline_of_an_unrelated_one_that_was_removed(shop):
     shop.bancada("approve")
-    commit()
+    shop.commit()
     (shop.root / "t_eval.yaml").rename("u_eval.yaml")
     (shop.root / "t.baseline.jsonl").unlink()
-    shop.jsonl("c.jsonl", [{"input": f"new {n}", "expected": "ok"} for n in range(8)])
+    shop.cases([{"input": f"new {n}", "expected": "ok"} for n in range(8)])
     ran = shop.bancada("run", "--baseline", "git:main", "--json")
     assert (ran.code, ran.json["comparison"]) == (0, None)
 
@@ -136,10 +116,10 @@ def test_a_baseline_left_behind_by_a_rename_is_refused_and_the_advice_works(shop
     ran = shop.bancada("run")
     assert (ran.code, 'move the file to u.baseline.jsonl and change "t"' in ran.err) == (2, True)
     shop.write("u.baseline.jsonl", shop.read("t.baseline.jsonl").replace('"eval": "t"', '"eval": "u"'))
-    ran = shop.bancada("run", "--json")
-    assert (ran.reasons, "t.baseline.jsonl belongs to no eval" in ran.err) == (["regression"], True)
+    ran = shop.bancada("run")
+    assert (ran.code, "t.baseline.jsonl belongs to no eval" in ran.err) == (2, True)
     (shop.root / "t.baseline.jsonl").unlink()
-    assert shop.bancada("check").err == ""
+    assert shop.bancada("run", "--json").reasons == ["regression"]
 
 
 def test_a_sibling_or_a_benchmark_keeps_its_own_baseline(shop):
@@ -159,24 +139,13 @@ def test_cases_that_the_baseline_cannot_protect_are_named_until_it_is_approved_a
 
     shop.breaks("q1", "q2")
     shop.bancada("approve")
-    commit()
+    shop.commit()
     inputs = {f"q{n}": f"q{n}" for n in range(9)} | {"q3": "q3?"}
-    shop.jsonl("c.jsonl", [{"id": id, "input": text, "expected": "ok"} for id, text in inputs.items()])
+    shop.cases([{"id": id, "input": text, "expected": "ok"} for id, text in inputs.items()])
     shop.breaks("q2", "q3?")
     assert named() == {"unprotected": ["q1", "q8"], "unpaired_failing": ["q3"]}
-    shop.bancada("approve")
+    shop.bancada("approve", "--accept", "q3 was mistyped")
     assert named("--baseline", "git:main") == {}
-
-
-def test_check_names_a_file_that_the_system_reads_and_the_version_does_not_cover(shop):
-    shop.write("prompts/triagem.txt", "Classifique.")
-    shop.write("notes.md", "Nothing names this one.")
-    prompt = "PROMPT = (pathlib.Path(__file__).parent / 'prompts' / 'triagem.txt').read_text()\n"
-    shop.write("app.py", APP.format([]) + prompt + "CASES, GONE = 'c.jsonl', 'gone.txt'")
-    (warning,) = shop.bancada("check", "--json").json["warnings"]
-    assert (warning["code"], "app.py names prompts/triagem.txt," in warning["message"]) == ("unwatched_file", True)
-    shop.write("t_eval.yaml", "cases: c.jsonl\nsystem: app:f\nwatch: [prompts]\n")
-    assert shop.bancada("check", "--json").warnings == []
 
 
 def test_compare_does_not_call_noise_what_the_runs_own_reruns_confirmed(shop):
@@ -188,50 +157,6 @@ def test_compare_does_not_call_noise_what_the_runs_own_reruns_confirmed(shop):
     ran = shop.bancada("compare", good, confirmed, "--json")
     assert (ran.code, ran.json["comparison"]["status"]) == (1, "regression")
     assert shop.bancada("compare", good, other, "--json").json["comparison"]["status"] == "noise"
-
-
-def test_check_warns_when_the_latest_run_of_an_evaluated_version_failed(shop):
-    shop.bancada("run")
-    assert shop.bancada("check", "--json").warnings == []
-    shop.write("t_eval.yaml", "cases: c.jsonl\nsystem: app:f\ngate: {min_cases: 9}\n")
-    failed = shop.bancada("run", "--json", "--report", "run.json").json["run"]
-    ran = shop.bancada("check")
-    assert (ran.code, f'run {failed}, ended as "fail"' in ran.out) == (0, True)
-    shop.bancada("approve", env={"BANCADA_HOME": "laptop"})
-    ran = shop.bancada("check", "--from", "run.json", "--json", env={"BANCADA_HOME": "deploy"})
-    assert (ran.code, ran.warnings) == (0, ["last_run_failed"])
-
-
-def test_check_passes_only_a_version_that_was_evaluated(shop):
-    assert shop.bancada("check").code == 1
-    assert not (shop.root / "calls.log").exists()
-    shop.bancada("run")
-    ran = shop.bancada("check")
-    assert (ran.code, "app.py" in ran.out) == (0, True)
-    shop.breaks("q1", "q2")
-    ran = shop.bancada("check")
-    assert (ran.code, "[+" in ran.out, "q1" in ran.out) == (1, True, True)
-    shop.bancada("run")
-    assert "did not pass" in shop.bancada("check").out
-
-
-def test_check_takes_its_proof_from_the_baseline_or_a_report_on_another_machine(shop):
-    elsewhere = {"BANCADA_HOME": "elsewhere"}
-    shop.bancada("run", "--report", "run.json")
-    assert [
-        shop.bancada("check", *args, env=elsewhere).code for args in ((), ("--from", "run.json"), ("--from", "c.jsonl"))
-    ] == [1, 0, 2]
-    shop.breaks("none")
-    assert shop.bancada("check", "--from", "run.json", env=elsewhere).code == 1
-    shop.bancada("approve")
-    assert shop.bancada("check", env=elsewhere).code == 0
-
-
-def test_check_cannot_vouch_for_a_system_that_it_cannot_see_into(shop):
-    source = "cases: [{input: OK, expected: ok}]\nsystem: {command: [tr, A-Z, a-z]}\n"
-    for setting, code in (("", 3), ("version: 1\n", 0)):
-        shop.write("t_eval.yaml", source + setting)
-        assert (shop.bancada("run").code, shop.bancada("check").code) == (0, code)
 
 
 def test_a_reason_that_was_not_needed_is_said_to_be_unrecorded(shop):

@@ -14,12 +14,13 @@ def approved(tmp_path):
     return eval, system.script(), tmp_path / "t.baseline.jsonl"
 
 
-def test_the_file_is_a_header_and_sorted_counts(approved):
+def test_the_file_is_a_header_and_a_short_line_for_each_case(approved):
     header, *lines = map(json.loads, approved[2].read_text().splitlines())
-    assert (header["format"], header["eval"], header["cases"]) == (1, "t", 4)
-    assert [(line["id"], line["passed"], line["trials"]) for line in lines] == [
-        (name, 5, 5) for name in ("a0", "a1", "b0", "b1")
-    ]
+    assert (header["format"], header["eval"], "cases" in header) == (2, "t", False)
+    assert lines == sorted(lines, key=lambda line: line["hash"])
+    assert {line.pop("id"): list(line.items())[1:] for line in lines} == {
+        name: [("passed", 5), ("trials", 5)] for name in ("a0", "a1", "b0", "b1")
+    }
 
 
 def test_the_file_holds_no_case_text(tmp_path):
@@ -39,14 +40,10 @@ def test_a_checkout_with_windows_line_endings_reads_the_same(approved):
 @pytest.mark.parametrize(
     ("spoil", "said"),
     [
-        (
-            lambda text: text.replace('{"id": "b0"', '<<<<<<< HEAD\n{"id": "b0"'),
-            "line 4: the baseline has merge-conflict markers",
-        ),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "newer Bancada"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "newer Bancada"),
         (lambda text: text[:-20], "line 5: the baseline is damaged"),
-        (lambda text: "".join(text.splitlines(keepends=True)[:-1]), "holds 3 of 4 cases"),
-        (lambda text: text + text.splitlines()[-1], "repeated"),
+        (lambda text: text.splitlines()[0], "holds no cases"),
+        (lambda text: text.replace('"format": 2', '"format": 1, "cases": 5'), "holds 4 of 5 cases"),
         (lambda text: text.replace('"passed": 5', '"passed": 6'), "impossible"),
         (lambda text: text.replace('"eval": "t"', '"eval": "other"'), 'the baseline of "other"'),
         (lambda text: "", "damaged"),
@@ -61,3 +58,18 @@ def test_a_spoilt_file_is_refused_before_any_call_and_left_alone(approved, spoil
             action()
         assert caught.value.exit_code == 2
     assert (path.read_text(), system.calls) == (spoilt, {})
+
+
+def test_a_first_format_file_that_two_branches_added_to_holds_every_case(approved):
+    eval, system, path = approved
+    path.write_text(path.read_text().replace('"format": 2', '"format": 1, "cases": 3'))
+    system.script(b1="bad")
+    assert eval.run().to_dict()["comparison"]["broken"] == ["b1"]
+
+
+def test_of_a_repeated_line_the_counts_that_ask_for_more_hold(approved):
+    eval, system, path = approved
+    [line] = [line for line in path.read_text().splitlines() if '"b1"' in line]
+    path.write_text(path.read_text() + line.replace('"passed": 5', '"passed": 0'))
+    system.script(b1="bad")
+    assert eval.run().verdict == "fail"

@@ -34,6 +34,9 @@ def grader_hashes(pinned):
 
 
 def version_hashes(pinned):
+    # These two cover the file that pins them. The text files that it names now count too, unless they are left out.
+    for name in ("partial", "object"):
+        pinned["VERSIONS"][name].watch = ["!*.txt", "!*.md"]
     return {name: prepare(each, calls=False).version.id for name, each in pinned["VERSIONS"].items()}
 
 

@@ -33,7 +33,7 @@ def run(eval, **options):
 def test_a_regression_is_not_the_baseline_even_where_no_run_ever_passed(make, system):
     system.script(**wrong("b", range(4)))
     assert codes(make().run().to_dict()["reasons"]) == ["weak_category"]
-    system.script(**wrong("a", range(3)))
+    system.script(**wrong("a", range(5)))
     assert [codes(make().run().to_dict()["reasons"]) for _ in range(2)] == [["regression"]] * 2
 
 
@@ -41,7 +41,7 @@ def test_asking_twice_does_not_get_a_refused_approval(make, system):
     eval = make(gate=Gate(overall=1))
     system.script(b0="bad")
     eval.run()
-    system.script(**wrong("a", range(3)))
+    system.script(**wrong("a", range(5)))
     for _ in range(2):
         with pytest.raises(BancadaError, match="got worse"):
             eval.approve()
@@ -52,19 +52,19 @@ def test_a_softer_second_look_at_a_regression_is_neither_a_baseline_nor_a_proof(
     good = run(make(version="1"))
     system.script(**wrong("a", range(3)))
     broken = make(version="2")
-    assert [run(broken).verdict, run(broken, **softer).verdict] == ["fail", "pass"]
+    assert [run(broken).verdict, run(broken, **softer).verdict] == ["incomplete", "pass"]
     regrade(prepare_regrade(prepare(broken), RunOptions()))
     assert check(prepare(broken), []).verdict == "fail"
     again = run(broken)
-    assert (again.verdict, again.comparison.baseline) == ("fail", good.run)
+    assert (again.verdict, again.comparison.baseline) == ("incomplete", good.run)
 
 
-def test_a_pass_with_no_reruns_counts_where_nothing_speaks_against_it(make):
+def test_a_pass_with_no_reruns_may_be_a_baseline_and_is_no_proof(make):
     passed = run(make(), confirm=False)
-    assert (check(prepare(make()), []).verdict, run(make()).comparison.baseline) == ("pass", passed.run)
+    assert (check(prepare(make()), []).verdict, run(make()).comparison.baseline) == ("fail", passed.run)
 
 
-@pytest.mark.parametrize(("repeats", "confirm"), [(1, False), (3, False), (1, True)])
+@pytest.mark.parametrize(("repeats", "confirm"), [(1, False), (3, False), (1, True), (5, False)])
 def test_an_approval_with_fewer_trials_cannot_hide_a_regression(make, system, repeats, confirm):
     make().approve()
     system.script(a0="bad", a1=["bad", "ok"])
@@ -72,7 +72,7 @@ def test_an_approval_with_fewer_trials_cannot_hide_a_regression(make, system, re
         refusal = approve(prepare_approval(prepare(make()), RunOptions(repeats=repeats, confirm=confirm))).refusal
     except BancadaError as error:
         refusal = error
-    assert refusal.exit_code == (1 if confirm else 2)
+    assert refusal.exit_code == (1 if repeats == 5 else 2)
 
 
 def test_a_run_with_no_eval_file_is_no_proof_for_an_eval_that_has_a_gate(project):

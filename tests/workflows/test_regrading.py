@@ -86,7 +86,7 @@ def test_a_confirmed_regression_stands_when_a_stricter_grader_fails_a_case_that_
     system.script(a0="bad")
     assert eval_of(tmp_path, cases, system).run().verdict == "fail"
     stricter = eval_of(tmp_path, cases, system, graders=[lambda output, input: output == "ok" and input != also])
-    assert codes(regrade(stricter)["reasons"]) == ["regression"]
+    assert codes(regrade(stricter)["reasons"]) == ["regression", "unapproved_change"]
 
 
 def test_regrading_does_not_settle_what_unscored_reruns_left_open(tmp_path):

@@ -1,4 +1,4 @@
-"""Matching a run's cases with a baseline's. Only a case that is unchanged, and scored on both sides, is compared."""
+"""A run's cases beside a `matched` baseline's. Only a case that is unchanged, and scored on both sides, is compared."""
 
 from __future__ import annotations
 
@@ -43,29 +43,7 @@ def pair(baseline: Baseline, cases: Sequence[CaseKey], tally: Tally) -> Pairing:
     return pairing
 
 
-def is_stale(baseline: Baseline, cases: Sequence[CaseKey]) -> bool:
-    """Whether under half of an approved baseline's cases are among these, unchanged."""
-    hashes = {case.id: case.hash for case in cases}
-
-    def outdated(side: dict[str, BaselineCase]) -> bool:
-        return 2 * sum(hashes.get(old.id) == old.hash for old in side.values()) < len(side)
-
-    return baseline.approved and outdated(baseline.cases) and (not baseline.fallback or outdated(baseline.fallback))
-
-
 def narrowed(baseline: Baseline, cases: Sequence[CaseKey]) -> Baseline:
     """The baseline for a filtered run, so that the cases left out do not look removed."""
     kept = {case.id: baseline.cases[case.id] for case in cases if case.id in baseline.cases}
     return structs.replace(baseline, cases=kept)
-
-
-def with_acceptances(base: Baseline, own: Baseline) -> Baseline:
-    """Another branch's baseline, lowered only where this branch's file records a regression as accepted."""
-    new = tuple(acceptance for acceptance in own.accepted if acceptance not in base.accepted)
-    lowered = {
-        name: own.cases[name]
-        for acceptance in new
-        for name in acceptance.cases
-        if name in own.cases and name in base.cases and own.cases[name].hash == base.cases[name].hash
-    }
-    return structs.replace(base, cases=base.cases | lowered, accepted=new, fallback=own.cases)

@@ -18,3 +18,6 @@ class RunResult(Struct, frozen=True):
     run: Run
     # `results(None)` gives every case in the file's order; `results(ids)` those cases, in that order.
     results: Callable[[Iterable[str] | None], Iterator[CaseResult]]
+    # The run behind the baseline, if the store still has it, and a way to those of its cases that have these ids.
+    earlier_run: str | None = None
+    earlier: Callable[[Iterable[str]], Iterator[CaseResult]] | None = None

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import os
-import signal
-import sys
-from typing import Any
+import traceback
+from typing import Any, NoReturn
 
 import click
 
-from bancada.cli.output import note
+from bancada.cli.output import note, release_streams, standard_error, take_streams
+from bancada.cli.signals import Terminated, take_signals
 from bancada.errors import BancadaError
+from bancada.exits import NO_VERDICT, leave, no_early_exit
+from bancada.messages import language, tell
 from bancada.reports.text import one_line
 from bancada.values import to_jsonable
 
@@ -74,19 +75,15 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BancadaError as error:
-            note(f"Error: {error}")
+            note(tell("running.error", message=error.in_language(language())))
             ctx.exit(error.exit_code)
         except (KeyboardInterrupt, click.Abort) as stop:
-            note(f"\nInterrupted. {' '.join(getattr(stop, '__notes__', []))}".rstrip())
-            ctx.exit(143 if isinstance(stop, _Terminated) else 130)
-
-
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM, which keeps what finished just as Ctrl-C does."""
-
-
-def _terminate(*_: object) -> None:
-    raise _Terminated
+            note("\n" + tell("running.interrupted", notes=getattr(stop, "__notes__", [])).rstrip())
+            ctx.exit(143 if isinstance(stop, Terminated) else 130)
+        except SystemExit:
+            # Commands end through `ctx.exit`. This is the user's code, as in a handler of some other signal.
+            note("The system ended the process with sys.exit, so there is no verdict. Finished trials are kept.")
+            ctx.exit(NO_VERDICT)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -98,18 +95,16 @@ def cli() -> None:
     """
 
 
-def main() -> None:
-    signal.signal(signal.SIGTERM, _terminate)
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")
-    try:
-        cli(prog_name="bancada")
-    except SystemExit as done:
-        workers = sys.modules.get("bancada.engine.workers")
-        if workers is None or not workers.left_running():
-            raise
-        # Python would wait at exit for any thread that a timed-out call started.
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(done.code if isinstance(done.code, int) else 1)
+def main() -> NoReturn:
+    take_signals()
+    take_streams()
+    code = NO_VERDICT
+    with no_early_exit(note):
+        try:
+            cli(prog_name="bancada")
+        except SystemExit as done:
+            code = int(done.code or 0)
+        except Exception:
+            traceback.print_exc(file=standard_error())
+    release_streams()
+    leave(code)

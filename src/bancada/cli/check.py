@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import click
 
 from bancada.cli import options as shared
 from bancada.cli.output import json_channel, print_lines
+from bancada.messages import tell
 
 if TYPE_CHECKING:
     from bancada.workflows.check import Check
@@ -20,37 +22,39 @@ if TYPE_CHECKING:
 @click.option(
     "--from", "reports", multiple=True, metavar="FILE", help="A JSON report, as from CI, to take the proof from."
 )
+@click.option("--evaluated", is_flag=True, help="Ask only whether this version was ever run or approved.")
 @shared.json_option
 @click.pass_context
 def command(ctx: click.Context, /, **given: Any) -> None:
-    """Fail if this version has no approved baseline and no complete passing run. It calls no model."""
+    """Fail unless the eval, as it stands, has a pass. It calls no model."""
     import msgspec
 
     from bancada.analysis.report import EXIT_CODES
     from bancada.cli.running import exit_code
-    from bancada.workflows.check import check, read_proofs
+    from bancada.workflows.check import check
+    from bancada.workflows.proof import read_attempts
 
     with json_channel(given["as_json"]) as write:
-        proofs = read_proofs([Path(name) for name in given["reports"]])
+        reported = read_attempts([Path(name) for name in given["reports"]])
         plans = shared.plans_for(given, calls=False)
-        checks = [check(plan, proofs) for plan in plans]
+        checks = [check(plan, reported, evaluated=given["evaluated"]) for plan in plans]
         for index, found in enumerate(checks):
             if write:
                 write([msgspec.json.encode(found), b"\n"])
             else:
-                print_lines([*[""] * bool(index), *_lines(found)])
-        gating = [found for found, plan in zip(checks, plans, strict=True) if not plan.eval.benchmark]
-        ctx.exit(exit_code([EXIT_CODES[found.verdict] for found in gating]))
+                print_lines(itertools.chain([""] * bool(index), _lines(found, given["evaluated"])))
+        ctx.exit(exit_code([EXIT_CODES[found.verdict] for found in checks if not found.benchmark]))
 
 
-def _lines(found: Check) -> Iterator[str]:
+def _lines(found: Check, evaluated: bool) -> Iterator[str]:
     from bancada.reports.console import VERDICT_COLOURS, block, paint, wrapped
     from bancada.reports.terminal import change_lines, notice_lines
     from bancada.reports.text import escape_control, one_line
 
-    yield f"{paint(one_line(found.eval), bold=True)}   version {found.version[:6]}"
-    yield from block("Covers", wrapped(escape_control(", ".join(found.covers))))
-    yield from block("Changed", change_lines(found.changes))
-    yield from block("Warning", notice_lines(found.warnings), fg="yellow")
-    said = list(notice_lines(found.reasons)) or [escape_control(f"This version was evaluated: {found.proof}.")]
-    yield from block(found.verdict.upper(), said, fg=VERDICT_COLOURS[found.verdict])
+    yield f"{paint(one_line(found.eval), bold=True)}   {tell('check.version', version=found.version[:6])}"
+    yield from block(tell("check.label_covers"), wrapped(escape_control(", ".join(found.covers))))
+    yield from block(tell("check.label_changed"), change_lines(found.changes))
+    yield from block(tell("check.label_warning"), notice_lines(found.warnings), fg="yellow")
+    said = list(notice_lines(found.reasons))
+    said = said or [escape_control(tell("check.evaluated" if evaluated else "check.passed", proof=found.said))]
+    yield from block(tell(f"check.label_{found.verdict}"), said, fg=VERDICT_COLOURS[found.verdict])

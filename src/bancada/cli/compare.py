@@ -8,6 +8,7 @@ import click
 
 from bancada.cli import options as shared
 from bancada.cli.output import json_channel, note
+from bancada.messages import tell
 
 
 @click.command("compare")
@@ -19,20 +20,22 @@ from bancada.cli.output import json_channel, note
 def command(ctx: click.Context, /, before: str, after: str, **given: Any) -> None:
     """Report on run AFTER with run BEFORE as its baseline, and exit with that verdict.
 
-    Nothing is called, so cases that flipped have only the re-runs that AFTER made.
+    Each is a run's id or a JSON report. Nothing is called, so cases that flipped have only the re-runs that AFTER made.
     """
-    from bancada.analysis.report import EXIT_CODES
-    from bancada.cli.running import print_result
+    from bancada.analysis.result import RunResult
+    from bancada.cli.running import print_result, verdict_code
     from bancada.reports.files import check_report_paths, write_reports
-    from bancada.store.runs import Store
-    from bancada.workflows.history import compare_runs
+    from bancada.workflows.compare import compare, pairs_of
 
-    with json_channel(given["as_json"]) as write, Store() as store:
+    with json_channel(given["as_json"]) as write:
         check_report_paths(given["reports"])
-        second = store.find(after)
-        run_result = compare_runs(store, store.find(before), second)
-        print_result(run_result, write)
-        if second.verdict not in (None, run_result.report.verdict):
-            note(f'Run {second.run.id} itself ended as "{second.verdict}": bancada show {second.run.id}')
-        write_reports([run_result], given["reports"], unmasked=given["unmasked"])
-        ctx.exit(0 if second.run.benchmark else EXIT_CODES[run_result.report.verdict])
+        results: list[RunResult] = []
+        for first, second in pairs_of(before, after):
+            result = compare(first, second)
+            print_result(result, write, first=not results, unmasked=given["unmasked"])
+            if second.stored.verdict not in (None, result.report.verdict):
+                name = second.file or second.stored.run.id
+                note(tell("baseline.own_verdict", run=result.run.id, verdict=second.stored.verdict, name=str(name)))
+            results.append(result)
+        write_reports(results, given["reports"], unmasked=given["unmasked"])
+        ctx.exit(verdict_code(results))

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from bancada.cli.output import note
+from bancada.cli.signals import take_signals
 from bancada.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ column_option = click.option(
     multiple=True,
     metavar="ROLE=NAME",
     callback=_columns,
-    help="Give a column a role: input, expected, category, id, critical or file. ROLE= frees the role.",
+    help="Give a column a role: input, expected, category, id, critical, file or graders. ROLE= frees the role.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object per eval, and nothing else.")
 which_evals = together(
@@ -59,13 +59,16 @@ which_evals = together(
     click.option("--cases", metavar="FILE", help="A case file, to run with --system and no eval file."),
     click.option("--system", metavar="MODULE:FUNCTION", help='The function to run --cases on, or "recorded".'),
     click.option("--grader", "graders", multiple=True, metavar="NAME", help="A grader for --cases. Default: exact."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook that --cases names."),
     column_option,
 )
 report_options = together(
     click.option(
         "--report", "reports", multiple=True, metavar="FILE", help="Write a .html, .md, .xml, .csv or .json report."
     ),
-    click.option("--unmasked", is_flag=True, help="Leave personal data in report files and the step summary."),
+    click.option(
+        "--unmasked", is_flag=True, help="Leave personal data in report files, the step summary and a CI log."
+    ),
 )
 pace_options = together(
     click.option("--concurrency", type=click.IntRange(1, 1024), metavar="N", help="Trials under way at once."),
@@ -83,35 +86,33 @@ calling_options = together(
     click.option("--dry-run", is_flag=True, help="Check everything and count the calls, but make none."),
 )
 baseline_option = click.option(
-    "--baseline", metavar="RUN|FILE|git:REF", help="Compare with this, in place of the approved baseline."
+    "--baseline",
+    metavar="RUN|FILE|git:REF",
+    help="Compare with this run, JSON report or baseline, not the approved one.",
 )
 
 
 def plans_for(given: dict[str, Any], *, model: str | None = None, calls: bool = True) -> list[Plan]:
     """The evals that the `which_evals` options name, all checked before any is run."""
     from bancada.config.binding import chosen_model
-    from bancada.config.loading import eval_from_flags, find_evals
+    from bancada.config.loading import eval_from_flags
     from bancada.config.plan import prepare
     from bancada.config.spec import Flags
-    from bancada.files import display_path
-    from bancada.workflows.baselines import refuse_if_left_behind
+    from bancada.workflows.finding import find_plans
 
     # As from `--model "$MODEL"` with the variable unset, which would quietly run the usual model.
     if model is not None and not model.strip():
         raise InputError("--model is empty. Name a model, such as anthropic/claude-haiku-4-5.")
-    by_flags = given["cases"] or given["system"] or given["graders"]
-    if by_flags and (given["paths"] or not (given["cases"] and given["system"])):
-        raise InputError("Without an eval file, give both --cases FILE and --system MODULE:FUNCTION, and no PATH.")
-    unclaimed: set[Path] = set()
-    with chosen_model(model):
-        if by_flags:
-            evals = [eval_from_flags(Flags(given["cases"], given["system"], given["graders"]))]
-        else:
-            evals = find_evals(given["paths"], benchmarks=model is not None, note=note, unclaimed=unclaimed)
-    plans = [prepare(each, model=model, columns=given["columns"], calls=calls) for each in evals]
-    for path in sorted(unclaimed):
-        refuse_if_left_behind(path, plans)
-        note(
-            f"{display_path(path)} belongs to no eval that was found. Is its file still named *_eval.py or *_eval.yaml?"
+    columns = given["columns"]
+    if not any(given[name] for name in ("cases", "system", "graders", "sheet")):
+        plans = find_plans(
+            given["paths"], note=note, model=model, columns=columns, baseline=given.get("baseline"), calls=calls
         )
+    elif given["paths"] or not (given["cases"] and given["system"]):
+        raise InputError("Without an eval file, give both --cases FILE and --system MODULE:FUNCTION, and no PATH.")
+    else:
+        with chosen_model(model):
+            spec = eval_from_flags(Flags(given["cases"], given["system"], given["graders"], given["sheet"]))
+        plans = [prepare(spec, model=model, columns=columns, calls=calls)]
+    take_signals()
     return plans

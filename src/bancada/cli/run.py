@@ -16,12 +16,23 @@ if TYPE_CHECKING:
     from bancada.config.plan import Plan
 
 
+def _pairs(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    for pair in given:
+        if "=" not in pair:
+            raise click.BadParameter(f'"{pair}" is not COLUMN=VALUE, such as canal=email.')
+    return tuple((column.strip(), value.strip()) for column, _, value in (pair.partition("=") for pair in given))
+
+
 @click.command("run")
 @shared.which_evals
 @shared.json_option
 @shared.report_options
 @click.option("--category", "categories", multiple=True, metavar="NAME", help="Run only the cases in this category.")
 @click.option("--case", "only_cases", multiple=True, metavar="ID", help="Run only this case.")
+@click.option(
+    "--where", multiple=True, metavar="COLUMN=VALUE", callback=_pairs, help="Run only the cases with this value."
+)
+@click.option("--by", multiple=True, metavar="COLUMN", help="Also give the rates by this column. They never gate.")
 @shared.baseline_option
 @click.option("--model", "models", multiple=True, metavar="MODEL", help="Try this model. Repeat it to compare several.")
 @shared.calling_options
@@ -53,10 +64,10 @@ def command(ctx: click.Context, /, **given: Any) -> None:
         run_results: list[RunResult] = []
         for run_result in run_in_turn(runs, lambda prepared: running.under_way(prepared, bar)):
             if not several_models:
-                running.print_result(run_result, write, first=not run_results)
+                running.print_result(run_result, write, first=not run_results, unmasked=given["unmasked"])
             run_results.append(run_result)
         if several_models:
-            _print_models(run_results, write)
+            _print_models(run_results, write, given["unmasked"])
         ctx.exit(running.conclude(run_results, given, summary=not write and not several_models))
 
 
@@ -71,18 +82,15 @@ def _plans(given: dict[str, Any]) -> list[Plan]:
     return plans
 
 
-def _print_models(run_results: Sequence[RunResult], write: Write | None) -> None:
+def _print_models(run_results: Sequence[RunResult], write: Write | None, unmasked: bool) -> None:
     from bancada.reports.json_report import json_pieces
     from bancada.reports.overview import advice_for
     from bancada.reports.terminal_models import model_lines
+    from bancada.workflows.log_masking import for_terminal
 
-    reports = [run_result.report for run_result in run_results]
-    advice = advice_for(run_results)
     if write is None:
-        return print_lines(model_lines(reports, advice))
+        shown = for_terminal(run_results, unmasked=unmasked)
+        return print_lines(model_lines([each.report for each in shown], advice_for(shown)))
+    advice = {each.model: each for each in advice_for(run_results)}
     for run_result in run_results:
-        write(
-            json_pieces(
-                run_result, {"advice": next((each for each in advice if each.model == run_result.run.model), None)}
-            )
-        )
+        write(json_pieces(run_result, {"advice": advice.get(run_result.run.model or "")}))

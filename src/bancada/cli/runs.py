@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def command(name: str | None, limit: int | None, keep: int | None, as_json: bool) -> None:
     """List the stored runs, newest first.
 
-    Pruning spares runs under way, and the run that the next one would be compared with.
+    Pruning spares runs under way, the run that says how an eval stands, and the next run's baseline.
     """
     import msgspec
 
@@ -33,7 +33,7 @@ def command(name: str | None, limit: int | None, keep: int | None, as_json: bool
     from bancada.reports.terminal_layout import with_remarks
     from bancada.reports.text import count
     from bancada.store.runs import Store
-    from bancada.workflows.history import prune
+    from bancada.workflows.standing import prune
 
     with json_channel(as_json) as write, Store() as store:
         if name is not None and not store.runs(name):

@@ -57,6 +57,8 @@ def _arguments(command: click.Command, given: dict[str, Any]) -> Iterator[str]:
         value = given.get(option.name or "")
         if isinstance(value, dict):
             value = [f"{role}={name or ''}" for role, name in value.items()]
+        elif option.name == "where":
+            value = [f"{column}={cell}" for column, cell in value or ()]
         if option.is_flag:
             yield from option.opts[:1] if value else ()
         elif value is not None:

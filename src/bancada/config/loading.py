@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import importlib.util
-import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
 
+from bancada.config.eval_source import names_built_on_import
 from bancada.config.imports import Imports, import_system
 from bancada.config.spec import EvalSpec, Flags, Origin
 from bancada.errors import BancadaError, InputError
 from bancada.files import display_path, walk_project
+from bancada.messages import tell
 from bancada.privacy.secrets import redact
 from bancada.user_code import describe
 
@@ -25,11 +26,8 @@ def is_eval_file(name: str) -> bool:
     return name.endswith(ENDINGS) and not name.startswith(".") and name != "test_eval.py"
 
 
-def eval_files(paths: Sequence[str | Path], baselines: set[Path] | None = None) -> dict[Path, bool]:
-    """The eval files at or under these paths (default: here), each with whether it was named itself.
-
-    The baseline files that lie in those folders are added to `baselines`.
-    """
+def eval_files(paths: Sequence[str | Path]) -> dict[Path, bool]:
+    """The eval files at or under these paths (default: here), each with whether it was named itself."""
     found: dict[Path, bool] = {}
     for given in map(Path, paths or ["."]):
         if given.is_file():
@@ -41,7 +39,7 @@ def eval_files(paths: Sequence[str | Path], baselines: set[Path] | None = None) 
             continue
         if not given.is_dir():
             raise InputError(f"{given}: no such file or folder.")
-        inside = list(_walk(given.resolve(), set() if baselines is None else baselines))
+        inside = [file for file in walk_project(given.resolve()) if is_eval_file(file.name)]
         if not inside:
             raise InputError(
                 f"No eval file (*_eval.py or *_eval.yaml) in {given if paths else 'this folder'}. "
@@ -51,28 +49,12 @@ def eval_files(paths: Sequence[str | Path], baselines: set[Path] | None = None) 
     return found
 
 
-def _walk(top: Path, baselines: set[Path]) -> Iterator[Path]:
-    for file in walk_project(top):
-        if file.name.endswith(".baseline.jsonl"):
-            baselines.add(file)
-        elif is_eval_file(file.name):
-            yield file
-
-
-def find_evals(
-    paths: Sequence[str | Path],
-    *,
-    benchmarks: bool = False,
-    note: Callable[[str], None] = lambda _: None,
-    unclaimed: set[Path] | None = None,
-) -> list[EvalSpec]:
-    """Each call imports the project's code afresh. A benchmark is left out unless its own file is named.
-
-    The baseline files in those folders that belong to no eval there are added to `unclaimed`.
-    """
+def load_evals(paths: Sequence[str | Path], note: Callable[[str], None]) -> dict[EvalSpec, bool]:
+    """Every eval there, with whether its own file was named. Each call imports the project's code afresh."""
     imports: dict[Path, Imports] = {}
-    found: dict[tuple[Path, str], EvalSpec] = {}
-    for file, named in eval_files(paths, unclaimed).items():
+    by_name: dict[tuple[Path, str], EvalSpec] = {}
+    found: dict[EvalSpec, bool] = {}
+    for file, named in eval_files(paths).items():
         evals = load_file(file, imports.setdefault(file.parent, Imports(file.parent)))
         if not evals:
             problem = f'{display_path(file)} has no Eval at its top level, such as: support = Eval("support", ...)'
@@ -80,15 +62,25 @@ def find_evals(
                 raise InputError(problem)
             note(problem)
         for each in evals:
-            if unclaimed:
-                unclaimed.discard(Path(os.path.normpath(each.baseline_path)))
-            if each.benchmark and not (named or benchmarks):
-                note(f"{each.name} is a benchmark, and is left out. Name its file to run it.")
-            elif found.setdefault((each.origin.folder, each.name.casefold()), each) is not each:
+            if by_name.setdefault((each.origin.folder, each.name.casefold()), each) is not each:
                 raise InputError(f'{display_path(file)}: two evals in this folder are named "{each.name}". Rename one.')
+            found[each] = named or found.get(each, False)
+    return found
+
+
+def find_evals(
+    paths: Sequence[str | Path], *, benchmarks: bool = False, note: Callable[[str], None] = lambda _: None
+) -> list[EvalSpec]:
+    """For a command that gives no verdict. A benchmark is left out unless its own file is named."""
+    found = []
+    for each, named in load_evals(paths, note).items():
+        if each.benchmark and not (named or benchmarks):
+            note(tell("baseline.benchmark_left_out", eval=each.name))
+        else:
+            found.append(each)
     if not found:
         raise InputError("There is no eval to run.")
-    return list(found.values())
+    return found
 
 
 def load_file(file: Path, imports: Imports) -> list[EvalSpec]:
@@ -101,10 +93,22 @@ def load_file(file: Path, imports: Imports) -> list[EvalSpec]:
             from bancada.config.yaml_file import read_evals
 
             evals = read_evals(file)
+    if file.suffix == ".py":
+        _refuse_lost_evals(file, evals)
     for each in evals:
         if each.origin.imports is None:
             each.origin = dataclasses.replace(each.origin, loaded_from=file, imports=imports)
     return evals
+
+
+def _refuse_lost_evals(file: Path, evals: Sequence[EvalSpec]) -> None:
+    names = {each.name for each in evals}
+    for name in names_built_on_import(file, under_main=not evals):
+        if name not in names:
+            raise InputError(
+                f'{display_path(file)} builds the eval "{name}", but importing the file does not give it, so it would '
+                "never run. Give it a variable of its own at the top level, outside any `if __name__` block."
+            )
 
 
 def _import(file: Path) -> ModuleType:

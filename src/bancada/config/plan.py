@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct, structs
 
+from bancada.analysis.contract import Terms
+from bancada.analysis.matching import ASKED as ASKED
+from bancada.analysis.matching import matched
 from bancada.cases.categories import category_key, unify
 from bancada.cases.source import CaseFile, CaseSet, Source, as_case_file, load_cases
-from bancada.config.binding import active, bind
+from bancada.config.binding import Bound, active, bind
+from bancada.config.case_hashes import CaseHasher
 from bancada.config.spec import EvalSpec
+from bancada.config.version_files import named_files, watched_files
 from bancada.errors import InputError
-from bancada.files import display_path, file_digest, project_root
+from bancada.files import display_path, project_root
 from bancada.graders.suite import GraderSuite
+from bancada.records.baselines import Baseline
 from bancada.records.cases import Case, CaseKey
 from bancada.records.gate import Gate
+from bancada.records.grades import GraderInfo
 from bancada.records.runs import Version
 from bancada.systems.base import System
-from bancada.systems.version import version_of, watched_files
+from bancada.systems.version import file_hashes, version_of
 from bancada.values import digest, to_jsonable
-
-# A case's hash is two halves: what the system is asked, then what its answer is held against.
-ASKED = 8
 
 
 class Plan(Struct, kw_only=True):
@@ -34,8 +37,8 @@ class Plan(Struct, kw_only=True):
     system: System
     suite: GraderSuite
     case_set: CaseSet
-    keys: list[CaseKey]
-    gate: Gate
+    hasher: CaseHasher
+    terms: Terms
     version: Version
     # The text of the version's files, by hash.
     texts: dict[str, str]
@@ -45,6 +48,19 @@ class Plan(Struct, kw_only=True):
     @property
     def cases(self) -> list[Case]:
         return self.case_set.cases
+
+    @property
+    def keys(self) -> Sequence[CaseKey]:
+        return self.terms.keys
+
+    @property
+    def gate(self) -> Gate:
+        return self.terms.gate
+
+    @property
+    def graders(self) -> tuple[GraderInfo, ...]:
+        """With what else belongs to the test, such as a simulated user."""
+        return tuple(self.terms.graders)
 
     @property
     def folder(self) -> Path:
@@ -67,6 +83,20 @@ class Plan(Struct, kw_only=True):
         root = project_root(Path.cwd())
         return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
+    def matched(self, baseline: Baseline) -> Baseline:
+        """The baseline with its cases and graders under today's ids and names."""
+        stored = (case.hash for case in baseline.cases.values())
+        return matched(baseline, self.keys, self.graders, self.hasher.earlier_hashes(self.cases, stored))
+
+    def changed_files(self) -> list[str]:
+        """The files of the version, other than code, that are no longer as they were when it was read."""
+        code = [(self.folder / name).resolve() for name in self.version.files if name.endswith(".py")]
+        before = {name: known for name, known in self.version.files.items() if not name.endswith(".py")}
+        files = {(self.folder / name).resolve() for name in before}
+        files.update(named_files(self.eval, code, [self.case_set.path, *self.suite.sources]))
+        now = file_hashes([file for file in files if file.is_file()], self.folder)[0]
+        return sorted(name for name in {*before, *now} if before.get(name) != now.get(name))
+
     def active(self) -> contextlib.AbstractContextManager[None]:
         """Hold this while the system or a grader may be called."""
         return active(self.eval, self.model)
@@ -78,29 +108,33 @@ def prepare(
     """With `calls=False` the system is not going to be called, so it needs no credentials."""
     folder = eval.origin.folder
     with active(eval, model), _naming(eval):
-        system, suite, took_model = bind(eval, model)
+        bound = bind(eval, model)
+        system, suite = bound.system, bound.suite
         source = _with_columns(eval.cases, columns)
-        case_set = load_cases(source, folder, reserved=system.reserved, variables=system.variables | suite.variables)
-        suite.check(case_set.cases, case_set.where, calls=calls)
+        case_set = load_cases(source, folder, reserved=system.reserved, variables=system.variables | suite.columns)
         _categorise_by_label(case_set.cases, suite)
+        suite.add_cases(case_set.cases, case_set.where)
+        suite.check(case_set.cases, case_set.where, calls=calls)
         if calls or system.reserved:
             system.check(case_set.cases)
         parts = {} if eval.version is None else {"version": to_jsonable(eval.version)}
-        if model and not took_model:
-            parts["model"] = model
+        parts |= bound.parts
         for column in system.reserved:
             parts["outputs"] = f"hash {digest({case.id: to_jsonable(case.extra[column]) for case in case_set.cases})}"
-        files = list(dict.fromkeys([*system.files(), *watched_files(eval.watched, folder, eval.baseline)]))
+        files = _version_files(eval, system, [case_set.path, *suite.sources])
         version, texts = version_of(system, files, parts, folder)
         read = (eval.origin.file, case_set.path, *files, *system.sources(), *suite.sources)
+        # A `state` is given the whole case, so any column may decide what the system meets.
+        in_state = {name for case in case_set.cases for name in case.extra} if eval.state else None
+        hasher = CaseHasher(system.variables, suite.variables, in_state)
         return Plan(
             eval=eval,
             model=model,
             system=system,
             suite=suite,
             case_set=case_set,
-            keys=_keys(case_set.cases, system, suite),
-            gate=_in_the_cases_spelling(eval.gate or Gate(), case_set.cases),
+            hasher=hasher,
+            terms=_terms(eval, case_set.cases, hasher, bound),
             version=version,
             texts=texts,
             sources=list(dict.fromkeys(path for path in read if path)),
@@ -133,23 +167,30 @@ def _categorise_by_label(cases: list[Case], suite: GraderSuite) -> None:
         ]
 
 
-def _keys(cases: list[Case], system: System, suite: GraderSuite) -> list[CaseKey]:
-    bytes_of = functools.cache(file_digest)
-    sent, used = sorted(system.variables), sorted(suite.variables)
+def _terms(spec: EvalSpec, cases: list[Case], hasher: CaseHasher, bound: Bound) -> Terms:
+    suite = bound.suite
+    return Terms(
+        keys=_keys(cases, hasher),
+        graders=(*suite.info, *bound.test_parts),
+        gate=_in_the_cases_spelling(spec.gate or Gate(), cases),
+        confirm=spec.confirm,
+        benchmark=spec.benchmark,
+        guards=lambda position: suite.guards(cases[position]),
+        keeps=lambda position, guard: suite.keeps(cases[position], guard),
+    )
 
-    def hash_of(case: Case) -> str:
-        asked = [
-            to_jsonable(case.input),
-            case.file and bytes_of(case.file),
-            *[to_jsonable(case.extra.get(name)) for name in sent],
-        ]
-        held_against = [to_jsonable(case.expected), *[to_jsonable(case.extra.get(name)) for name in used]]
-        return digest(asked, ASKED) + digest(held_against, ASKED)
 
+def _keys(cases: list[Case], hasher: CaseHasher) -> list[CaseKey]:
     try:
-        return [CaseKey(case.id, hash_of(case), case.category, case.critical) for case in cases]
+        return [CaseKey(case.id, hasher.hash(case), case.category, case.critical) for case in cases]
     except OSError as error:
         raise InputError(f"{error.filename}: cannot read this case's file ({error.strerror}).") from None
+
+
+def _version_files(spec: EvalSpec, system: System, of_the_test: Sequence[Path | None]) -> list[Path]:
+    code = system.files()
+    watched = watched_files(spec.watched, spec.origin.folder, spec.baseline)
+    return list(dict.fromkeys([*code, *watched, *named_files(spec, code, of_the_test)]))
 
 
 def _in_the_cases_spelling(gate: Gate, cases: list[Case]) -> Gate:

@@ -36,6 +36,8 @@ class BaselineCase(Struct, frozen=True, gc=False):
     floor: float | None = None
     critical: bool = False
     guards: tuple[str, ...] = ()
+    # The hash in the file, where an unchanged case has another today.
+    stored_hash: str | None = None
 
 
 class Baseline(Struct, frozen=True, kw_only=True):
@@ -64,3 +66,5 @@ class Baseline(Struct, frozen=True, kw_only=True):
     format: int = 2
     release: str | None = None
     run: str | None = None
+    # The file that held the eval, from the baseline's folder.
+    eval_file: str | None = None

@@ -59,6 +59,12 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     by: tuple[str, ...] = ()
     # A hash of the eval as it stood: its version, cases, graders and gate.
     terms: Safe | None = None
+    # The run behind its baseline, where that is known.
+    compared_with: Safe | None = None
+    # By category ("" for none), the cases that were left out because they wait for a label.
+    waiting: dict[Category, int] = {}
+    # The words that name this eval on a command line, quoted, from where the command was typed.
+    target: str | None = None
 
     @property
     def filtered(self) -> bool:

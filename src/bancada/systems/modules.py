@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from bancada.user_code import is_own
+from bancada.user_code import called_name, is_own, syntax_tree
 
 
 def modules_loaded_by(roots: Mapping[Path, str]) -> list[Path]:
@@ -27,25 +27,19 @@ def modules_loaded_by(roots: Mapping[Path, str]) -> list[Path]:
 
 
 def _imported_names(path: Path, package: str) -> Iterator[str]:
-    try:
-        tree = ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError):
-        return
-    for node in ast.walk(tree):
+    for node in ast.walk(syntax_tree(path.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             base = "." * node.level + (f"{node.module}." if node.module else "")
             yield from (_absolute(base + alias.name, package) for alias in node.names)
-        elif isinstance(node, ast.Call) and node.args:
-            called = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
-            if called in ("import_module", "__import__"):
-                anchors = [_known_start(arg) for arg in (*node.args[1:2], *(word.value for word in node.keywords))]
-                name = _absolute(_known_start(node.args[0]), next((a for a in anchors if "*" not in a), package))
-                if "." in name or "*" not in name:
-                    yield name
-                elif name != "*":
-                    yield from _matching(name, [str(path.parent)])
+        elif isinstance(node, ast.Call) and node.args and called_name(node) in ("import_module", "__import__"):
+            anchors = [_known_start(arg) for arg in (*node.args[1:2], *(word.value for word in node.keywords))]
+            name = _absolute(_known_start(node.args[0]), next((a for a in anchors if "*" not in a), package))
+            if "." in name or "*" not in name:
+                yield name
+            elif name != "*":
+                yield from _matching(name, [str(path.parent)])
 
 
 def _known_start(node: ast.expr) -> str:

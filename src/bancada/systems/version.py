@@ -3,30 +3,24 @@
 from __future__ import annotations
 
 import ast
-import glob
 import hashlib
 import io
-import os
 import re
 import tokenize
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bancada.errors import InputError
-from bancada.files import display_path, file_digest
+from bancada.files import display_path, file_digest, relative_path
 from bancada.privacy.secrets import HIDDEN, redact
 from bancada.records.runs import Version
 from bancada.systems.base import System
+from bancada.user_code import called_name
 from bancada.values import digest
-
-StrPath = str | os.PathLike[str]
 
 # Larger files are hashed as they are, and no text is kept for a diff.
 MAX_TEXT_BYTES = 1_000_000
 
-_NEVER_WATCHED = {".git", ".bancada", "__pycache__", ".DS_Store"}
-# Bancada writes these beside an eval, and approving a version must not make another.
-_WRITTEN_BY_US = (".baseline.jsonl", ".calibration.json", ".inbox.jsonl", ".labels.jsonl")
 _SECRET_SETTING = re.compile(
     r"""((?:key|token|secret|password|passwd|senha)["']?[ \t]*(?::[\w \t|\[\].]{1,40}=|[:=])[ \t]*)"""
     r"""(?:"[^"\n]{6,}"|'[^'\n]{6,}'|[\w+/=-]{8,}$)""",
@@ -34,31 +28,21 @@ _SECRET_SETTING = re.compile(
 )
 
 
-def watched_files(patterns: Iterable[StrPath], folder: Path, baseline: StrPath | None = None) -> list[Path]:
-    """The files that `watch` names: each entry is a file, a folder or a glob."""
-    files: set[Path] = set()
-    for pattern in patterns:
-        named = folder / pattern
-        # `Path.glob` takes no absolute pattern.
-        globbed = glob.iglob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207
-        matches = [named] if named.exists() else [folder / match for match in globbed]
-        inside = [
-            file
-            for match in matches
-            for file in (match.rglob("*") if match.is_dir() else [match])
-            if file.is_file() and not file.name.endswith(_WRITTEN_BY_US)
-            if _NEVER_WATCHED.isdisjoint(Path(os.path.relpath(file, folder)).parts)
-        ]
-        if not inside:
-            raise InputError(f"watch: no file matches {display_path(named)}. Paths start at the eval file's folder.")
-        files.update(file.resolve() for file in inside)
-    return sorted(files - {(folder / baseline).resolve()} if baseline else files)
-
-
 def version_of(
     system: System, files: Sequence[Path], extra_parts: Mapping[str, str], folder: Path
 ) -> tuple[Version, dict[str, str]]:
     """The version, and by hash the text of its files, which the local store keeps for diffs."""
+    hashes, texts = file_hashes(files, folder)
+    parts = {**system.parts(), **extra_parts}
+    # Code outside the eval's folder may lie in another place on each machine, so there a path only orders namesakes.
+    places = sorted((Path(name).name if _is_outside(name) else name, name) for name in hashes)
+    named = [(place, hashes[name]) for place, name in places]
+    opaque = system.opaque and not files and "version" not in parts
+    return Version(digest([parts, named]), parts, dict(sorted(hashes.items())), opaque), texts
+
+
+def file_hashes(files: Sequence[Path], folder: Path) -> tuple[dict[str, str], dict[str, str]]:
+    """Each file's hash by its path from `folder`, and by hash the text of those that are fit to keep."""
     hashes: dict[str, str] = {}
     texts: dict[str, str] = {}
     for path in files:
@@ -67,15 +51,14 @@ def version_of(
             file_hash, text = fingerprint(path.name, path.read_bytes()) if small else (file_digest(path)[:12], None)
         except OSError as error:
             raise InputError(f"{display_path(path)}: cannot read it for the version ({error.strerror}).") from None
-        hashes[Path(os.path.relpath(path, folder)).as_posix()] = file_hash
+        hashes[relative_path(path, folder)] = file_hash
         if text is not None:
             texts[file_hash] = text
-    parts = {**system.parts(), **extra_parts}
-    # Code outside the eval's folder may lie in another place on each machine, so there a path only orders namesakes.
-    places = sorted((Path(name).name if name.startswith("../") else name, name) for name in hashes)
-    named = [(place, hashes[name]) for place, name in places]
-    opaque = system.opaque and not files and "version" not in parts
-    return Version(digest([parts, named]), parts, dict(sorted(hashes.items())), opaque), texts
+    return hashes, texts
+
+
+def _is_outside(name: str) -> bool:
+    return name.startswith("../") or Path(name).is_absolute()
 
 
 def fingerprint(name: str, data: bytes) -> tuple[str, str | None]:
@@ -95,7 +78,7 @@ def fingerprint(name: str, data: bytes) -> tuple[str, str | None]:
 def _behaviour(source: str) -> str:
     """The source less its comments and blank lines. Text, as syntax trees differ between Python versions."""
     try:
-        source = _without_eval_settings(source) if "bancada" in source else source
+        source = without_eval_settings(source) if "bancada" in source else source
         lines: list[str | None] = list(source.split("\n"))
         for token in tokenize.generate_tokens(io.StringIO(source).readline):
             row, column = token.start
@@ -106,18 +89,16 @@ def _behaviour(source: str) -> str:
     return "\n".join(line for line in lines if line is not None).rstrip("\n")
 
 
-def _without_eval_settings(source: str) -> str:
+def without_eval_settings(source: str) -> str:
     """Where the function lives in the eval file, its graders and its gate are still no part of it."""
     lines = source.split("\n")
     for node in reversed(ast.parse(source).body):
         call = getattr(node, "value", None)
         if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] == "bancada":
             kept = ""
-        elif isinstance(call, ast.Call) and getattr(call.func, "id", getattr(call.func, "attr", "")) == "Eval":
-            systems = [
-                ast.get_source_segment(source, word.value) for word in call.keywords if word.arg in ("system", None)
-            ]
-            kept = f"Eval(system={', '.join(map(str, systems))})"
+        elif isinstance(call, ast.Call) and called_name(call) == "Eval":
+            systems = [_under_test(word.value) for word in call.keywords if word.arg in ("system", None)]
+            kept = f"Eval(system={', '.join(str(ast.get_source_segment(source, each)) for each in systems)})"
         else:
             continue
         last = node.end_lineno or node.lineno
@@ -125,3 +106,10 @@ def _without_eval_settings(source: str) -> str:
         if node.col_offset == 0 and not rest.startswith(b";"):
             lines[node.lineno - 1 : last] = [kept]
     return "\n".join(lines)
+
+
+def _under_test(system: ast.expr) -> ast.expr:
+    """A conversation's user and its cap on turns belong to the test."""
+    if isinstance(system, ast.Call) and called_name(system) == "Conversation" and system.args:
+        return system.args[0]
+    return system

@@ -1,156 +1,155 @@
-"""Recording the baseline from fresh trials of every case. It cannot be used to hide a regression."""
+"""Recording the baseline from fresh trials. It cannot be used to hide a regression, or an edit that checks less."""
 
 from __future__ import annotations
 
-import datetime
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from msgspec import structs
+from msgspec import Struct, structs
 
-from bancada.analysis.calls import as_hash
-from bancada.analysis.floors import under
-from bancada.analysis.pairing import earlier
+from bancada.analysis.evidence import NOT_COMPLETE
 from bancada.analysis.report import Notice, Report
 from bancada.analysis.result import RunResult
 from bancada.config.plan import Plan
 from bancada.errors import InputError
-from bancada.records.baselines import Acceptance, Baseline
-from bancada.records.cases import Case
+from bancada.files import check_writable
+from bancada.messages import Message, say
+from bancada.records.baselines import Baseline
 from bancada.store.baseline import write_baseline
 from bancada.store.runs import Store, StoredRun
-from bancada.values import to_jsonable
-from bancada.workflows.baselines import approved_baseline
+from bancada.workflows.acceptance import acceptance, needing_acceptance
+from bancada.workflows.approval_record import with_unchanged
+from bancada.workflows.baselines import Chosen, approved_sides, choose_baseline
+from bancada.workflows.changed import Changed, stored_outputs, what_changed
 from bancada.workflows.history import as_baseline
 from bancada.workflows.options import RunOptions
 from bancada.workflows.prepared import PreparedRun, new_run, prepare_run, start_run
 from bancada.workflows.resume import batch_to_resume, differences, prepare_resume
 
 APPROVAL_TRIALS = 5
-# A shorter text, such as "user" or "pt-BR", is in a prompt by chance.
-SHORTEST_CASE_TEXT = 8
+
+
+class PreparedApproval(Struct, frozen=True):
+    plan: Plan
+    chosen: Chosen
+    # The eval's own file: none, one, or both sides of a merge.
+    sides: list[Baseline]
+    # None where no case needs a trial.
+    run: PreparedRun | None
+    # Under `--changed`, unless every case has to be run.
+    changed: Changed | None
+    accept: str | None
 
 
 class Refusal(NamedTuple):
     exit_code: int
-    message: str
+    message: Message
 
 
 class Approval(NamedTuple):
-    result: RunResult
+    result: RunResult | None
     # What needed `--accept`, whether or not it was given.
     problems: list[Notice]
     refusal: Refusal | None
 
 
 def prepare_approvals(
-    plans: Sequence[Plan], options: RunOptions, *, accept: str | None = None, resume: bool = False
-) -> list[PreparedRun]:
+    plans: Sequence[Plan],
+    options: RunOptions,
+    *,
+    accept: str | None = None,
+    resume: bool = False,
+    changed: bool = False,
+) -> list[PreparedApproval]:
     resumed: list[StoredRun | None] = [None] * len(plans)
     if resume:
-        resumed, options = batch_to_resume(plans, options, "approve")
-    return [prepare_approval(plan, options, old, accept=accept) for plan, old in zip(plans, resumed, strict=True)]
+        resumed, batched = batch_to_resume(plans, options, "approve")
+        options = structs.replace(options, batch=batched.batch)
+        changed = changed or any(stored and stored.run.filtered for stored in resumed)
+    return [
+        prepare_approval(plan, options, stored, accept=accept, changed=changed)
+        for plan, stored in zip(plans, resumed, strict=True)
+    ]
 
 
 def prepare_approval(
-    plan: Plan, options: RunOptions | None = None, resumed: StoredRun | None = None, *, accept: str | None = None
-) -> PreparedRun:
+    plan: Plan,
+    options: RunOptions | None = None,
+    resumed: StoredRun | None = None,
+    *,
+    accept: str | None = None,
+    changed: bool = False,
+) -> PreparedApproval:
+    options = _checked(plan, options or RunOptions(), resumed, accept)
+    check_writable(plan.baseline_path)
+    sides = approved_sides(plan)
+    changes = what_changed(plan, sides) if changed else None
+    if changes and not changes.positions:
+        with Store() as store:
+            chosen = choose_baseline(plan, store, options.baseline, approving=True)
+        return PreparedApproval(plan, chosen, sides, None, changes, accept)
+    if changes:
+        # The system is the approved one, so re-runs could find nothing.
+        options = structs.replace(options, selection=changes.selection(plan), confirm=False)
+    prepared = None if resumed else prepare_run(plan, options, new_run(plan, options, "approve"))
+    if prepared and accept:
+        # The trials that showed the regression are the ones to accept: new ones could happen to hide it.
+        resumed = _refused_before(prepared)
+    if resumed:
+        prepared = prepare_resume(plan, options, resumed)
+    elif prepared and changes:
+        prepared = structs.replace(prepared, head_start=stored_outputs(prepared, changes))
+    assert prepared is not None
+    prepared = structs.replace(prepared, accepting=accept is not None)
+    return PreparedApproval(plan, prepared.chosen, sides, prepared, changes, accept)
+
+
+def _checked(plan: Plan, options: RunOptions, resumed: StoredRun | None, accept: str | None) -> RunOptions:
     if accept is not None and not accept.strip():
         raise InputError('--accept takes the reason, which reports will show: --accept "the new policy is right".')
-    options = options or RunOptions()
-    if resumed:
-        return prepare_resume(plan, options, resumed)
-    options = structs.replace(options, repeats=options.repeats or APPROVAL_TRIALS)
-    prepared = prepare_run(plan, options, new_run(plan, options, "approve"))
-    run = prepared.run
-    if run.fresh and not run.confirm and run.repeats < APPROVAL_TRIALS:
+    if options.baseline is not None and not options.baseline.startswith("git:"):
+        raise InputError("An approval is held to the approved file, or to another branch's: --baseline git:REF.")
+    usual = resumed.run.repeats if resumed else max(APPROVAL_TRIALS, plan.eval.repeats)
+    repeats = options.repeats or usual
+    if plan.system.fresh and repeats < APPROVAL_TRIALS:
         raise InputError(
-            f"{run.eval}: with no re-runs, fewer than {APPROVAL_TRIALS} trials of each case could miss a "
-            "regression and approve it. Leave out --repeats."
+            f"{plan.eval.name}: with fewer than {APPROVAL_TRIALS} trials of each case, a baseline cannot show that "
+            "a case broke. Leave out --repeats and --resume."
         )
-    # The trials that showed the regression are the ones to accept: new ones could happen to hide it.
-    refused = _refused_before(prepared) if accept else None
-    return prepare_resume(plan, options, refused) if refused else prepared
+    return structs.replace(options, repeats=repeats)
 
 
 def _refused_before(prepared: PreparedRun) -> StoredRun | None:
     run = prepared.run
     with Store() as store:
         last = next((stored for stored in store.runs(run.eval, run.place) if stored.run.kind == "approve"), None)
-        if last is None or not last.complete or differences(last.run, run):
+        if last is None or not last.finished or differences(last.run, run) or last.run.baseline != run.baseline:
             return None
         report: Report = store.report(last, Report)
-    return last if _needing_acceptance(prepared, report) else None
+        counts = as_baseline(store, last)
+    if any(reason.code in NOT_COMPLETE for reason in report.reasons):
+        return None
+    return last if needing_acceptance(prepared.plan, prepared.chosen, report, counts) else None
 
 
-def _needing_acceptance(prepared: PreparedRun, report: Report) -> list[Notice]:
-    """What would lower the bar for later runs. Floors may be missed, since a baseline records how things are."""
-    plan, old = prepared.plan, prepared.chosen.baseline
-    # Once it is recorded as failing, a critical case that used to pass would block nothing.
-    guarded = {
-        key.id
-        for key in plan.keys
-        if key.critical and old and old.approved and (was := earlier(old, key))
-        if not under(was.passed / was.trials, plan.gate.critical)
-    }
-    return [
-        reason
-        for reason in report.reasons
-        if reason.code in ("regression", "crashes")
-        or (reason.code == "critical_case" and guarded.intersection(reason.cases or ()))
-    ]
-
-
-def approve(prepared: PreparedRun, accept: str | None = None) -> Approval:
+def approve(job: PreparedApproval) -> Approval:
     """Make the trials, and write the baseline unless they are incomplete or need an acceptance that was not given."""
-    plan, result = prepared.plan, start_run(prepared)
-    report = result.report
-    if not report.complete:
-        why = " ".join(reason.message for reason in report.reasons if reason.code in ("unscored", "budget"))
-        message = f"Not approved: the run is incomplete. {why} Finish it: bancada approve --resume"
-        return Approval(result, [], Refusal(3, message))
-    problems = _needing_acceptance(prepared, report)
-    if problems and not accept:
-        how = 'If that is intended: bancada approve --accept "REASON", which reuses these trials.'
-        said = " ".join(problem.message for problem in problems)
-        return Approval(result, problems, Refusal(1, f"Not approved: {said} {how}"))
-    with Store() as store:
-        new = as_baseline(store, store.find(report.run))
-    old = approved_baseline(plan)
-    accepted = old.accepted if old else ()
-    if problems and accept:
-        accepted += (_acceptance(accept, prepared.chosen.baseline, new),)
-    new = structs.replace(new, accepted=accepted, observed=_without_case_text(new.observed, plan.cases))
-    write_baseline(plan.baseline_path, plan.eval.name, new)
+    plan, result, counts = job.plan, None, None
+    if job.run:
+        result = start_run(job.run)
+        if why := [each.said or each.message for each in result.report.reasons if each.code in NOT_COMPLETE]:
+            return Approval(result, [], Refusal(3, say("approve.incomplete", why=why)))
+        with Store() as store:
+            counts = as_baseline(store, store.find(result.run.id))
+    problems = needing_acceptance(plan, job.chosen, result.report if result else None, counts)
+    if problems and not job.accept:
+        said = [problem.said or problem.message for problem in problems]
+        code = "approve.needs_reason" if result else "approve.needs_reason_no_trials"
+        return Approval(result, problems, Refusal(1, say(code, problems=said)))
+    new = with_unchanged(plan, counts, job.changed)
+    accepted = [each for side in job.sides for each in side.accepted]
+    if problems and job.accept:
+        accepted.append(acceptance(job.accept, job.chosen, new, problems))
+    new = structs.replace(new, accepted=tuple(dict.fromkeys(accepted)))
+    write_baseline(plan.baseline_path, plan.eval.name, new, header_like=plan.baseline_path if job.changed else None)
     return Approval(result, problems, None)
-
-
-def _acceptance(reason: str, baseline: Baseline | None, new: Baseline) -> Acceptance:
-    before = baseline.cases if baseline else {}
-    lowered = [
-        name
-        for name, case in sorted(new.cases.items())
-        if (old := before.get(name)) and old.hash == case.hash and case.passed * old.trials < old.passed * case.trials
-    ]
-    return Acceptance(to_jsonable(reason).strip(), datetime.date.today().isoformat(), new.version.id, tuple(lowered))
-
-
-def _without_case_text(observed: Mapping[str, str], cases: Sequence[Case]) -> dict[str, str]:
-    """A prompt that every case sent may still hold their words, as when they are all about one customer."""
-    shared = set(_texts_in(to_jsonable(cases[0].input))) if observed else set()
-    for case in cases:
-        if not shared:
-            break
-        shared.intersection_update(_texts_in(to_jsonable(case.input)))
-    return {
-        name: as_hash(text) if name != "model" and any(words in text for words in shared) else text
-        for name, text in observed.items()
-    }
-
-
-def _texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(item)
-    elif isinstance(value, str) and len(value.strip()) >= SHORTEST_CASE_TEXT:
-        yield value.strip()

@@ -1,36 +1,30 @@
-"""Whether the system, as it stands, was ever evaluated. It makes no call."""
+"""Whether the eval, as it stands, has a pass. It makes no call."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
-from bancada.analysis.comparison import listed
+from bancada.analysis.baseline_proof import unmet_by_baseline
+from bancada.analysis.contract import as_notice, weakenings
 from bancada.analysis.diffs import diff_versions
+from bancada.analysis.pairing import earlier
 from bancada.analysis.report import FORMAT, Change, Notice
 from bancada.config.plan import Plan
-from bancada.errors import InputError
 from bancada.files import display_path
+from bancada.messages import Message, say
+from bancada.records.baselines import Baseline
 from bancada.records.gate import Verdict
-from bancada.reports.text import count, one_line
+from bancada.reports.text import one_line
+from bancada.store.calibration import read_calibrations
 from bancada.store.runs import Store
-from bancada.systems.named_files import files_named_in
 from bancada.workflows.baselines import approved_baseline
-from bancada.workflows.history import last_good_run, standing
-
-
-class Proof(Struct):
-    """What `check` reads of a JSON report."""
-
-    format: int
-    eval: str
-    run: str
-    version: str
-    verdict: str
-    complete: bool
+from bancada.workflows.commands import command_for, to_accept
+from bancada.workflows.options import RunOptions
+from bancada.workflows.prepared import new_run
+from bancada.workflows.proof import Attempt, latest_attempt, of_this_version
+from bancada.workflows.standing import last_good_run
 
 
 class Check(Struct, kw_only=True):
@@ -40,100 +34,110 @@ class Check(Struct, kw_only=True):
     verdict: Verdict
     reasons: list[Notice]
     warnings: list[Notice]
-    # What shows that this version was evaluated.
+    # What shows that it passed or, with `evaluated`, that it was run; and the same for other languages.
     proof: str | None
+    said: Message | None
     covers: list[str]
     version_diff: str
     changes: list[Change]
+    # A benchmark never sets the exit code.
+    benchmark: bool
 
 
-def read_proofs(paths: Sequence[Path]) -> list[Proof]:
-    proofs: list[Proof] = []
-    for path in paths:
-        try:
-            data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
-            try:
-                found = msgspec.json.decode(data, type=Proof | list[Proof])
-            except msgspec.DecodeError:
-                found = msgspec.json.Decoder(Proof).decode_lines(data)
-        except OSError as error:
-            raise InputError(f"--from {path}: cannot read it ({error.strerror}).") from None
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise InputError(f"--from {path}: not a report from `bancada run --report FILE.json` ({error}).") from None
-        proofs += found if isinstance(found, list) else [found]
-        if any(proof.format > FORMAT for proof in proofs):
-            raise InputError(f"--from {path}: it is from a newer Bancada. Upgrade this one.")
-    return proofs
+class _Finding(Struct):
+    """One of the two is set."""
+
+    proof: Message | None = None
+    lack: Message | None = None
 
 
-def check(plan: Plan, proofs: Sequence[Proof]) -> Check:
-    from bancada.curation.inbox import waiting
-
-    name, version = plan.eval.name, plan.version
-    approved = approved_baseline(plan)
+def check(plan: Plan, reported: Sequence[Attempt] = (), *, evaluated: bool = False) -> Check:
+    """With `evaluated`, it asks only whether this version was ever run or approved."""
+    version, approved = plan.version, approved_baseline(plan)
     with Store() as store:
-        runs = store.runs(name, plan.place)
-        seen = [
-            (f"run {p.run}, in the report", p.verdict)
-            for p in proofs
-            if (p.eval, p.version, p.complete) == (name, version.id, True)
-        ]
-        seen += [
-            (f"run {stored.run.id}", stored.verdict or "")
-            for stored in standing(runs)
-            if stored.complete and stored.run.version.id == version.id
-            # A run of --cases and --system may have this eval's name, and never has its gate.
-            if stored.run.eval_file or not plan.eval.origin.file
-        ]
-        passing = (where for where, verdict in seen if verdict == "pass")
-        proof = "the approved baseline" if approved and approved.version.id == version.id else next(passing, None)
-        last = last_good_run(runs)
-        before = approved.version if approved else last.run.version if last else version
-        diff = diff_versions(version if proof else before, version, {}, lambda h: plan.texts.get(h) or store.text(h))
-    reasons = []
-    if proof is None and not version.opaque:
-        history = f"did not pass ({seen[0][0]})" if seen else "has no approved baseline and no complete passing run"
-        reasons.append(
-            Notice("not_evaluated", f"Version {version.id[:6]} {history}. Use bancada run or bancada approve.")
-        )
-    warnings = list(_unwatched(plan))
-    # A new case that fails must be free to be committed, so this blocks nothing.
-    if proof and seen and seen[0][1] != "pass":
-        message = f'The latest complete evaluation of this version, {seen[0][0]}, ended as "{seen[0][1]}".'
-        warnings.append(Notice("last_run_failed", message))
-    inbox = plan.beside("inbox.jsonl")
-    if questions := waiting(inbox, plan.cases):
-        message = (
-            f"{count(len(questions), 'tried question')} in {display_path(inbox)}, "
-            f'such as "{one_line(questions[0].input, 60)}", '
-            "must be kept as cases or dismissed. Use bancada try or bancada view."
-        )
-        reasons.append(Notice("inbox", message))
-    verdict: Verdict = "fail" if reasons else "incomplete" if version.opaque else "pass"
+        found = (_ever_run if evaluated else _passed)(plan, store, reported, approved)
+        last = approved or getattr(last_good_run(store.runs(plan.eval.name, plan.place)), "run", None)
+        before = last.version if last and not found.proof else version
+        diff = diff_versions(before, version, {}, lambda h: plan.texts.get(h) or store.text(h))
+    failures: list[Notice] = []
+    lacking: list[Notice] = []
+    warnings: list[Notice] = []
+    if found.lack and not version.opaque:
+        failures.append(Notice.of("not_evaluated", found.lack))
+    # A question that was only tried must not keep anyone from committing.
+    (warnings if evaluated else failures).extend(_inbox(plan))
+    weaker = weakenings(approved, plan.terms) if approved else []
+    if weaker:
+        notice = as_notice(weaker, "contract.unapproved", command=to_accept(plan, None))
+        (warnings if evaluated else lacking).append(notice)
     if version.opaque:
-        proof = None
-        message = "Bancada cannot see into this system, so it cannot tell when it changes. Set version= or watch=[...]."
-        reasons.append(Notice("opaque_system", message))
+        lacking.append(Notice.of("opaque_system", say("check.opaque")))
+    verdict: Verdict = "pass"
+    if failures or lacking:
+        verdict = "fail" if failures else "incomplete"
+    proof = None if version.opaque else found.proof
     return Check(
-        eval=name,
+        eval=plan.eval.name,
         version=version.id,
         verdict=verdict,
-        reasons=reasons,
+        reasons=[*failures, *lacking],
         warnings=warnings,
-        proof=proof,
+        proof=str(proof) if proof else None,
+        said=proof,
         covers=[*version.parts, *version.files],
         version_diff=diff.unified,
         changes=diff.changes,
+        benchmark=plan.eval.benchmark and all(each.key != "benchmark" for each in weaker),
     )
 
 
-def _unwatched(plan: Plan) -> Iterator[Notice]:
-    known = {path.resolve() for path in plan.sources}
-    for module in (plan.folder / name for name in plan.version.files if name.endswith(".py")):
-        found = dict.fromkeys(files_named_in(module, [plan.folder, Path.cwd()]))
-        if names := [display_path(file) for file in found if file not in known]:
-            message = (
-                f"{module.name} names {listed(names)}, which the version does not cover. "
-                "If the system's answers depend on that, add it to watch=[...]."
-            )
-            yield Notice("unwatched_file", message)
+def _ever_run(plan: Plan, store: Store, reported: Sequence[Attempt], approved: Baseline | None) -> _Finding:
+    name, version = plan.eval.name, plan.version.id
+    runs = [each.run for each in reported if (each.eval, each.version, each.complete) == (name, version, True)]
+    runs += [stored.run.id for stored in of_this_version(plan, store.runs(name, plan.place))]
+    if runs:
+        return _Finding(proof=say("check.run", run=runs[0]))
+    if approved and approved.version.id == version:
+        return _Finding(proof=say("check.baseline"))
+    return _Finding(lack=say("check.never_run", version=version[:6], command=command_for(plan, "run")))
+
+
+def _passed(plan: Plan, store: Store, reported: Sequence[Attempt], approved: Baseline | None) -> _Finding:
+    version, command = plan.version.id, command_for(plan, "run")
+    if latest := latest_attempt(plan, store, reported, approved):
+        where = say("check.reported_run" if latest in reported else "check.run", run=latest.run)
+        if latest.verdict == "pass":
+            return _Finding(proof=where)
+        reasons = list(dict.fromkeys(reason.code for reason in latest.reasons))
+        return _Finding(lack=say("check.did_not_pass", where=where, reasons=reasons, command=command))
+    if approved and approved.version.id == version:
+        if shortfall := next(_shortfalls(plan, approved), None):
+            then = "" if command in str(shortfall) else say("check.then", command=command)
+            return _Finding(lack=say("check.approval_falls_short", why=shortfall, then=then))
+        return _Finding(proof=say("check.baseline"))
+    found = _ever_run(plan, store, reported, None)
+    return _Finding(lack=say("check.other_terms", where=found.proof, command=command)) if found.proof else found
+
+
+def _shortfalls(plan: Plan, approved: Baseline) -> Iterator[Message | str]:
+    """Why the approval alone does not show a pass."""
+    known = {grader.digest for grader in approved.graders}
+    if new := [grader.text for grader in plan.graders if grader.digest not in known and not grader.of_cases]:
+        yield say("check.new_graders", graders=new)
+    for position, key in enumerate(plan.keys):
+        old = earlier(approved, key)
+        if old and not {*old.guards, *known}.issuperset(plan.terms.guards(position)):
+            yield say("check.new_case", case=key.id)
+            return
+    calibrations = read_calibrations(plan.beside("calibration.json")) if plan.suite.judge_calls else {}
+    unmet = unmet_by_baseline(new_run(plan, RunOptions(), "run"), plan.keys, approved, calibrations)
+    yield from (notice.said or notice.message for notice in unmet)
+
+
+def _inbox(plan: Plan) -> Iterator[Notice]:
+    from bancada.curation.inbox import waiting
+
+    inbox = plan.beside("inbox.jsonl")
+    if questions := waiting(inbox, plan.cases):
+        first = one_line(questions[0].input, 60)
+        yield Notice.of("inbox", say("check.inbox", n=len(questions), file=display_path(inbox), first=first))

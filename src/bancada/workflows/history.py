@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from bancada.analysis.contract import Terms, as_notice, weakenings
 from bancada.analysis.gate import GateInput, GateResult
+from bancada.analysis.matching import matched
+from bancada.analysis.paired_measures import baseline_counts
 from bancada.analysis.pairing import narrowed
 from bancada.analysis.report import Notice, Report, Spending
 from bancada.analysis.result import RunResult
 from bancada.analysis.summary import summarise_run
 from bancada.analysis.tally import Tally
 from bancada.errors import InputError
+from bancada.messages import say
 from bancada.records.baselines import Baseline
-from bancada.records.runs import Run
 from bancada.records.trials import CaseResult
 from bancada.store.runs import Store, StoredRun
 
@@ -25,112 +29,107 @@ class _Sent(Struct):
     usage: Spending
 
 
-def result_of(folder: Path, stored: StoredRun, report: Report) -> RunResult:
-    def results(ids: Iterable[str] | None) -> Iterator[CaseResult]:
-        with Store(folder) as store:
-            yield from store.results(stored, ids)
+def result_of(folder: Path, stored: StoredRun, report: Report, earlier: tuple[Path, StoredRun] | None) -> RunResult:
+    """`earlier` is the run behind its baseline, with the folder of that run's store."""
+    result = RunResult(report, stored.run, functools.partial(_results, folder, stored))
+    if earlier is None:
+        return result
+    return structs.replace(result, earlier_run=earlier[1].run.id, earlier=functools.partial(_results, *earlier))
 
-    return RunResult(report, stored.run, results)
+
+def _results(folder: Path, stored: StoredRun, ids: Iterable[str] | None) -> Iterator[CaseResult]:
+    with Store(folder) as store:
+        yield from store.results(stored, ids)
+
+
+def finished_result(store: Store, stored: StoredRun, report: Report) -> RunResult:
+    try:
+        earlier = (store.folder, store.find(stored.run.compared_with or ""))
+    except InputError:
+        # It was pruned, or made on another machine.
+        earlier = None
+    return result_of(store.folder, stored, report, earlier)
 
 
 def read_result(store: Store, stored: StoredRun) -> RunResult:
     """A run that has not finished is reported as far as it got, and is never a pass."""
-    if stored.finished:
-        return result_of(store.folder, stored, store.report(stored, Report))
-    return result_of(store.folder, stored, _report_again(store, stored, None))
+    report = store.report(stored, Report) if stored.finished else _report_again(store, stored, None)
+    return finished_result(store, stored, report)
 
 
-def compare_runs(store: Store, before: StoredRun, after: StoredRun) -> RunResult:
-    """The report of `after` with `before` as its baseline. Nothing is called, so there are no new re-runs."""
-    report = _report_again(store, after, as_baseline(store, before))
+def compare_runs(store: Store, before: StoredRun, after: StoredRun, before_in: Store | None = None) -> RunResult:
+    """The report of `after` with `before` as its baseline. Nothing is called, so there are no new re-runs.
+
+    `before_in` is the store that holds `before`, if that is another.
+    """
+    before_in = before_in or store
+    report = _report_again(store, after, as_baseline(before_in, before))
     if before.run.eval != after.run.eval and not (report.comparison and report.comparison.paired):
         raise InputError(
             f'Run {before.run.id} is of "{before.run.eval}" and run {after.run.id} of "{after.run.eval}", and they '
             "have no case in common. List one eval's runs with: bancada runs NAME"
         )
-    return result_of(store.folder, after, report)
+    return result_of(store.folder, after, report, (before_in.folder, before))
 
 
 def as_baseline(store: Store, stored: StoredRun) -> Baseline:
+    run, keys = stored.run, store.keys(stored)
+    tally = Tally(len(keys))
+    for trial in store.trials(stored):
+        if trial.phase == "first":
+            tally.add(trial)
+    cases = baseline_counts(keys, tally)
+    terms = Terms.of_run(run, keys)
+    for position, key in enumerate(keys):
+        if key.critical or run.gate.floor_for(key.category):
+            cases[key.id] = terms.guarded(position, cases[key.id])
     sent: _Sent | None = store.report(stored, _Sent) if stored.finished else None
     return Baseline(
-        name=stored.run.id,
+        name=run.id,
         approved=False,
-        version=stored.run.version,
-        graders=stored.run.graders,
-        cases=store.counts(stored),
+        version=run.version,
+        graders=run.graders,
+        cases=cases,
         observed=sent.observed if sent else {},
         cost=sent.usage.cost_per_trial if sent else None,
         seconds=sent.usage.median_seconds if sent else None,
+        gate=run.gate,
+        benchmark=run.benchmark,
+        run=run.id,
     )
 
 
-def last_good_run(runs: Sequence[StoredRun]) -> StoredRun | None:
-    """Of one eval's runs, newest first, the one to compare with when no baseline is approved."""
-    complete = [stored for stored in runs if stored.complete]
-    # Were a regression ever the baseline, running again would be enough to pass.
-    sound = [stored for stored in standing(complete) if not stored.suspect]
-    return next(iter([stored for stored in sound if stored.verdict == "pass"] or sound or complete), None)
-
-
-def standing(runs: Sequence[StoredRun]) -> list[StoredRun]:
-    """Less those that only took a softer look at a version that had got worse: no re-runs, or another baseline."""
-    doubts: dict[tuple[str, str], list[Run]] = {}
-    for stored in runs:
-        if stored.suspect:
-            doubts.setdefault((stored.run.version.id, stored.run.case_set), []).append(stored.run)
-
-    def softer(run: Run, doubt: Run) -> bool:
-        fewer_reruns = run.confirm < doubt.confirm or run.fresh < doubt.fresh
-        return run.graders == doubt.graders and (fewer_reruns or run.baseline not in (None, doubt.baseline))
-
-    return [
-        stored
-        for stored in runs
-        if stored.suspect
-        or not any(softer(stored.run, doubt) for doubt in doubts.get((stored.run.version.id, stored.run.case_set), ()))
-    ]
-
-
-def prune(store: Store, keep: int, name: str | None = None) -> list[StoredRun]:
-    """Delete all but each eval's newest runs. The run that the next is compared with stays, as do those under way."""
-    if keep < 0:
-        raise InputError("--prune takes the number of runs to keep of each eval: 0 or more.")
-    by_eval: dict[tuple[str, str], list[StoredRun]] = {}
-    for stored in store.runs(name):
-        by_eval.setdefault((stored.run.eval, stored.run.place), []).append(stored)
-    old = []
-    for runs in by_eval.values():
-        needed = last_good_run(runs)
-        old += [stored for stored in runs[keep:] if stored is not needed and not store.is_live(stored)]
-    store.delete(old)
-    return old
-
-
 def _report_again(store: Store, stored: StoredRun, baseline: Baseline | None) -> Report:
-    keys = store.keys(stored)
+    run, keys = stored.run, store.keys(stored)
     tally = Tally(len(keys))
     for trial in store.trials(stored):
         tally.add(trial)
-        if trial.calls or trial.judge_calls:
+        if trial.calls or trial.judge_calls or trial.aside_calls:
             tally.calls.add(trial)
     own: Report | None = store.report(stored, Report) if stored.finished else None
     if own is None:
-        state = "is still going" if store.is_live(stored) else "was interrupted. Finish it with --resume"
-        stopped: Notice | None = Notice("unscored", f"This run {state}.")
+        said = say("baseline.still_going" if store.is_live(stored) else "baseline.interrupted")
+        stopped: Notice | None = Notice.of("unscored", said)
     else:
         stopped = next((reason for reason in own.reasons if reason.code == "budget"), None)
-    if baseline and stored.run.filtered:
-        baseline = narrowed(baseline, keys)
-    evidence = GateInput(
-        run=stored.run,
+    warnings = []
+    if baseline:
+        baseline = matched(baseline, keys, run.graders)
+        if run.filtered:
+            baseline = narrowed(baseline, keys)
+        elif weaker := weakenings(baseline, Terms.of_run(run, keys)):
+            warnings.append(as_notice(weaker, "contract.since_run", baseline=baseline.name))
+    gate_input = GateInput(
+        run=run,
         cases=keys,
         tally=tally,
         baseline=baseline,
         stopped=stopped,
         judges=own.judges if own else [],
         confirm=False,
+        warnings=warnings,
     )
-    report = summarise_run(GateResult(evidence), store.text, seconds=own.seconds if own else None)
+    cases = (result.case for result in store.results(stored))
+    report = summarise_run(GateResult(gate_input), store.text, seconds=own.seconds if own else None, cases=cases)
     report.warnings[:0] = [warning for warning in own.warnings if warning.code == "format_break"] if own else []
     return report

@@ -24,6 +24,8 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     concurrency: int | None = None
     timeout: float | None = None
     selection: Selection = Selection()
+    # The columns to give rates by.
+    by: tuple[str, ...] = ()
     baseline: str | None = None
     confirm: bool = True
     budget: Budget | None = None

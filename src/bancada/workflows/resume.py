@@ -42,9 +42,12 @@ def prepare_resume(plan: Plan, options: RunOptions, stored: StoredRun) -> Prepar
         options,
         repeats=options.repeats or old.repeats,
         selection=options.selection or Selection.of_run(old),
+        by=options.by or old.by,
         baseline=old.baseline,
         confirm=old.confirm,
     )
+    if options.by not in ((), old.by):
+        raise InputError(f"Run {old.id} was not started with that --by. Drop it, or drop --resume.")
     if changed := differences(old, new_run(plan, options, old.kind)):
         raise InputError(
             f"Cannot resume run {old.id} of {plan.eval.name}: its {' and '.join(changed)} changed, and "

@@ -14,10 +14,11 @@ from msgspec import Struct
 
 from bancada.config.loading import eval_files
 from bancada.config.plan import Plan
+from bancada.config.version_files import watched_files
 from bancada.errors import InputError
 from bancada.files import file_digest, walk_project
 from bancada.store.database import FILE_NAME
-from bancada.systems.version import MAX_TEXT_BYTES, watched_files
+from bancada.systems.version import MAX_TEXT_BYTES
 
 POLL_SECONDS = 0.2
 # An editor may save in several steps, and a checkout writes many files.
@@ -136,9 +137,10 @@ class Watcher:
     def _files(self) -> Iterator[Path]:
         yield from (*self.sources.authored, *self.sources.others)
         for folder, patterns, baseline in self.sources.patterns:
+            left_out = [pattern for pattern in patterns if pattern.startswith("!")]
             for pattern in patterns:
                 with contextlib.suppress(InputError, OSError):
-                    yield from watched_files([pattern], folder, baseline)
+                    yield from watched_files([pattern, *left_out], folder, baseline)
         for given in [] if self.paths is None else self.paths or ["."]:
             with contextlib.suppress(InputError, OSError):
                 yield from eval_files([given])
