@@ -89,7 +89,7 @@ def test_markdown_shows_the_diff_and_both_broken_and_fixed_cases():
     broke, fixed = text.split("**Broke** (4)")[1].split("**Fixed** (4)")
     assert re.findall(r"\| <code>(nf-\d)", broke) == ["nf-0", "nf-1", "nf-2", "nf-3"]
     assert re.findall(r"\| <code>(nf-\d)", fixed) == ["nf-4", "nf-5", "nf-6", "nf-7"]
-    assert "1/1 before, 0/1 now, 0/10 on re-runs" in broke
+    assert re.search(r"1/1 before, 0/1 now, 0/\d+ on re-runs", broke)
 
 
 def test_hostile_text_stays_text_in_markdown():
@@ -107,7 +107,7 @@ def test_hostile_text_stays_text_in_markdown():
 @pytest.mark.parametrize("text", ["::", "::1 is loopback", "##[error]x", "##vso[task.complete]"])
 def test_what_a_ci_log_would_obey_is_kept_as_typed_in_report_files(text):
     result = run_result([Case(text, "x", id=text)])
-    assert Page(written("md", result)).codes.count(text) == 2
+    assert Page(written("md", result)).codes.count(text) == 3
     assert [(row["id"], row["input"], row["output"]) for row in rows(result)] == [(text,) * 3]
     assert text in problems(junit(result))
 

@@ -127,7 +127,8 @@ def test_a_reader_of_portuguese_gets_the_verdict_and_why(browse):
     expect(page.locator("html")).to_have_attribute("lang", "pt-BR")
     expect(page.locator(".banner h2")).to_have_text("Reprovado")
     expect(page.locator(".banner li")).to_have_text(in_portuguese(latest_report().reasons))
-    assert not re.search(r"\b(undefined|NaN)\b", page.locator("main").inner_text())
+    expect(page.locator(".banner li").first).to_contain_text("pedido piorou")
+    assert not re.search(r"\b(the|got|passed|undefined|NaN)\b", page.locator("main").inner_text())
 
 
 def test_it_says_whether_it_is_masked_in_both_languages_and_without_scripts(browse):
@@ -139,7 +140,7 @@ def test_it_says_whether_it_is_masked_in_both_languages_and_without_scripts(brow
     hidden, whole = (Path(name).resolve().as_uri() for name in ("masked.html", "whole.html"))
     said = masked(run_results, Path.cwd())[1]
     assert f"<p>{escape(str(said))}</p>" in Path("masked.html").read_text("utf-8")
-    expect(browse(hidden).locator(".masking")).to_contain_text("Personal data is masked.")
+    expect(browse(hidden, locale="pt-BR").locator(".masking")).to_have_text(translated(said, "", "pt"))
     expect(browse(whole).locator(".masking")).to_have_text("Personal data is not masked.")
 
 

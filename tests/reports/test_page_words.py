@@ -20,7 +20,7 @@ def test_every_label_of_the_pages_has_a_wording_that_they_can_fill():
 def test_no_wording_of_the_pages_or_the_reports_is_left_unused():
     source = "".join(file.read_text("utf-8") for file in (*SCRIPTS, *SOURCE.rglob("*.py")))
     codes = [f"{topic}.{name}" for topic in ("page", "report", "app") for name in catalogue("en", topic)]
-    assert [code for code in codes if f'"{code}"' not in source] == []
+    assert [code for code in codes if f'"{code}"' not in source and f"'{code}'" not in source] == []
 
 
 def test_text_with_no_code_is_shown_as_it_was_stored():

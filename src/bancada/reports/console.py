@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 LABEL_WIDTH = 11
-VERDICT_COLOURS = {"pass": "green", "fail": "red", "incomplete": "yellow"}
+VERDICT_COLOURS = {"pass": "green", "fail": "red", "incomplete": "yellow", "not_gated": "yellow"}
 
 
 def paint(text: str, **style: Any) -> str:
@@ -38,10 +38,8 @@ def table(rows: Sequence[Sequence[str]], align: str) -> Iterator[str]:
     columns = [index for index in range(len(align)) if any(row[index] for row in rows[1:])]
     widths = {index: max(_cells(row[index]) for row in rows) for index in columns}
     for number, row in enumerate(rows):
-        incomplete_reasons = {index: " " * (widths[index] - _cells(row[index])) for index in columns}
-        line = "   ".join(
-            row[i] + incomplete_reasons[i] if align[i] == "l" else incomplete_reasons[i] + row[i] for i in columns
-        ).rstrip()
+        padding = {index: " " * (widths[index] - _cells(row[index])) for index in columns}
+        line = "   ".join(row[i] + padding[i] if align[i] == "l" else padding[i] + row[i] for i in columns).rstrip()
         yield line if number else paint(line, dim=True)
 
 

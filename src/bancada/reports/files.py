@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import re
 import sys
@@ -16,16 +15,16 @@ from bancada.reports.text import escape_control
 
 if TYPE_CHECKING:
     from bancada.analysis.result import RunResult
+    from bancada.messages import Message
 
 # How each format's files begin. Any other file is the user's own, and is never replaced.
 _BEGINNINGS = {
     ".html": rb'(?is).{0,1000}<meta name="generator" content="Bancada',
     ".md": rb"<!-- bancada report -->",
     ".xml": rb'<\?xml[^>]*>\s*<testsuites name="bancada"',
-    ".csv": rb"\xef\xbb\xbfeval,model,run,verdict,verdict_reasons,id,[a-z_,]*,reason,seconds\r?\n",
+    ".csv": rb"\xef\xbb\xbfeval,model,run,verdict,verdict_reasons,id,",
     ".json": rb'\{\s*"format":\s*\d+,\s*"eval":\s*"[^"]*",\s*"run":',
 }
-_RENDERERS = {".xml": "junit", ".csv": "csv_report"}
 _SUMMARY = "GITHUB_STEP_SUMMARY"
 # GitHub drops a larger summary whole, and says nothing.
 SUMMARY_BYTES = 1024 * 1024
@@ -58,7 +57,7 @@ def _problem(path: Path, sources: set[Path]) -> str | None:
             return "this is not a file. Choose another name."
         with target.open("r+b") as stream:
             start = stream.read(2000)
-        if start and not re.match(beginning, start):
+        if start and not (re.match(beginning, start) and _is_as_written(path)):
             return "this file exists and is not a Bancada report. Choose another name, or delete it first."
     # Only trying tells: permissions say nothing of read-only disks, or of a name that is too long.
     folder = next(parent for parent in target.parents if parent.exists())
@@ -66,6 +65,15 @@ def _problem(path: Path, sources: set[Path]) -> str | None:
     trial.touch(exist_ok=False)
     trial.unlink()
     return None
+
+
+def _is_as_written(path: Path) -> bool:
+    """People add columns to a CSV report, to label its outputs."""
+    if path.suffix.lower() != ".csv":
+        return True
+    from bancada.reports.csv_report import has_its_own_columns
+
+    return has_its_own_columns(path)
 
 
 def write_reports(run_results: Sequence[RunResult], paths: Sequence[str], *, unmasked: bool) -> None:
@@ -83,8 +91,8 @@ def publish(run_results: Sequence[RunResult], paths: Sequence[str], *, unmasked:
         _write(shared, masking, paths)
 
 
-def _to_share(run_results: Sequence[RunResult], unmasked: bool) -> tuple[Sequence[RunResult], str | None]:
-    """The outcomes as others may see them, and a sentence on what was masked."""
+def _to_share(run_results: Sequence[RunResult], unmasked: bool) -> tuple[Sequence[RunResult], Message | None]:
+    """The runs as others may see them, and a sentence on what was masked."""
     if unmasked:
         return run_results, None
     from bancada.reports.masked import masked
@@ -92,7 +100,7 @@ def _to_share(run_results: Sequence[RunResult], unmasked: bool) -> tuple[Sequenc
     return masked(run_results, project_root(Path.cwd()))
 
 
-def _write(run_results: Sequence[RunResult], masking: str | None, paths: Sequence[str]) -> None:
+def _write(run_results: Sequence[RunResult], masking: Message | None, paths: Sequence[str]) -> None:
     root = project_root(Path.cwd())
     case_files = [root / run_result.run.cases_file for run_result in run_results if run_result.run.cases_file]
     for name in dict.fromkeys(paths):
@@ -101,7 +109,7 @@ def _write(run_results: Sequence[RunResult], masking: str | None, paths: Sequenc
         write_atomically(Path(name), _pieces(Path(name).suffix.lower(), run_results, masking))
 
 
-def _pieces(ending: str, run_results: Sequence[RunResult], masking: str | None) -> Iterator[bytes]:
+def _pieces(ending: str, run_results: Sequence[RunResult], masking: Message | None) -> Iterator[bytes]:
     if ending == ".md":
         from bancada.reports import markdown
 
@@ -118,11 +126,17 @@ def _pieces(ending: str, run_results: Sequence[RunResult], masking: str | None) 
         for run_result in run_results:
             extra = {"advice": advice.get(run_result.run.model or "")} if advice else {}
             yield from json_pieces(run_result, {**extra, "masked": masking is not None})
+    elif ending == ".xml":
+        from bancada.reports import junit
+
+        yield from junit.render(run_results)
     else:
-        yield from importlib.import_module(f"bancada.reports.{_RENDERERS[ending]}").render(run_results)
+        from bancada.reports import csv_report
+
+        yield from csv_report.render(run_results)
 
 
-def _add_to_summary(path: Path, run_results: Sequence[RunResult], masking: str | None) -> None:
+def _add_to_summary(path: Path, run_results: Sequence[RunResult], masking: Message | None) -> None:
     """The summary is an extra: trouble with it must not change the exit code."""
     from bancada.reports import markdown
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from bancada.analysis.result import RunResult
+from bancada.records.cases import graders_as_data
 from bancada.records.grades import GradeRecord
 from bancada.records.trials import CaseResult, Trial
 
@@ -17,8 +18,15 @@ _encode = msgspec.json.Encoder().encode
 def json_pieces(
     run_result: RunResult, extra: Mapping[str, Any] | None = None, only: str | None = None
 ) -> Iterator[bytes]:
-    """`extra` adds keys to the object, and `only` leaves one case in it."""
-    yield _encode(run_result.report)[:-1] + (b"," + _encode(extra)[1:-1] if extra else b"") + b',"cases":['
+    """The object in pieces. It holds all that is needed to read the run back.
+
+    Args:
+        run_result: The run.
+        extra: Keys to add to the object.
+        only: The id of the one case to leave in it.
+    """
+    added = {"settings": run_result.run, "masked": False, **(extra or {})}
+    yield _encode(run_result.report)[:-1] + b"," + _encode(added)[1:-1] + b',"cases":['
     for index, result in enumerate(run_result.results(None if only is None else [only])):
         yield (b"," if index else b"") + _encode(case_json(result))
     yield b"]}\n"
@@ -32,11 +40,14 @@ def case_json(result: CaseResult) -> dict[str, Any]:
     case = result.case
     return {
         "id": case.id,
+        "hash": result.hash,
         "category": case.category,
         "critical": case.critical,
         "input": case.input,
         "file": case.file.name if case.file else None,
         "expected": case.expected,
+        "extra": case.extra,
+        "graders": graders_as_data(case.graders),
         "rate": result.rate,
         "trials": [_trial(trial) for trial in result.trials],
         "reruns": [{"phase": trial.phase, **_trial(trial)} for trial in result.reruns],
@@ -45,7 +56,10 @@ def case_json(result: CaseResult) -> dict[str, Any]:
 
 def _trial(trial: Trial) -> dict[str, Any]:
     return {
+        "number": trial.number,
         "status": trial.status,
+        "score": trial.score,
+        "answered": trial.answered,
         "output": trial.output,
         "error": trial.error,
         "grades": [_grade(grade) for grade in trial.grades],
@@ -55,12 +69,18 @@ def _trial(trial: Trial) -> dict[str, Any]:
         "context": trial.context,
         "calls": [_whole(call) for call in trial.calls],
         "judge_calls": [_whole(call) for call in trial.judge_calls],
+        "aside_calls": [_whole(call) for call in trial.aside_calls],
+        "steps": [_whole(step) for step in trial.steps],
+        "ended": trial.ended,
+        "tools_shown": trial.tools_shown,
+        "teardown_error": trial.teardown_error,
     }
 
 
 def _grade(grade: GradeRecord) -> dict[str, Any]:
     shown = {"grader": grade.grader, "status": grade.status, "score": grade.score, "reason": grade.reason}
-    return {**shown, "fields": grade.fields} if grade.fields else shown
+    # The other fields only where the grade has them.
+    return {**shown, **msgspec.to_builtins(grade)}
 
 
 def _whole(record: msgspec.Struct) -> dict[str, Any]:

@@ -6,15 +6,24 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from bancada.analysis.comparison import listed
-from bancada.analysis.model_choice import points
-from bancada.analysis.rates import out_of, percent
-from bancada.analysis.report import Change, Notice, Rate, Report
+from bancada.analysis.report import Change, Moved, Notice, Report
 from bancada.analysis.result import RunResult
+from bancada.messages import Message, language, render, tell
 from bancada.records.trials import CaseResult
-from bancada.reports import phrases
-from bancada.reports.overview import advice_for, standing_of_all, title_of, worst_first, worst_trial
-from bancada.reports.text import count, escape_control, one_line
+from bancada.reports import figures, phrases, transcript
+from bancada.reports.overview import (
+    Standing,
+    advice_for,
+    case_groups,
+    causes_first,
+    standing_of,
+    standing_of_all,
+    title_of,
+    worst_first,
+    worst_trial,
+)
+from bancada.reports.rate_rows import Row, category_rows, field_rows, first_rows, grader_rows, overall_row, slice_rows
+from bancada.reports.text import escape_control, one_line
 
 # The workflow finds its own comment by this line.
 MARKER = "<!-- bancada report -->"
@@ -23,7 +32,7 @@ COMMENT_BYTES = 64_000
 # Rows in each list, tried in turn until the whole fits.
 _ROWS = (100, 40, 15, 5, 2, 1)
 _SIGNS = {"pass": "✅", "fail": "❌", "incomplete": "⚠️", "not_gated": "⚪"}
-_CUT = "The rest does not fit here. `bancada show` and the other report formats have it all."
+
 
 # Character references, unlike backslashes, mean the same in a table, in HTML and in every dialect.
 _SYNTAX = re.compile(r"[&<>|`*~\\@]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|\[(?=\^)|\$(?! )|:(?=//)|(?<=www)\.", re.I)
@@ -31,114 +40,121 @@ _SYNTAX = re.compile(r"[&<>|`*~\\@]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|\[(?=
 _REFERENCE = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)|(?<=\bGH-)(?=\d)|(?<=:)(?=[\w+-]{1,40}:)", re.I)
 
 
-def document(run_results: Sequence[RunResult], *, footnote: str | None = None, limit: int = COMMENT_BYTES) -> bytes:
-    """At most `limit` bytes, unless that is too few for the verdict itself."""
-    ordered = worst_first(run_results)
+def document(run_results: Sequence[RunResult], *, footnote: Message | None = None, limit: int = COMMENT_BYTES) -> bytes:
+    """The report in the terminal's language.
+
+    Args:
+        run_results: The runs of one command.
+        footnote: What was masked, if anything was.
+        limit: The most bytes, unless that is too few for the verdict itself.
+    """
     lines: list[bytes] = []
     for most in _ROWS:
         lines, size = [], 0
-        for line in _lines(run_results, ordered, most, footnote):
+        for line in _lines(run_results, most, footnote):
             lines.append(f"{line}\n".encode(errors="replace"))
             size += len(lines[-1])
             if size > limit:
                 break
         else:
             return b"".join(lines)
-    closing = f"\n{_CUT}\n".encode()
+    closing = f"\n{tell('report.does_not_fit')}\n".encode()
     while len(lines) > 2 and size + len(closing) > limit:
         size -= len(lines.pop())
     return b"".join([*lines, closing])
 
 
-def _lines(
-    run_results: Sequence[RunResult], ordered: Sequence[RunResult], most: int, footnote: str | None
-) -> Iterator[str]:
+def _lines(run_results: Sequence[RunResult], most: int, footnote: Message | None) -> Iterator[str]:
+    ordered = worst_first(run_results)
     yield MARKER
-    if len(run_results) == 1:
-        yield f"## {_verdict(run_results[0].report)}: {_code(title_of(run_results[0], run_results), 200)}"
-    else:
-        verdict = standing_of_all(run_results)
-        yield f"## {f'{_SIGNS[verdict]} {verdict.upper()}' if verdict else 'Benchmarks only, which do not gate'}"
-        yield from _bullets(_prose(advice.message) for advice in advice_for(run_results))
-        rows = [_overview(run_result, title_of(run_result, run_results)) for run_result in ordered]
-        yield from _table(["Eval", "Verdict", "Passed", "Rate", "Change", "Cost of a trial", "Note"], "llrrrrl", rows)
+    if len(run_results) != 1:
+        standing = standing_of_all(run_results)
+        yield f"## {_standing(standing) if standing else tell('report.only_benchmarks')}"
+        yield from _bullets(_prose(phrases.message_of(advice)) for advice in advice_for(run_results))
+        titles = ("report.eval_title", "report.verdict_title", "report.passed_title", "report.rate_title")
+        header = map(tell, (*titles, "report.change_title", "report.trial_cost_title", "report.note_title"))
+        yield from _table(list(header), "llrrrrl", [_overview(each, title_of(each, run_results)) for each in ordered])
     for run_result in ordered:
-        if len(run_results) > 1:
-            yield from ["", f"### {_verdict(run_result.report)}: {_code(title_of(run_result, run_results), 200)}"]
+        title = f"{_verdict(run_result.report)}: {_code(title_of(run_result, run_results), 200)}"
+        yield from ["", f"### {title}"] if len(run_results) > 1 else [f"## {title}"]
         yield from _section(run_result, most)
     if footnote:
-        yield from ["", f"<sub>{footnote}</sub>"]
+        yield from ["", f"<sub>{render(footnote, language())}</sub>"]
+
+
+def _standing(standing: Standing) -> str:
+    return f"{_SIGNS[standing]} {phrases.standing_word(standing).upper()}"
 
 
 def _verdict(report: Report) -> str:
-    return (
-        "Benchmark, which does not gate" if report.benchmark else f"{_SIGNS[report.verdict]} {report.verdict.upper()}"
-    )
+    return tell("report.benchmark_verdict") if report.benchmark else _standing(standing_of(report))
 
 
 def _overview(run_result: RunResult, title: str) -> list[str]:
-    report, overall = run_result.report, run_result.report.overall
-    cost = report.usage.cost_per_trial
-    return [
-        _code(title, 200),
-        _verdict(report),
-        out_of(overall),
-        "-" if overall.rate is None else percent(overall.rate),
-        phrases.difference(report.comparison) if report.comparison else "",
-        phrases.money(cost) if cost else "",
-        "; ".join(phrases.remarks(report, None, overall)),
-    ]
+    report = run_result.report
+    passed, rate, _, _, remarks = overall_row(report).cells()
+    change = phrases.difference(report.comparison) if report.comparison else ""
+    cost = figures.money(report.usage.cost_per_trial) if report.usage.cost_per_trial else ""
+    return [_code(title, 200), _verdict(report), passed, rate, change, cost, remarks]
 
 
 def _section(run_result: RunResult, most: int) -> Iterator[str]:
     report, old = run_result.report, run_result.report.comparison
-    yield from _notices(report.reasons, most)
+    reasons, following, warnings = causes_first(report)
+    yield from _notices(reasons, most)
+    if following:
+        codes = ", ".join(f"`{code}`" for code in dict.fromkeys(reason.code for reason in following))
+        yield from ["", f"{tell('report.following', n=len(following))}: {codes}."]
+    elsewhere = {"thin_category"}
+    if standing_of(report) == "not_gated":
+        elsewhere.add("no_gate")
+        yield from _bullets([_prose(phrases.why_not_gated(report))])
     if run_result.run.filtered:
-        yield from ["", "**Only some of the cases were run.**"]
+        yield from ["", f"**{tell('report.only_some_ran')}**"]
     yield from _rates(report, most)
     if old:
-        explained = old.status == "suspect" or any(reason.code == "regression" for reason in report.reasons)
-        moved = f": {phrases.difference(old)} points over {count(old.paired, 'case')}." if old.paired else "."
-        said = [_prose(f"Compared with {phrases.baseline_name(old)}{moved} {old.message * (not explained)}".strip())]
-        edits = {"added": old.added, "removed": old.removed, "edited": old.edited}
-        said += [f"{count(len(ids), 'case')} {how}: {_names(ids, most)}" for how, ids in edits.items() if ids]
+        said = [f"**{tell('report.compared_title')}**: {_prose(phrases.compared(report, old))}"]
+        said += [f"{tell('report.cases_title')}: {how} ({_names(ids, most)})" for how, ids in phrases.case_edits(old)]
         said += [
-            f"**Accepted** on {_prose(each.date)}, for {count(len(each.cases), 'case')}: {_code(each.reason, 500)}"
+            f"**{tell('report.accepted_title')}** ({_prose(phrases.about_acceptance(each))}): {_code(each.reason, 500)}"
             for each in old.accepted
         ]
         yield from _bullets(said)
         yield from _changes(old.changes, most)
     yield from _cases(run_result, most)
-    warnings = [warning for warning in report.warnings if warning.code != "thin_category"]
-    yield from ["", "**Warnings**", *_notices(warnings, most)] if warnings else []
-    yield from _details(report, most)
+    if others := [warning for warning in warnings if warning.code not in elsewhere]:
+        yield from ["", f"**{tell('report.warnings_title')}**", *_notices(others, most)]
+    yield from _details(run_result, most)
 
 
 def _notices(notices: Sequence[Notice], most: int) -> Iterator[str]:
     def told(notice: Notice) -> str:
-        before, line, after = notice.message.partition(notice.line) if notice.line else (notice.message, "", "")
+        message = phrases.message_of(notice)
+        before, line, after = message.partition(notice.line) if notice.line else (message, "", "")
         return f"`{notice.code}` {_prose(before)}{_code(line, 1000)}{_prose(after)}"
 
     yield from _bullets(map(told, notices[:most]))
-    yield from _more(len(notices) - most)
+    yield from _more("report.and_more", len(notices) - most)
 
 
 def _rates(report: Report, most: int) -> Iterator[str]:
-    def row(name: str | None, rate: Rate) -> list[str]:
-        return [
-            "**overall**" if name is None else _code(name, 60),
-            out_of(rate),
-            "-" if rate.rate is None else percent(rate.rate),
-            phrases.span(rate.interval),
-            "" if rate.delta is None else points(rate.delta),
-            "; ".join(phrases.remarks(report, name, rate)),
+    def table(subject: str, rows: list[Row], *last: Row) -> Iterator[str]:
+        # Past as many again, even blamed rows give way: the table must leave room for the cases.
+        shown = first_rows(rows, most)[: 2 * most]
+        titles = ("report.passed_title", "report.rate_title", "report.interval", "report.change_title")
+        lines = [
+            [f"**{tell('report.overall').lower()}**" if row.name is None else _code(row.name, 60), *row.cells()]
+            for row in (*shown, *last)
         ]
+        if lines:
+            yield from _table([subject, *map(tell, titles), tell("report.note_title")], "lrrrrl", lines)
+        yield from _more("report.more_rows", len(rows) - len(shown))
 
-    blamed = {reason.category for reason in report.reasons[:most]}
-    names = [name for index, name in enumerate(report.categories) if index < most or name in blamed]
-    rows = [*(row(name, report.categories[name]) for name in names), row(None, report.overall)]
-    yield from _table(["Category", "Passed", "Rate", "95% interval", "Change", "Note"], "lrrrrl", rows)
-    yield from _more(len(report.categories) - len(names), " categories, none lower")
+    yield from table(tell("report.category_title"), category_rows(report), overall_row(report))
+    yield from table(tell("report.grader_title"), grader_rows(report))
+    yield from table(tell("report.field_title"), field_rows(report))
+    for column in report.slices:
+        yield from table(tell("report.by_column", column=_code(column)), slice_rows(report, column))
 
 
 def _changes(changes: Sequence[Change], most: int) -> Iterator[str]:
@@ -152,53 +168,55 @@ def _changes(changes: Sequence[Change], most: int) -> Iterator[str]:
             room -= len(text)
             if room < 0:
                 break
-        yield from ["", f"**Changed** {_code(change.name, 200)}", "", f"<pre>{''.join(shown)}</pre>"]
-    yield from _more(len(changes) - most, " changes")
+        title = f"**{tell('report.changed_title')}** {_code(change.name, 200)}"
+        yield from ["", title, "", f"<pre>{''.join(shown)}</pre>"]
+    yield from _more("report.more_changes", len(changes) - most)
 
 
 def _cases(run_result: RunResult, most: int) -> Iterator[str]:
-    report, old = run_result.report, run_result.report.comparison
-    broken, failed = set(old.broken if old else ()), set(report.failed)
-    lists = {
-        "Broke": [name for name in report.failed if name in broken],
-        "Fixed": old.fixed if old else [],
-        "Failed": [name for name in report.failed if name not in broken],
-        "Unscored": [name for name in report.unscored if name not in failed],
-    }
-    for title, ids in lists.items():
-        if ids:
-            yield from ["", f"**{title}** ({len(ids):,})"]
-            rows = [_case(report, result, explain=title != "Fixed") for result in run_result.results(ids[:most])]
-            yield from _table(["Case", "Category", "Input", "What happened", "Passed"], "lllll", rows)
-            yield from _more(len(ids) - most, " cases")
+    report = run_result.report
+    moved = report.comparison.moved if report.comparison else {}
+    titles = ("report.case_title", "report.category_title", "report.input_title", "report.what_happened_title")
+    header = [*map(tell, titles), tell("report.passed_title")]
+    for group, title, ids in case_groups(report):
+        yield from ["", f"**{title}** ({figures.localised(f'{len(ids):,}')})"]
+        results = run_result.results(ids[:most])
+        rows = [_case(result, moved.get(result.case.id), explain=group != "fixed") for result in results]
+        yield from _table(header, "lllll", rows)
+        yield from _more("report.more_cases", len(ids) - most)
 
 
-def _case(report: Report, result: CaseResult, *, explain: bool) -> list[str]:
-    case, moved = result.case, report.comparison.moved if report.comparison else {}
-    scored = [trial.status == "passed" for trial in result.trials if trial.status != "unscored"]
+def _case(result: CaseResult, moved: Moved | None, *, explain: bool) -> list[str]:
+    case = result.case
     return [
-        _code(case.id) + " **critical**" * case.critical,
+        _code(case.id) + f" **{tell('report.critical')}**" * case.critical,
         _code(case.category or "", 60),
-        _code(case.file.name if case.input is None and case.file else case.input, 120),
-        _code(phrases.what_happened(result, worst_trial(result), 200), 400) if explain else "",
-        phrases.evidence(moved[case.id]) if case.id in moved else f"{sum(scored)}/{len(scored)}" * (len(scored) > 1),
+        _code(transcript.short_input(result), 120),
+        _code(phrases.what_happened(result, worst_trial(result), 200, moved), 400) if explain else "",
+        _prose(phrases.evidence(result, moved)),
     ]
 
 
-def _details(report: Report, most: int) -> Iterator[str]:
-    steadiness = {"Flaky": report.flaky, "Always fails": report.always_failing}
-    said = [f"{how}: {_names(ids, most)}" for how, ids in steadiness.items() if ids]
-    mixed = [cell for cell in phrases.confusions(report) if cell[1] in report.confusion or cell[2] > 1]
-    if mixed:
-        pairs = [f"{_code(wanted, 30)} → {_code(got, 30) or '(empty)'} ×{n}" for wanted, got, n in mixed[:6]]
-        said.append(f"Confused: {', '.join(pairs)}")
-    if fields := [f"{_code(name, 40)} {rate.passed}/{rate.trials}" for name, rate in report.fields.items()]:
-        said.append(f"Fields: {listed(fields, 12)}")
-    said += [f"Judge: {_prose(phrases.about_judge(judge))}" for judge in report.judges]
-    said.append(f"Usage: {_prose(', '.join(phrases.usage(report)))}")
-    was = f" (baseline {_code(report.comparison.version[:6])})" if report.comparison else ""
-    said.append(f"Run {_code(report.run)}, version {_code(report.version[:6])}{was}")
-    yield from ["", "**Details**", *_bullets(said)]
+def _details(run_result: RunResult, most: int) -> Iterator[str]:
+    report = run_result.report
+    pairs = [
+        f"{_code(wanted, 30)} → {_code(got, 30) or tell('report.empty')} ×{n}"
+        for wanted, got, n in phrases.mix_ups(report)[:6]
+    ]
+    version = tell("report.version_named", version=_code(report.version[:6]))
+    if report.comparison:
+        version += f" (baseline {_code(report.comparison.version[:6])})"
+    facts = [
+        ("report.flaky_title", _names(report.flaky, most)),
+        ("report.always_fails_title", _names(report.always_failing, most)),
+        ("report.confused_title", ", ".join(pairs)),
+        *(("report.judge_title", _prose(phrases.about_judge(judge))) for judge in report.judges),
+        ("report.usage_title", _prose(", ".join(phrases.usage(report)))),
+        ("report.limits_title", _prose("; ".join(phrases.limits(report, run_result.run.gate)))),
+        ("report.run_title", f"{_code(report.run)}, {version}"),
+    ]
+    said = [f"{tell(title)}: {text}" for title, text in facts if text]
+    yield from ["", f"**{tell('report.details_title')}**", *_bullets(said)]
 
 
 def _table(header: Sequence[str], align: str, rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -215,13 +233,13 @@ def _bullets(items: Iterable[str]) -> list[str]:
     return ["", *lines] if lines else []
 
 
-def _more(hidden: int, what: str = "") -> list[str]:
-    return ["", f"And {hidden:,} more{what}."] if hidden > 0 else []
+def _more(code: str, hidden: int) -> list[str]:
+    return ["", f"{tell(code, n=hidden).capitalize()}."] if hidden > 0 else []
 
 
 def _names(ids: Sequence[str], most: int) -> str:
     shown = min(most, 20)
-    return listed([*map(_code, ids[:shown]), *ids[shown:]], shown)
+    return phrases.listed([*map(_code, ids[:shown]), *ids[shown:]], shown)
 
 
 def _escaped(text: str) -> str:

@@ -14,9 +14,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from bancada.analysis.diffs import word_diff
 from bancada.analysis.report import Change, Comparison, Finding, Report
 from bancada.analysis.result import RunResult
+from bancada.analysis.word_diff import word_diff
 from bancada.messages import Message, say
 from bancada.privacy.detectors import Found
 from bancada.privacy.known_values import Known, RecordMasker
@@ -36,7 +36,7 @@ _LAST_WORDS = re.compile(r"(?:\S*\d\S* ){0,8}\S*\Z")
 _NOTHING = Known()
 
 
-def masked(run_results: Sequence[RunResult], root: Path) -> tuple[list[RunResult], str]:
+def masked(run_results: Sequence[RunResult], root: Path) -> tuple[list[RunResult], Message]:
     """The results under their own projects' rules, and a sentence that tells readers what was masked.
 
     Args:
@@ -55,7 +55,7 @@ def masked(run_results: Sequence[RunResult], root: Path) -> tuple[list[RunResult
     for _, masker in maskers:
         masker.forget_searches()
     with_names = all(rules.names for rules, _ in maskers)
-    return [run.result() for run in runs], str(say("privacy.masked" if with_names else "privacy.masked_but_names"))
+    return [run.result() for run in runs], say("privacy.masked" if with_names else "privacy.masked_but_names")
 
 
 class _Distinct:

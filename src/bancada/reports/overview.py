@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from bancada.analysis.model_choice import Advice, advise
 from bancada.analysis.report import GraderRate, Notice, Report
 from bancada.analysis.result import RunResult
-from bancada.files import command_line
-from bancada.records.runs import Run
+from bancada.messages import Message, say, tell
 from bancada.records.trials import CaseResult, Trial
 
 # A verdict as people are shown it: a pass with nothing to check is told apart.
@@ -18,6 +17,16 @@ Standing = Literal["fail", "incomplete", "not_gated", "pass"]
 WORST_FIRST: tuple[Standing, ...] = ("fail", "incomplete", "not_gated", "pass")
 
 _STATUS_ORDER = {"crashed": 0, "failed": 1, "unscored": 2, "passed": 3}
+
+
+class Notices(NamedTuple):
+    """A report's notices in the order to read them."""
+
+    # Any cause first. A warning that reasons follow from, such as a format break, is here too.
+    reasons: list[Notice]
+    # The reasons that merely follow from one of those.
+    following: list[Notice]
+    warnings: list[Notice]
 
 
 def standing_of(report: Report) -> Standing:
@@ -63,24 +72,37 @@ def graders_to_show(report: Report) -> dict[str, GraderRate]:
     return report.graders if has_floor or len(report.graders) > 1 else {}
 
 
-def fill_command(run: Run) -> str | None:
-    """The command that adds what thin categories lack. There is none for cases that are listed in code."""
-    if run.cases_file is None:
-        return None
-    return command_line("bancada", "cases", "fill", run.eval_file or run.cases_file, "--from", "SOURCE")
+def advice_on_thin(report: Report) -> Message | None:
+    """How to find the cases that thin categories lack. Each of their warnings ends with it, and it is said once."""
+    for warning in report.warnings:
+        if warning.code == "thin_category" and warning.said and warning.said.params.get("parts"):
+            return say("gate.sentences", parts=warning.said.params["parts"][-1:])
+    return None
 
 
-def causes_first(report: Report) -> tuple[list[Notice], list[Notice], list[Notice]]:
-    """The reasons to read, those that merely follow from one of them, and the warnings that are left.
-
-    A warning that reasons follow from, such as a format break, is the first reason to read.
-    """
+def causes_first(report: Report) -> Notices:
     codes = {notice.code for notice in (*report.reasons, *report.warnings) if notice.follows is None}
     following = [reason for reason in report.reasons if reason.follows in codes]
     followed = {reason.follows for reason in following}
     causes = [notice for notice in (*report.warnings, *report.reasons) if notice.code in followed]
     others = [reason for reason in report.reasons if reason.follows not in codes and reason.code not in followed]
-    return [*causes, *others], following, [warning for warning in report.warnings if warning.code not in followed]
+    warnings = [warning for warning in report.warnings if warning.code not in followed]
+    return Notices([*causes, *others], following, warnings)
+
+
+def case_groups(report: Report) -> list[tuple[str, str, list[str]]]:
+    """The cases to show, as (group, title, ids)."""
+    old = report.comparison
+    broken, fixed = (old.broken, old.fixed) if old else ([], [])
+    places = {name: place for place, name in enumerate(report.failed)}
+    is_broken = set(broken)
+    groups = [
+        ("broken", tell("report.broke_title"), sorted(broken, key=lambda name: places.get(name, len(places)))),
+        ("fixed", tell("report.fixed_title"), [name for name in fixed if name not in is_broken]),
+        ("failed", tell("report.failed_title"), [name for name in report.failed if name not in is_broken]),
+        ("unscored", tell("report.unscored_title"), [name for name in report.unscored if name not in places]),
+    ]
+    return [group for group in groups if group[2]]
 
 
 def worst_trial(result: CaseResult) -> Trial | None:

@@ -12,12 +12,14 @@ from msgspec.structs import replace
 
 from bancada.analysis.report import Comparison, Notice
 from bancada.analysis.result import RunResult
+from bancada.analysis.slices import cell_values
 from bancada.analysis.word_diff import Piece, word_diff
 from bancada.graders.reading.picking import structured
+from bancada.records.cases import Case
 from bancada.records.grades import GradeRecord
 from bancada.records.trials import CaseResult, Trial
 from bancada.reports import transcript
-from bancada.reports.overview import fill_command, standing_of, worst_trial
+from bancada.reports.overview import advice_on_thin, standing_of, worst_trial
 from bancada.reports.page_calls import (
     CaseTexts,
     Data,
@@ -29,7 +31,7 @@ from bancada.reports.page_calls import (
     turns_of,
 )
 from bancada.reports.page_words import worded
-from bancada.values import as_text, to_jsonable
+from bancada.values import to_jsonable
 
 __all__ = ["Data", "brief_case", "run_data", "text_of", "turns_of", "whole_case", "whole_cases"]
 
@@ -44,6 +46,7 @@ _Said = TypeVar("_Said", Notice, Comparison)
 def run_data(run_result: RunResult) -> Data:
     """The report with its sentences in every language, and the settings that the page shows."""
     run, report = run_result.run, run_result.report
+    advice = advice_on_thin(report)
     return {
         "report": replace(
             report,
@@ -53,7 +56,7 @@ def run_data(run_result: RunResult) -> Data:
         ),
         "standing": standing_of(report),
         "gate": run.gate,
-        "fill_command": fill_command(run),
+        "advice_on_thin": advice and worded(advice, str(advice)),
         "place": run.place,
         "filtered": run.filtered,
     }
@@ -130,17 +133,18 @@ def _case(result: CaseResult, worst: Trial | None, limit: int | None = None) -> 
         "file": case.file and case.file.name,
     }
     if case.extra:
-        data["extra"] = [_cell(name, value, limit) for name, value in case.extra.items() if value not in (None, "", [])]
+        data["extra"] = [_cell(case, name, limit) for name, value in case.extra.items() if value not in (None, "", [])]
     if passed < scored:
         data["missed"] = list(dict.fromkeys(_missed_measures(result)))
     return data
 
 
-def _cell(name: str, value: Any, limit: int | None) -> tuple[Any, ...]:
-    """A column's name and text and, for a list, the values that the case counts under."""
-    if isinstance(value, list):
-        return name, text_of(value, limit), list(dict.fromkeys(as_text(item)[:SHORT_TEXT] for item in value))
-    return name, text_of(value, limit)
+def _cell(case: Case, column: str, limit: int | None) -> tuple[Any, ...]:
+    """A column's name and text and, where they are not just that text, the values that the case counts under."""
+    text, values = text_of(case.extra[column]) or "", cell_values(case, column)
+    if values == [text]:
+        return column, text[:limit]
+    return column, text[:limit], [value[:SHORT_TEXT] for value in values]
 
 
 def _missed_measures(result: CaseResult) -> Iterator[str]:

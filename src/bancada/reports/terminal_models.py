@@ -5,51 +5,71 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from bancada.analysis.model_choice import Advice
-from bancada.analysis.rates import out_of, percent
 from bancada.analysis.report import Report
-from bancada.reports import phrases
+from bancada.messages import tell
+from bancada.reports import figures, phrases
 from bancada.reports.console import VERDICT_COLOURS, block, paint, wrapped
+from bancada.reports.overview import causes_first, standing_of
+from bancada.reports.rate_rows import category_rows
 from bancada.reports.terminal_layout import in_parts
 from bancada.reports.text import escape_control, one_line
 
+_COLUMNS = (
+    "report.model_title",
+    "report.passed_title",
+    "report.rate_title",
+    "report.worst_category_title",
+    "report.against_first_title",
+    "report.cost_title",
+    "report.median_title",
+    "report.verdict_title",
+    "report.run_title",
+)
+
 
 def model_lines(reports: Sequence[Report], advice: Sequence[Advice]) -> Iterator[str]:
+    """A row for each eval on each model, and whether to switch. The first report is of the present model."""
     first = reports[0].model
-    for title, benchmark in (("your evals", False), ("benchmarks (they do not decide)", True)):
+    for title, benchmark in ((tell("report.your_evals"), False), (tell("report.benchmarks"), True)):
         chosen = sorted((report for report in reports if report.benchmark == benchmark), key=lambda report: report.eval)
         if chosen:
-            header = [
-                title,
-                "model",
-                "passed",
-                "rate",
-                "worst category",
-                "against the first",
-                "cost",
-                "median",
-                "verdict",
-                "run",
-            ]
+            header = [title, *(tell(code).lower() for code in _COLUMNS)]
             yield from in_parts([header, *(_row(report, first) for report in chosen)], "llrrllrrll", keys=2)
-    said = [f"{r.eval} on {r.model}: {reason.message}" for r in reports if not r.benchmark for reason in r.reasons[:3]]
-    yield from block("Reasons", wrapped(*map(escape_control, said)))
-    unverified = [w.message for report in reports for w in report.warnings if w.code == "model_unverified"]
-    yield from block("Warning", wrapped(*map(escape_control, dict.fromkeys(unverified))), fg="yellow")
-    yield from block("Advice", wrapped(*(escape_control(each.message) for each in advice)))
+    reasons = [
+        f"{tell('report.on_model', what=report.eval, model=report.model)}: {phrases.message_of(reason)}"
+        for report in reports
+        if not report.benchmark
+        for reason in causes_first(report).reasons[:3]
+    ]
+    yield from block(tell("report.reasons_title"), wrapped(*map(escape_control, reasons)))
+    warnings = dict.fromkeys(
+        phrases.message_of(warning)
+        for report in reports
+        for warning in report.warnings
+        if warning.code in ("model_unverified", "other_models")
+    )
+    yield from block(tell("report.warning_title"), wrapped(*map(escape_control, warnings)), fg="yellow")
+    yield from block(tell("report.advice_title"), wrapped(*(escape_control(phrases.message_of(a)) for a in advice)))
 
 
 def _row(report: Report, first: str | None) -> list[str]:
-    overall, spent = report.overall, report.usage
-    worst = next(iter(report.categories.items()), None)
+    overall, spent, standing = report.overall, report.usage, standing_of(report)
+    passed = figures.out_of(overall.passed, overall.scored)
+    if overall.scored < overall.cases:
+        passed = tell("report.count_of", count=passed, n=overall.cases)
+    categories = category_rows(report)
+    cost = tell("report.unknown")
+    if spent.cost_per_trial is not None:
+        cost = tell("report.cost_per_trial", cost=figures.money(spent.cost_per_trial))
     return [
         one_line(report.eval, 40),
         one_line(report.model, 60),
-        out_of(overall) + (f" of {overall.cases}" if overall.scored < overall.cases else ""),
-        "-" if overall.rate is None else percent(overall.rate),
-        f"{one_line(worst[0], 30)} {out_of(worst[1])}" if worst else "-",
+        passed,
+        figures.percent(overall.rate, overall.floor),
+        f"{one_line(categories[0].name, 30)} {categories[0].passed}" if categories else "-",
         phrases.difference(report.comparison) if report.comparison and report.model != first else "-",
-        "unknown" if spent.cost_per_trial is None else f"{phrases.money(spent.cost_per_trial)}/trial",
-        "-" if spent.median_seconds is None else phrases.duration(spent.median_seconds),
-        "" if report.benchmark else paint(report.verdict, fg=VERDICT_COLOURS[report.verdict]),
+        cost,
+        "-" if spent.median_seconds is None else figures.duration(spent.median_seconds),
+        "" if report.benchmark else paint(phrases.standing_word(standing).lower(), fg=VERDICT_COLOURS[standing]),
         report.run,
     ]

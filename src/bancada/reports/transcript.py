@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from bancada.analysis.result import RunResult
 from bancada.models.chat_view import is_transcript
+from bancada.records.calls import Call
 from bancada.records.cases import Case
 from bancada.records.steps import Step
 from bancada.records.trials import CaseResult, Trial
@@ -76,6 +77,30 @@ def readable_input(case: Case, trial: Trial | None) -> Any:
     """The input or, of a scripted conversation, the user's messages, one on each line."""
     is_script = isinstance(case.input, list) and all(isinstance(text, str) for text in case.input)
     return "\n".join(case.input) if is_script and shows_input(case, trial) else case.input
+
+
+def short_input(result: CaseResult) -> Any:
+    """What to tell a case by on one line: its input, its file's name, or the first thing that the user said."""
+    case = result.case
+    if case.input is None and case.file:
+        return case.file.name
+    if result.trials and shows_input(case, result.trials[0]):
+        return next(step.output for step in result.trials[0].steps if step.kind == "user")
+    return case.input
+
+
+def spent_on(calls: Sequence[Call]) -> tuple[float | None, int | None, int | None]:
+    """The cost of these calls and their tokens in and out. Each is None unless every answered call gives it."""
+    answered = [call for call in calls if call.error is None]
+
+    def total(figures: list[Any]) -> Any:
+        return sum(figures) if figures and None not in figures else None
+
+    return (
+        total([call.cost for call in answered]),
+        total([call.usage.input_tokens for call in answered]),
+        total([call.usage.output_tokens if call.generates else 0 for call in answered]),
+    )
 
 
 def documents_of(step: Step) -> list[tuple[str, str]]:

@@ -5,10 +5,10 @@ import { percent, points } from "./figures.js";
 import { t } from "./words.js";
 
 const STATES = {
-  pass: ["good", "check", () => t("page.pass")],
-  fail: ["bad", "cross", () => t("page.fail")],
-  incomplete: ["warn", "question", () => t("page.incomplete")],
-  not_gated: ["quiet", "dash", () => t("page.not_gated")],
+  pass: ["good", "check", () => t("report.pass")],
+  fail: ["bad", "cross", () => t("report.fail")],
+  incomplete: ["warn", "question", () => t("report.incomplete")],
+  not_gated: ["quiet", "dash", () => t("report.not_gated")],
   running: ["info", "clock", () => t("page.running")],
   interrupted: ["warn", "dash", () => t("page.interrupted")],
   passed: ["good", "check", () => t("report.passed")],

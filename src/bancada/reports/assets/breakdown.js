@@ -62,9 +62,9 @@ const tile = (label, value, note) => h("div", h("dt", label), h("dd", value), no
 
 export function judgesCard({ judges }) {
   const trust = {
-    trusted: () => badge("pass", t("page.trusted")),
-    not_trusted: () => badge("fail", t("page.not_trusted")),
-    too_few_labels: () => badge("incomplete", t("page.too_few_labels")),
+    trusted: () => badge("pass", t("report.trusted")),
+    not_trusted: () => badge("fail", t("report.not_trusted")),
+    too_few_labels: () => badge("incomplete", t("report.too_few_labels")),
     uncalibrated: () => badge("incomplete", t("page.not_measured")),
   };
   const about = (judge) => [
@@ -101,7 +101,7 @@ export function spendingCard({ usage, overall, comparison }, gate) {
     t("page.cost_and_latency"),
     h(
       "dl.tiles",
-      tile(t("page.cost"), money(usage.cost), usage.cost === null && t("page.unknown")),
+      tile(t("page.cost"), money(usage.cost), usage.cost === null && t("report.unknown")),
       tile(t("page.per_trial"), money(usage.cost_per_trial), costNotes.filter(Boolean).join(", ")),
       tile(t("page.median_time"), duration(usage.median_seconds), was(comparison?.median_seconds, duration)),
       tile(t("page.p95"), duration(usage.p95_seconds), limit(gate.p95_seconds, duration)),

@@ -35,7 +35,7 @@ export function passedOf(rate, running) {
   if (!rate.scored) return null;
   const values = { count: outOf(rate) };
   if (running) return t("page.passed_so_far", values);
-  return Number.isInteger(rate.passed) ? t("page.count_passed", values) : t("page.passed_on_average", values);
+  return Number.isInteger(rate.passed) ? t("report.count_passed", values) : t("page.passed_on_average", values);
 }
 
 // A change of rate, with its sign. A small one is not rounded away.

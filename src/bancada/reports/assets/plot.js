@@ -3,7 +3,7 @@
 import { moveOf } from "./badges.js";
 import { card, fill, h, icon, table } from "./dom.js";
 import { exactPercent, gaps, number, outOf, percent, span } from "./figures.js";
-import { named, t } from "./words.js";
+import { inLanguage, named, t } from "./words.js";
 
 const ROWS_SHOWN = 12;
 
@@ -62,7 +62,7 @@ function legend(rates) {
 // and then the `overall` rate.
 export function ratePlot(subject, rows, overall = null) {
   const all = [...rows].sort((a, b) => (a.rate.rate ?? -1) - (b.rate.rate ?? -1));
-  const total = overall ? [{ title: t("page.overall"), rate: overall, total: true }] : [];
+  const total = overall ? [{ title: t("report.overall"), rate: overall, total: true }] : [];
   const rates = [...all, ...total].map((row) => row.rate);
   const compared = rates.some((rate) => rate.delta !== null);
   const ticks = () => [0, 25, 50, 75, 100].map((at) => h("span", { "--from": at / 100 }, `${at}%`));
@@ -90,18 +90,19 @@ export function ratePlot(subject, rows, overall = null) {
 }
 
 // While a run is `running`, no category is said to fail the gate.
-export function categoryPlot(report, pick, running = false, fillCommand = null) {
+export function categoryPlot(report, pick, running = false, adviceOnThin = null) {
   const needs = new Map(report.warnings.filter((w) => w.code === "thin_category").map((w) => [w.category, w.needs]));
   const reasons = running || report.verdict !== "fail" ? [] : report.reasons;
   const blamed = new Set(reasons.filter(({ code }) => code !== "unscored").map(({ category }) => category));
   const rows = Object.entries(report.categories).map(([name, rate]) => {
     const missing = needs.get(name) - (rate.distinct ?? rate.cases);
-    const remark = missing > 0 && t("report.thin", { n: missing });
+    const waiting = rate.waiting > 0 ? `; ${t("report.waiting", { n: rate.waiting })}` : "";
+    const remark = missing > 0 && t("report.thin", { n: missing }) + waiting;
     return { title: h("a", pick(name), named(name)), rate, blamed: blamed.has(name), remark };
   });
   const title = rows.length ? t("page.by_category_worst_first") : t("page.pass_rate");
-  const thin = fillCommand && rows.some((row) => row.remark);
-  const advice = thin && h("p.muted", t("report.fill_thin"), " ", h("code", fillCommand));
+  const thin = adviceOnThin && rows.some((row) => row.remark);
+  const advice = thin && h("p.muted", inLanguage(adviceOnThin));
   const paired = report.comparison?.paired;
   const note = paired > 0 && paired < report.overall.scored && h("p.muted", t("report.change_is_over", { n: paired }));
   return card(title, ratePlot(t("report.category_title"), rows, report.overall), note, advice);

@@ -115,7 +115,7 @@ export function runView(run, { detail, moreTexts, actions = null }) {
     verdictBanner(run),
     // What broke and what changed belong on the first screen. After a pass, the warnings do.
     report.reasons.length ? [changes, warnings] : [warnings, changes],
-    categoryPlot(report, (category) => browser.linkToAll({ category }), run.state === "running", run.fill_command),
+    categoryPlot(report, (category) => browser.linkToAll({ category }), run.state === "running", run.advice_on_thin),
     measurePlot(report, "grader", gradersToShow(report), browser.linkToAll),
     measurePlot(report, "field", Object.entries(report.fields), browser.linkToAll),
     slicesCard(run, browser.linkToAll),

@@ -9,36 +9,41 @@ import { t } from "./words.js";
 const MOST_VALUES = 100;
 const NO_VALUE = "(none)";
 
+// What every spelling of one value has in common, as in cases/categories.py.
+const keyOf = (value) => value.normalize("NFC").trim().replace(/\s+/g, " ").toLowerCase();
+
 // A cell that holds a list counts under each item.
 function valuesOf(item, column) {
-  const cell = item.extra?.find(([name]) => name === column);
-  if (!cell) return [NO_VALUE];
-  const [, text, values] = cell;
-  return values ?? [text];
+  const cell = item.extra?.find(([name]) => keyOf(name) === keyOf(column));
+  if (cell) return cell[2] ?? [cell[1]];
+  // --by also takes the columns that have a role.
+  const role = ["category", "critical", "expected", "id"].find((name) => name === keyOf(column));
+  return [String((role && item[role]) ?? NO_VALUE)];
 }
 
+// The cases by value, as [value, cases].
 function groupsOf(items, column) {
   const groups = new Map();
   for (const item of items) {
     for (const value of valuesOf(item, column)) {
-      if (!groups.has(value)) groups.set(value, []);
-      groups.get(value).push(item);
+      if (!groups.has(keyOf(value))) groups.set(keyOf(value), [value, new Set()]);
+      groups.get(keyOf(value))[1].add(item);
     }
   }
-  return groups;
+  return [...groups.values()].map(([value, members]) => [value, [...members]]);
 }
 
 // The values of each column that is worth grouping by.
 function columnsOf(items) {
   const columns = new Map();
   for (const [name, text, values] of items.flatMap((item) => item.extra ?? [])) {
-    if (!columns.has(name)) columns.set(name, new Set());
+    if (!columns.has(name)) columns.set(name, new Map());
     const known = columns.get(name);
-    if (known.size <= MOST_VALUES) for (const value of values ?? [text]) known.add(value);
+    if (known.size <= MOST_VALUES) for (const value of values ?? [text]) known.set(keyOf(value), value);
   }
   const most = Math.min(MOST_VALUES, items.length - 1);
-  const groups = ([, values]) => values.size <= most && [...values].every((value) => value.length <= 80);
-  return new Map([...columns].filter(groups).map(([name, values]) => [name, [...values].sort()]));
+  const groups = ([, values]) => values.length <= most && values.every((value) => value.length <= 80);
+  return new Map([...columns].map(([name, known]) => [name, [...known.values()].sort()]).filter(groups));
 }
 
 // What the table of cases can be narrowed by: "grader:NAME" and "field:NAME" that a case fails, and "COLUMN=VALUE".
@@ -49,8 +54,9 @@ export function whereOf(graders, fields) {
   function test(item, wanted) {
     if (item.missed?.includes(wanted)) return true;
     // A column's name may itself hold "=".
-    const column = item.extra?.find(([name]) => wanted.startsWith(`${name}=`))?.[0] ?? wanted.replace(/=[^=]*$/, "");
-    return valuesOf(item, column).some((value) => `${column}=${value}` === wanted);
+    const column = item.extra?.find(([name]) => wanted.startsWith(`${name}=`))?.[0] ?? wanted.split("=")[0];
+    const key = keyOf(wanted.slice(column.length + 1));
+    return valuesOf(item, column).some((value) => keyOf(value) === key);
   }
   const choices = (items) => [
     [t("report.grader_title"), failing("grader", graders)],
@@ -90,7 +96,7 @@ export function slicesCard({ report, cases }, pick) {
   const chooser = h("select", { id: "by", "aria-label": t("page.column_to_group_by"), onchange }, options);
   function draw() {
     const column = chooser.value;
-    const counted = () => [...groupsOf(cases, column)].map(([value, items]) => [value, rateOf(items)]);
+    const counted = () => groupsOf(cases, column).map(([value, items]) => [value, rateOf(items)]);
     const rates = asked.includes(column) ? Object.entries(report.slices[column]) : counted();
     const rows = rates.map(([value, rate]) => ({ title: h("a", pick({ where: `${column}=${value}` }), value), rate }));
     fill(holder, ratePlot(column, rows));

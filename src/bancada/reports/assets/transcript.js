@@ -91,10 +91,10 @@ export function callFolds(title, calls, texts) {
       "system" in call && [t("report.system_prompt"), shared(call.system)],
       ...turnsSent(calls, place, texts),
       "reply" in call && [t("page.reply"), own(call.reply)],
-      ...(call.tool_calls ?? []).map(([name, given]) => [t("page.tool_call"), `${name} ${own(given)}`]),
+      ...(call.tool_calls ?? []).map(([name, given]) => [t("report.tool_call"), `${name} ${own(given)}`]),
       "error" in call && [t("page.call_error"), call.error],
-      "tools" in call && [t("page.tools"), shared(call.tools)],
-      "params" in call && [t("page.parameters"), shared(call.params)],
+      "tools" in call && [t("report.tools"), shared(call.tools)],
+      "params" in call && [t("report.parameters"), shared(call.params)],
     ];
     return fold([title, h("span.muted", facts.filter(Boolean).join(" · "))], () => labelled(content().filter(Boolean)));
   });

@@ -99,8 +99,9 @@ export function verdictBanner(run) {
     h("p", casesLeft ? t("page.no_verdict_yet") : t("page.rerunning")),
     h("progress", progress),
   ];
+  const whyNotGated = inLanguage(report.warnings.find(({ code }) => code === "no_gate")?.message);
   const passed = () => [
-    h("p", run.standing === "not_gated" ? t("report.nothing_checked") : t("page.gate_met")),
+    h("p", run.standing === "not_gated" ? (whyNotGated ?? t("report.nothing_checked")) : t("page.gate_met")),
     comparison && h("p", comparisonWords(comparison)),
     run.filtered && h("p", h("b", t("report.only_some_ran"))),
   ];
