@@ -201,7 +201,7 @@ def test_date_reads_back_any_day(day, day_first, year):
         ("It is negative 40.", 40, -40),
         ("Menos 40 graus", 40, -40),
         ("R$ 40 negativos", 40, -40),
-        ("pelo menos 40", -40, 40),
+        ("Nós vendemos 40", -40, 40),
     ],
 )
 def test_a_sign_or_a_scale_is_never_dropped(output, wrong, right):

@@ -25,11 +25,16 @@ def test_number_agrees_with_every_gsm8k_flag(data):
 
 def test_sql_agrees_with_spiders_verdicts(data):
     published = rows(data / "spider/published_verdicts.jsonl")
-    found = [sql(data / f"spider/db/{row['db_id']}.sqlite")(row["predicted"], row["gold"]) for row in published]
+    found = [
+        sql(data / f"spider/db/{row['db_id']}.sqlite", allow_empty=True)(row["predicted"], row["gold"])
+        for row in published
+    ]
     assert len(found) == 180
     assert [grade.reason for grade in found if grade.passed] == ["both queries return no rows, which proves little"]
     for row in {row["gold"]: row for row in published}.values():
-        assert sql(data / f"spider/db/{row['db_id']}.sqlite")(f"```sql\n{row['gold']}\n```", row["gold"]).passed
+        assert sql(data / f"spider/db/{row['db_id']}.sqlite", allow_empty=True)(
+            f"```sql\n{row['gold']}\n```", row["gold"]
+        ).passed
 
 
 def test_the_danfe_totals_as_printed_equal_the_xmls(data):
@@ -54,3 +59,28 @@ def test_bfcls_accepted_calls_pass_and_fail_with_any_one_argument_changed(data):
                 changed = copy.deepcopy(calls)
                 changed[index]["arguments"][key] = value + 1 if type(value) in (int, float) else f"{value}x"
                 assert not tools_called()(changed, calls).passed, (row["id"], key)
+
+
+def test_recorded_tau_bench_conversations_give_the_published_figures(project, data):
+    graders = {
+        "exactly": "tools_called",
+        "among": {"tools_called": {"others": True}},
+        "in_order": {"tools_called": {"others": True, "order": True}},
+        "by_name": {"tools_called": {"others": True, "arguments": "ignore"}},
+        "writes": {"tools_called": {"only": ["book_*", "cancel_*", "send_*", "update_*"]}},
+        "no_transfer": {"tools_not_called": "transfer_to_human_agents"},
+        "short": {"max_tool_calls": 10},
+    }
+    cases = data / "tau-bench/conversations.jsonl"
+    project.write(
+        "tau_eval.yaml", json.dumps({"cases": str(cases), "system": {"recorded": "messages"}, "graders": graders})
+    )
+    results = project.bancada("run", "--json").json["cases"]
+    passed = {name: set() for name in graders}
+    for result in results:
+        for grade in result["trials"][0]["grades"]:
+            assert grade["status"] in ("passed", "failed")
+            if grade["status"] == "passed":
+                passed[grade["grader"]].add(result["id"])
+    assert [len(ids) for ids in passed.values()] == [4, 22, 22, 29, 19, 41, 44]
+    assert sum((row["id"] in passed["writes"]) == bool(row["reward"]) for row in rows(cases)) == 48

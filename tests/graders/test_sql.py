@@ -49,7 +49,7 @@ def database(clean_environment):
     ],
 )
 def test_rows_are_compared_as_multisets_and_in_order_when_asked(database, expected, output, result):
-    assert status(sql(database), output, expected) == result
+    assert status(sql(database, allow_empty=True), output, expected) == result
 
 
 @pytest.mark.parametrize(

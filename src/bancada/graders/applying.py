@@ -19,7 +19,7 @@ def apply(name: str, grader: Grader, sample: Sample) -> GradeRecord:
     judges: list[str] = []
     before = judges_called.set(judges)
     try:
-        record = _stored(name, grader.grade(sample))
+        record = _stored(name, grader.apply(sample))
     except (Halt, KeyboardInterrupt):
         raise
     except BaseException as error:
@@ -65,7 +65,7 @@ def _stored(name: str, grade: Grade) -> GradeRecord:
         grade.fields,
         # The parameters would hold what was just taken out of the reason.
         said=grade.said if reason == grade.reason else None,
-        steps=grade.steps,
+        steps=() if grade.passed else grade.steps,
         saw_calls=grade.saw_calls,
     )
 

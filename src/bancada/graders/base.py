@@ -6,14 +6,16 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, Self
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bancada.errors import InputError
 from bancada.graders.identity import as_source, identity
-from bancada.messages import Message
+from bancada.graders.replies import Reply, replies_in, transcript_steps
+from bancada.graders.wording import brief
+from bancada.messages import Message, say
 from bancada.records.calls import Call
 from bancada.records.cases import Case
 from bancada.records.grades import Grade
@@ -43,6 +45,35 @@ class Sample(Struct, frozen=True):
     # The system itself said which tools it called, if only that it called none.
     tools_shown: bool = False
 
+    @property
+    def is_transcript(self) -> bool:
+        return not self.conversation and transcript_steps(self.output) is not None
+
+    @property
+    def would_show_tools(self) -> bool:
+        """Whether a tool call would have been seen. An embedding shows none, nor does a span that kept no content."""
+        replies = (call for call in self.calls if call.generates and call.error is None)
+        return self.tools_shown or any(
+            call.text is not None or call.tool_calls or not call.from_span for call in replies
+        )
+
+    def all_steps(self) -> Sequence[Step]:
+        """The steps. A transcript gives its own where there are none, as outside a run."""
+        return self.steps or transcript_steps(self.output) or ()
+
+    def replies(self) -> list[Reply] | None:
+        """The system's turns, or None unless the output is a conversation's or a transcript."""
+        if self.conversation:
+            return replies_in(self.steps) or [Reply(value) for value in self.output]
+        steps = transcript_steps(self.output)
+        if steps is None:
+            return None
+        if not self.is_field and (placed := replies_in(self.steps)):
+            return placed
+        if self.steps or self.is_field:
+            return [Reply(reply.value) for reply in replies_in(steps)]
+        return replies_in(steps)
+
 
 class Detailed(Grade, frozen=True):
     """A grade with the details that `GradeRecord` keeps, which explains them."""
@@ -54,12 +85,23 @@ class Detailed(Grade, frozen=True):
     saw_calls: bool | None = None
 
 
-PASSED = Detailed(True)
-
-
 def graded(passed: bool, said: Message | None = None, **details: Any) -> Detailed:
     """A grade whose reason has a wording in every language. `details` are the other fields of `Detailed`."""
     return Detailed(passed, reason="" if said is None else str(said), said=said, **details)
+
+
+PASSED = graded(True)
+NO_REPLY = graded(False, say("grades.no_reply"))
+
+
+def objection(grades: Sequence[tuple[Reply, Grade]]) -> Grade:
+    """One grade for a rule that each reply must meet. It marks all that do not, and gives the first one's reason."""
+    failed = [(number, reply, grade) for number, (reply, grade) in enumerate(grades, 1) if not grade.passed]
+    if not failed:
+        return PASSED if grades else NO_REPLY
+    number, _, first = failed[0]
+    steps = tuple(reply.step for _, reply, _ in failed if reply.step is not None)
+    return graded(False, say("grades.in_reply", number=number, problem=reason_of(first)), steps=steps)
 
 
 def detailed(grade: Grade) -> Detailed:
@@ -92,6 +134,10 @@ class Grader:
     factory: Callable[..., Grader] | None = None
     # Raise it with each correction that changes grades, since the digest stays.
     revision = 0
+
+    # What `grade` is given of a conversation or a transcript: the whole output, the last reply, or the replies one
+    # by one, of which each or any must pass.
+    reads: Literal["whole", "last", "each", "any"] = "each"
 
     needs_expected = False
     # It names the eval's `state`.
@@ -133,8 +179,34 @@ class Grader:
     def grade(self, sample: Sample) -> Grade:
         raise NotImplementedError
 
+    def wants_the_list(self, sample: Sample) -> bool:
+        """Whether a grader that reads the last reply was written for the list itself, as with `field="0.content"`."""
+        return False
+
+    def when_forbidden(self, case: Case) -> Message:
+        """The reason for a pass, where `negated` makes that a failure."""
+        return say("grades.passes_forbidden", grader=brief(repr(self), 100))
+
+    def apply(self, sample: Sample) -> Grade:
+        """Grade the part of the output that it `reads`."""
+        replies = None if self.reads == "whole" else sample.replies()
+        if replies is None or self.wants_the_list(sample):
+            return self.grade(sample)
+        if not replies and self.reads != "last":
+            return NO_REPLY
+        if self.reads == "last":
+            replies = replies[-1:] or [Reply(None)]
+        grades = [(reply, self.grade(replace(sample, output=reply.value, conversation=False))) for reply in replies]
+        if self.reads == "each":
+            return objection(grades)
+        met = [(reply, grade) for reply, grade in grades if grade.passed]
+        if self.reads == "any" and not met:
+            return graded(False, say("grades.in_no_reply", count=len(grades), problem=reason_of(grades[-1][1])))
+        marked = met or grades
+        return replace(detailed(marked[0][1]), steps=tuple(reply.step for reply, _ in marked if reply.step is not None))
+
     async def agrade(self, sample: Sample) -> Grade:
-        return self.grade(sample)
+        return self.apply(sample)
 
     async def aclose(self) -> None:
         """Release connections, on the loop that opened them."""
@@ -174,7 +246,7 @@ class Grader:
             raise InputError(f"{self!r} needs an expected value.")
         grader = self.bound(Path.cwd())
         grader.check(case)
-        return grader.grade(Sample(case, output, context, calls, seconds, steps=steps))
+        return grader.apply(Sample(case, output, context, calls, seconds, steps=steps))
 
     def __repr__(self) -> str:
         options = (f"{key}={as_source(value)}" for key, value in self.options.items() if key.isidentifier())

@@ -36,7 +36,7 @@ def diagnose(suite: GraderSuite, results: Callable[[], Iterable[CaseResult]]) ->
         if not isinstance(grader, Comparing | Fields) or grader.blocking:
             continue
         fix = _Search(grader, name, results()).best_fix()
-        found = fix and _outcome(name, _repaired(grader, fix), fix, results())
+        found = fix and _effect(name, _repaired(grader, fix), fix, results())
         if found:
             return found
     return None
@@ -45,14 +45,15 @@ def diagnose(suite: GraderSuite, results: Callable[[], Iterable[CaseResult]]) ->
 class _Spread:
     """At most `SAMPLE` of a stream's items, evenly spaced."""
 
-    def __init__(self) -> None:
+    def __init__(self, grader: Grader) -> None:
+        self._grader = grader
         self.items: list[Sample] = []
         self.seen = 0
         self._step = 1
 
     def add(self, result: CaseResult, trial: Trial) -> None:
         if self.seen % self._step == 0:
-            self.items.append(Sample(result.case, trial.output))
+            self.items.append(_as_read(self._grader, result, trial))
             if len(self.items) > SAMPLE:
                 self.items, self._step = self.items[::2], self._step * 2
         self.seen += 1
@@ -61,7 +62,7 @@ class _Spread:
 class _Search:
     def __init__(self, grader: Comparing | Fields, name: str, results: Iterable[CaseResult]) -> None:
         self.grader = grader
-        failed, passed, everything = _Spread(), _Spread(), _Spread()
+        failed, passed, everything = _Spread(grader), _Spread(grader), _Spread(grader)
         for scanned, result in enumerate(results):
             if scanned >= SCANNED and failed.seen >= SAMPLE:
                 break
@@ -151,6 +152,15 @@ class _Search:
         return right / len(read) >= chance + CLEARLY * (1 - chance)
 
 
+def _as_read(grader: Grader, result: CaseResult, trial: Trial) -> Sample:
+    """The trial with the output that the grader reads, which of a conversation is the last reply."""
+    sample = Sample(result.case, trial.output, steps=trial.steps, conversation=trial.ended is not None)
+    replies = sample.replies()
+    if replies and not grader.wants_the_list(sample):
+        return Sample(result.case, replies[-1].value)
+    return Sample(result.case, trial.output)
+
+
 def _status_by(name: str, trial: Trial) -> str | None:
     return next((grade.status for grade in trial.grades if grade.grader == name), None)
 
@@ -175,12 +185,12 @@ def _passes(grader: Grader, sample: Sample) -> bool | None:
         return None
 
 
-def _outcome(name: str, repaired: Grader, fix: dict[str, str], results: Iterable[CaseResult]) -> FormatBreak | None:
+def _effect(name: str, repaired: Grader, fix: dict[str, str], results: Iterable[CaseResult]) -> FormatBreak | None:
     """Every stored output under the repaired grader, as `regrade` would have it."""
     cases, total, scored, at_most = [], 0.0, 0, False
     for result in results:
-        run_results = [_would_pass(name, repaired, result, trial) for trial in result.trials]
-        known = [run_result for run_result in run_results if run_result is not None]
+        outcomes = [_would_pass(name, repaired, result, trial) for trial in result.trials]
+        known = [outcome for outcome in outcomes if outcome is not None]
         if not known:
             continue
         rate = sum(known) / len(known)
@@ -200,7 +210,7 @@ def _would_pass(name: str, repaired: Grader, result: CaseResult, trial: Trial) -
     if trial.truncated or _status_by(name, trial) is None:
         return None if trial.status == "unscored" else trial.status == "passed"
     others = {grade.status for grade in trial.grades if grade.grader != name}
-    passed = _passes(repaired, Sample(result.case, trial.output))
+    passed = _passes(repaired, _as_read(repaired, result, trial))
     if passed is False or "failed" in others:
         return False
     return None if "unscored" in others else passed

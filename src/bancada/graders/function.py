@@ -36,7 +36,7 @@ def _calls(sample: Sample) -> list[Call]:
     """Where tools were seen and no model call was, one call with no model holds them, so that no grader misses them."""
     if sample.calls:
         return list(sample.calls)
-    tools = [ToolCall(step.name, step.input) for step in sample.steps if step.kind == "tool"]
+    tools = [ToolCall(step.name, step.input) for step in sample.all_steps() if step.kind == "tool"]
     return [Call(provider="", model="", tool_calls=tools)] if tools else []
 
 
@@ -48,7 +48,7 @@ _PARTS: dict[str, Callable[[Sample], Any]] = {
     "case": lambda sample: sample.case,
     "calls": _calls,
     "context": texts_seen,
-    "steps": lambda sample: list(sample.steps),
+    "steps": lambda sample: list(sample.all_steps()),
     "state": lambda sample: sample.state,
 }
 
@@ -65,6 +65,7 @@ class FunctionGrader(Grader):
     """A plain function, sync or async, that names what it needs."""
 
     blocking = True
+    reads = "whole"
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
@@ -75,7 +76,11 @@ class FunctionGrader(Grader):
         # What it names itself. With `**kwargs` it gets everything, and is not known to need any of it.
         self._needs: set[str] = set()
         self._read_signature()
-        self._reads_only_turns = "calls" not in self._needs and _reads_only_turns(function)
+        # Its code tells which steps it is about: one that counts turns can do without calls.
+        words = _words(function.__code__) if hasattr(function, "__code__") else set()
+        self._reads_tools = bool(words & {"tool", "tool_calls", "name"})
+        other_kinds = self._reads_tools or "calls" in self._needs or bool(words & {"model", "retrieval", "input"})
+        self._reads_only_turns = "kind" in words and not other_kinds
 
     def _read_signature(self) -> None:
         try:
@@ -119,12 +124,17 @@ class FunctionGrader(Grader):
 
     def _with_evidence(self, grade: Grade, sample: Sample) -> Grade:
         """Note whether it had calls to look at, since `all(...)` is true of none."""
-        if not self._needs & {"calls", "steps"} or (self._reads_only_turns and sample.steps):
+        if not self._needs & {"calls", "steps"}:
             return grade
-        kinds = {step.kind for step in sample.steps} - {"user", "reply"}
-        if "steps" not in self._needs:
-            kinds &= {"tool"}
-        return replace(detailed(grade), saw_calls=bool(sample.calls or kinds or sample.tools_shown))
+        steps = sample.all_steps()
+        if self._reads_only_turns and steps:
+            return grade
+        telling = ("tool", "retrieval") if "steps" in self._needs else ("tool",)
+        if self._reads_tools:
+            seen = sample.would_show_tools or any(step.kind == "tool" for step in steps)
+        else:
+            seen = bool(sample.calls) or sample.tools_shown or any(step.kind in telling for step in steps)
+        return replace(detailed(grade), saw_calls=seen)
 
     def identity(self) -> Any:
         return identity(self.function)
@@ -133,14 +143,8 @@ class FunctionGrader(Grader):
         return self.name
 
 
-def _reads_only_turns(function: Any) -> bool:
-    """Whether its code speaks of a conversation's turns, and of nothing that only the other kinds of step have."""
-    code = getattr(function, "__code__", None)
-    words = _words(code) if code else set()
-    return bool(words & {"user", "reply", "kind"}) and not words & {"tool", "model", "retrieval", "name", "input"}
-
-
 def _words(code: types.CodeType) -> set[Any]:
+    """The names and constants in a function's code."""
     words: set[Any] = set(code.co_names)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):

@@ -6,10 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from bancada.graders.base import Sample, require, require_bools
-from bancada.graders.texts import WithTexts, as_seen, decoded, folded, no_answer, prose
-from bancada.graders.wording import brief, some
-from bancada.records.grades import Grade
+from bancada.errors import InputError
+from bancada.graders.base import require_bools
+from bancada.graders.texts import WithTexts, as_seen, decoded, folded, prose, verbatim
+from bancada.graders.wording import Words, brief, some
+from bancada.values import to_jsonable
 
 _IDLE_SPACE = re.compile(r"(?<=[$€£]) (?=[0-9])|(?<=[0-9]) (?=%)")
 _NO_CENTS = re.compile(r"(?<=[0-9])[.,]00(?![0-9]|[.,][0-9])")
@@ -18,39 +19,58 @@ _SCALE = re.compile(r" (?:mil|[mb]ilh(?:[aã]o|[oõ]es)|thousand|[mb]illions?)\b
 
 
 class Phrases(WithTexts):
-    def __init__(self, name: str, texts: Sequence[Any], whole: bool, ignore_case: bool, ignore_accents: bool) -> None:
+    # 40 is not in -40 or in 40 mil. A ban on "10%" does cover "-10%".
+    same_amount = False
+
+    def __init__(
+        self,
+        name: str,
+        texts: Sequence[Any],
+        whole: bool,
+        ignore_case: bool,
+        ignore_accents: bool,
+        match: str = "words",
+    ) -> None:
         texts = [text for item in texts for text in (item if isinstance(item, list | tuple) else [item])]
-        require(bool(texts), f'{name} needs a text, as in {name}("prazo") or {name}("{{{{ expected }}}}").')
+        if not texts:
+            raise InputError(f'{name} needs a text, as in {name}("prazo") or {name}("{{{{ expected }}}}").')
         for text in texts:
-            require(type(text) in (str, int), f"{name}: {brief(text)} is not text. Put it between quotes.")
+            if type(text) not in (str, int):
+                raise InputError(f"{name}: {brief(text)} is not text. Put it between quotes.")
         require_bools(name, whole_words=whole, ignore_case=ignore_case, ignore_accents=ignore_accents)
         super().__init__(name, [str(text) for text in texts])
         self.whole = whole
-        self.ignored = (ignore_case, ignore_accents)
+        self.ignore_case = ignore_case
+        self.ignore_accents = ignore_accents
+        self.match = match
 
     def _folded(self, text: str) -> str:
-        return _IDLE_SPACE.sub("", folded(text, *self.ignored))
+        return _IDLE_SPACE.sub("", folded(text, self.ignore_case, self.ignore_accents))
 
-    def grade(self, sample: Sample) -> Grade:
-        if (empty := no_answer(sample)) is not None:
-            return empty
-        written = {prose(sample.output), prose(decoded(sample.output))}
+    def found_in(self, output: Any, texts: list[str]) -> list[str]:
+        """Those of the texts that the output has."""
+        if self.match == "in" and not isinstance(data := to_jsonable(output), str):
+            return [text for text in texts if isinstance(data, list | dict) and text in data]
+        if self.match != "words":
+            lowered = str.lower if self.ignore_case else str
+            whole = lowered(verbatim(output))
+            return [text for text in texts if lowered(text) in whole]
+        written = {prose(output), prose(decoded(output))}
         forms = {self._folded(form) for form in (*written, *map(as_seen, written))}
         # "R$ 50" is in "R$ 50,00".
         forms |= {_NO_CENTS.sub("", form) for form in forms}
-        wrong = []
-        wanted = self.name == "contains"
-        for text in self.texts(sample.case):
-            if any(_has(form, self._folded(text), self.whole, wanted) for form in forms) != wanted:
-                wrong.append(text)
-        if not wrong:
-            return Grade(True)
-        listed = some([f'"{brief(text, 40)}"' for text in wrong])
-        return Grade(False, reason=f"{'lacks' if wanted else 'says'} {listed}")
+        return [
+            text
+            for text in texts
+            if any(_has(form, self._folded(text), self.whole, self.same_amount) for form in forms)
+        ]
+
+
+def quoted(texts: list[str]) -> list[Words]:
+    return some([f'"{brief(text, 40)}"' for text in texts])
 
 
 def _has(text: str, phrase: str, whole: bool, same_amount: bool) -> bool:
-    """With `same_amount`, 40 is not in -40 or in 40 mil. A ban on "10%" does cover "-10%"."""
     start = text.find(phrase)
     while whole and start >= 0:
         end = start + len(phrase)

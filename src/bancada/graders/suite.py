@@ -181,7 +181,7 @@ class GraderSuite:
 
     def label_of(self, case: Case) -> str | None:
         """The label that a case expects, as typed: the first under `any_of`, and the field's under `field`."""
-        answers = self._label.accepted(case.expected) if self._label and case.expected is not None else []
+        answers = self._label.answers_of(case) if self._label and case.expected is not None else []
         return as_text(answers[0]).strip() if answers else None
 
     def variables_of(self, digests: Collection[str]) -> frozenset[str]:

@@ -9,17 +9,20 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from bancada.errors import InputError
-from bancada.graders.base import Grader, Sample, require
+from bancada.graders.base import Grader, Sample, graded, require
 from bancada.graders.reading.picking import structured
+from bancada.messages import say
 from bancada.records.cases import Case
 from bancada.records.grades import Grade
 from bancada.templates import Template
 from bancada.values import as_text, to_jsonable
 
-NO_OUTPUT = Grade(False, reason="the output is None")
+NO_OUTPUT = graded(False, say("grades.output_none"))
+_EMPTY = graded(False, say("grades.output_empty"))
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
@@ -45,6 +48,14 @@ def leaves(data: Any) -> Iterator[Any]:
 def prose(output: Any) -> str:
     """An object's values, one a line. As JSON, its keys and escapes would pass for words."""
     return "\n".join(map(as_text, leaves(to_jsonable(output))))
+
+
+def verbatim(output: Any) -> str:
+    """Text as it is, and anything else as JSON with no spaces."""
+    data = to_jsonable(output)
+    if isinstance(data, float) and data.is_integer():
+        data = int(data)
+    return data if isinstance(data, str) else msgspec.json.encode(data).decode()
 
 
 def decoded(output: Any) -> Any:
@@ -88,7 +99,7 @@ def no_answer(sample: Sample) -> Grade | None:
     if sample.output is None:
         return NO_OUTPUT
     empty = not sample.is_field and _is_empty(to_jsonable(decoded(sample.output)))
-    return Grade(False, reason="the output is empty") if empty else None
+    return _EMPTY if empty else None
 
 
 def _is_empty(data: Any) -> bool:
@@ -123,11 +134,14 @@ class WithTexts(Grader):
     def texts(self, case: Case) -> list[str]:
         return [text for template in self.templates for text in self._rendered(template, case)]
 
-    def _rendered(self, template: Template, case: Case) -> list[str]:
-        """A column may hold a list of texts. Looked for as one text, brackets and all, it would never be found."""
+    def filled(self, template: Template, case: Case) -> str:
         if self.needs_expected:
             case = replace(case, extra={**case.extra, "expected": case.expected})
-        text = template.render(case)
+        return template.render(case)
+
+    def _rendered(self, template: Template, case: Case) -> list[str]:
+        """A column may hold a list of texts. Looked for as one text, brackets and all, it would never be found."""
+        text = self.filled(template, case)
         if template.variables and (items := list_in(text)) is not None:
             # The cell "[1]" is more likely a citation than a list.
             listed = any(isinstance(case.extra.get(name), list | tuple) for name in template.variables)

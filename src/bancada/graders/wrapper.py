@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from bancada.graders.base import Grader, Sample
 from bancada.records.cases import Case
@@ -22,6 +22,8 @@ _INHERITED = (
 
 class Wrapper(Grader):
     """It needs what the inner grader needs. A kind overrides `revised` and `identity`."""
+
+    reads = "whole"
 
     def __init__(self, inner: Grader) -> None:
         self.name = inner.name
@@ -48,11 +50,19 @@ class Wrapper(Grader):
     def check_together(self, cases: Sequence[Case]) -> None:
         self.inner.check_together(cases)
 
+    @property
+    def learnt(self) -> Any:
+        return self.inner.learnt
+
+    @learnt.setter
+    def learnt(self, value: Any) -> None:
+        self.inner.learnt = value
+
     def check_access(self) -> None:
         self.inner.check_access()
 
     def grade(self, sample: Sample) -> Grade:
-        return self.revised(self.inner.grade(sample), sample)
+        return self.revised(self.inner.apply(sample), sample)
 
     async def agrade(self, sample: Sample) -> Grade:
         return self.revised(await self.inner.agrade(sample), sample)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from bancada.graders.base import Grader, Sample, built_in, detailed, is_number, reason_of, require, score_of
 from bancada.graders.function import as_part
+from bancada.graders.wording import at
 from bancada.graders.wrapper import Wrapper
 from bancada.messages import say
 from bancada.records.grades import Grade
@@ -44,8 +45,8 @@ class AtLeast(Wrapper):
             grade = replace(grade, reason="", said=None)
         # 0.1 + 0.6 is a hair under 0.7.
         if score >= self.threshold - 1e-12:
-            return replace(grade, passed=True, steps=())
+            return replace(grade, passed=True)
         said = say("grades.under_threshold", score=score, threshold=float(self.threshold))
         if grade.reason:
-            said = say("grades.at", place=said, problem=reason_of(grade))
+            said = at(said, reason_of(grade))
         return replace(grade, passed=False, reason=str(said), said=said)

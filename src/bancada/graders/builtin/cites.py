@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from bancada.graders.base import Grader, Sample, built_in
-from bancada.graders.context import texts_seen
+from bancada.graders.base import PASSED, Grader, Sample, built_in, graded, objection
+from bancada.graders.context import documents_of, retrievals, texts_seen
 from bancada.graders.reading.picking import compiled
+from bancada.graders.replies import Reply
 from bancada.graders.texts import prose
 from bancada.graders.wording import brief, some
+from bancada.messages import say
 from bancada.records.grades import Grade
 
 _URL = re.compile(r"https?://[^\s<>\"'`\]]+")
@@ -25,27 +27,47 @@ _AN_EXAMPLE = re.compile(
 
 @built_in
 def cites(pattern: str | re.Pattern[str] | None = None) -> Grader:
-    """Pass when the output has a citation, `[n]` or a URL by default, and each one points into the context, if any."""
+    """Pass when the output has a citation, and each one points into the context, if there is one.
+
+    In a conversation, one reply with a citation is enough, and the citations of all are checked.
+
+    Args:
+        pattern: A regular expression for a citation, in place of `[n]` or a URL. Its first group is what is looked
+            for in the context and among its documents' ids.
+    """
     return Cites(None if pattern is None else compiled(pattern, "cites"))
 
 
 class Cites(Grader):
+    reads = "whole"
+
     def __init__(self, pattern: re.Pattern[str] | None) -> None:
         self.pattern = pattern
 
     def grade(self, sample: Sample) -> Grade:
-        text = prose(sample.output)
-        citations = list(self._citations(text))
-        if not citations:
-            return Grade(False, reason="no citation" + ("" if self.pattern else ", such as [1] or a URL"))
+        replies = sample.replies()
+        texts = [(reply, prose(reply.value)) for reply in ([Reply(sample.output)] if replies is None else replies)]
+        if not any(next(self._citations(text), None) for _, text in texts):
+            return graded(False, say("grades.no_citation") if self.pattern else say("grades.no_usual_citation"))
         context = [prose(text) for text in texts_seen(sample)]
         if not context and sample.context is None:
-            return Grade(True, reason="there is no context to check the citations against")
-        citations += [] if self.pattern else _numbers(_OTHER_MARKS, text)
-        numbered = sample.context is not None
-        wrong = [mark for mark in dict.fromkeys(citations) if not _points_into(mark, context, numbered)]
-        listed = some([f"[{mark}]" if mark.isdigit() else brief(mark) for mark in wrong])
-        return Grade(not wrong, reason=f"cites {listed}, which the context does not have" if wrong else "")
+            return graded(True, say("grades.no_context"))
+        ids = [document["id"] for _, step in retrievals(sample) for document in documents_of(step)]
+        # Where the documents' own ids are numbers, those are what a mark means.
+        by_id = bool(ids) and all(name and name.isdigit() for name in ids)
+
+        def exists(mark: str) -> bool:
+            if mark in ids or (by_id and mark.isdigit()):
+                return mark in ids
+            return _points_into(mark, context, numbered=sample.context is not None)
+
+        grades = [(reply, self._graded(text, exists)) for reply, text in texts]
+        return grades[0][1] if replies is None else objection(grades)
+
+    def _graded(self, text: str, exists: Callable[[str], bool]) -> Grade:
+        marks = [*self._citations(text), *([] if self.pattern else _numbers(_OTHER_MARKS, text))]
+        wrong = [f"[{mark}]" if mark.isdigit() else brief(mark) for mark in dict.fromkeys(marks) if not exists(mark)]
+        return graded(False, say("grades.cites_unknown", marks=some(wrong))) if wrong else PASSED
 
     def _citations(self, text: str) -> Iterator[str]:
         if self.pattern is None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from bancada.graders.base import Grader, built_in, require
 from bancada.graders.reading.picking import Extract
-from bancada.graders.single_value import Found, Reading, denial
+from bancada.graders.single_value import Found, SingleValue, denial
 from bancada.values import as_text
 
 _MONTH_NAMES = (
@@ -48,7 +48,11 @@ def date(
 ) -> Grader:
     """Pass when the output's one date is the expected day. A time of day is ignored.
 
-    `day_first` settles only the ambiguous forms, such as `03/04/2026`.
+    Args:
+        day_first: Settles only the ambiguous forms, such as `03/04/2026`.
+        field: A dotted path to the answer inside the output, and inside the expected value if that has it too.
+        extract: A regular expression whose last match, or its first group, is the answer; or a function of the output.
+        any_of: The expected value is a list of accepted answers.
     """
     require(day_first is None or isinstance(day_first, bool), f"date: day_first is True or False, not {day_first!r}.")
     grader = Date("date", field, extract, any_of)
@@ -97,9 +101,8 @@ def _readings(match: re.Match[str]) -> dict[bool, datetime.date]:
     return {True: day_first or either, False: month_first or either} if either else {}
 
 
-class Date(Reading):
+class Date(SingleValue):
     noun = "date"
-    remedy = "Say which comes first: date(day_first=True) or date(day_first=False)."
 
     def find(self, value: Any) -> Iterator[Found]:
         text = unicodedata.normalize("NFC", " ".join(as_text(value).translate(_AS_READ).split()))

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 from typing import Any
 
-from bancada.graders.base import Grader, built_in
-from bancada.graders.comparing import Comparing, mismatch
+from bancada.graders.base import PASSED, Grader, built_in, graded
+from bancada.graders.comparing import ANY_OF, Comparing, mismatch
 from bancada.graders.equality import same
 from bancada.graders.reading.picking import Extract
+from bancada.records.cases import Case
 from bancada.records.grades import Grade
 from bancada.values import to_jsonable
-
-PASSED = Grade(True)
 
 
 @built_in
 def exact(*, field: str | None = None, extract: Extract = None, any_of: bool = False) -> Grader:
-    """Pass when the output equals the expected value after trimming and Unicode NFC, and nothing more."""
+    """Pass when the output equals the expected value after trimming and Unicode NFC, and nothing more.
+
+    Args:
+        field: A dotted path to the answer inside the output, and inside the expected value if that has it too.
+        extract: A regular expression whose last match, or its first group, is the answer; or a function of the output.
+        any_of: The expected value is a list of accepted answers.
+    """
     return Exact("exact", field, extract, any_of)
 
 
@@ -24,9 +29,16 @@ class Exact(Comparing):
     def check_answer(self, answer: Any) -> None:
         """Any value can be expected."""
 
+    def answers_of(self, case: Case) -> list[Any]:
+        """Where only the case says that its list holds the accepted answers, the whole list is one too."""
+        answers = super().answers_of(case)
+        if ANY_OF in case.extra:
+            answers += [whole for whole in self.accepted(case.expected) if whole not in answers]
+        return answers
+
     def compare(self, got: Any, answers: list[Any]) -> Grade:
         got = to_jsonable(got)
         for answer in answers:
             if same(to_jsonable(answer), got):
                 return PASSED
-        return Grade(False, reason=mismatch(answers, got))
+        return graded(False, mismatch(answers, got))

@@ -11,13 +11,15 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from bancada.errors import InputError, Unscored, did_you_mean
-from bancada.graders.base import Detailed, Grader, Sample, built_in, require
+from bancada.graders.base import Grader, Sample, built_in, cause_of, detailed, graded, reason_of, require
 from bancada.graders.builtin.exact import exact
-from bancada.graders.comparing import Comparing
+from bancada.graders.comparing import ANY_OF, Comparing
 from bancada.graders.function import as_part
 from bancada.graders.reading.picking import Absent, Picker, is_scalar, member, parsed, structured
+from bancada.graders.replies import transcript_steps
 from bancada.graders.texts import folded
-from bancada.graders.wording import brief, differs, some
+from bancada.graders.wording import at, brief, differs, several, shown, wrong_container
+from bancada.messages import Message, say
 from bancada.records.cases import Case
 from bancada.records.grades import Grade
 from bancada.values import to_jsonable
@@ -32,8 +34,9 @@ _ANYTHING: Any = object()
 def fields(**graders: Any) -> Grader:
     """Pass when every expected field is right, by its own grader or else `exact()`. Other fields are ignored.
 
-    Reach inside an object, or each item of a list, with another `fields(...)`. Given as text, `field=` and
-    `extract=` find the object in the output.
+    Args:
+        **graders: A grader for each field that needs one. Reach inside an object, or each item of a list, with
+            another `fields(...)`. Given as text, `field=` and `extract=` find the object in the output.
     """
     options = {key: graders.pop(key) if isinstance(graders.get(key), str) else None for key in ("field", "extract")}
     return Fields(graders, Picker("fields", options["field"], options["extract"]))
@@ -42,6 +45,7 @@ def fields(**graders: Any) -> Grader:
 class Fields(Grader):
     name = "fields"
     needs_expected = True
+    reads = "last"
 
     def __init__(self, graders: Mapping[str, Any], pick: Picker) -> None:
         self.pick = pick
@@ -98,7 +102,7 @@ class Fields(Grader):
             part = self.parts.get(path)
             if part is not None and wanted != [] and not (part.needs_expected and _wants_nothing(wanted)):
                 try:
-                    part.check(replace(case, expected=None if wanted is _ANYTHING else wanted))
+                    part.check(_for_field(case, wanted))
                 except InputError as error:
                     raise InputError(f"{place}: {error}") from None
 
@@ -158,29 +162,36 @@ class Fields(Grader):
                 return
         yield path, place, expected, got
 
+    def wants_the_list(self, sample: Sample) -> bool:
+        return self.pick.wants_the_list(False) or transcript_steps(sample.case.expected) is not None
+
     def grade(self, sample: Sample) -> Grade:
         expected = self._expected(sample.case)
         try:
             got = self.pick(sample.output)
             got = parsed(got) if isinstance(got, str) else got
             if is_scalar(got) or isinstance(got, list | tuple) != isinstance(expected, list):
-                raise Absent(f"expected {'a list' if isinstance(expected, list) else 'an object'}, got {brief(got)}")
+                raise Absent(wrong_container(isinstance(expected, list), got))
         except Absent as absent:
-            paths = {path: False for path, *_ in self._leaves(expected, expected, "", "") if path}
-            return Detailed(False, 0.0, str(absent), fields=paths)
+            paths = [path for path, *_ in self._leaves(expected, expected, "", "") if path]
+            return graded(False, absent.said, score=0.0, fields=dict.fromkeys(paths, False))
 
         right: dict[str, bool] = {}
-        reasons: list[str] = []
-        undecided: dict[str, str] = {}
+        reasons: list[Message] = []
+        undecided: dict[str, Message] = {}
+        saw_calls = None
         for path, place, wanted, found in self._leaves(expected, got, "", ""):
             try:
                 grade = self._grade_leaf(self.parts.get(path, _EXACT), wanted, found, sample)
             except Unscored as cause:
-                undecided.setdefault(path, f"{place}: {cause}")
+                undecided.setdefault(path, at(place, cause_of(cause)))
                 continue
             right[path] = right.get(path, True) and grade.passed
+            if detailed(grade).saw_calls is not None:
+                saw_calls = saw_calls or detailed(grade).saw_calls
             if not grade.passed and (place or found is not _MISSING):
-                reasons.append(f"{place or 'the list'}: {grade.reason or f'{brief(found)} did not pass'}")
+                problem = reason_of(grade) or say("grades.did_not_pass", got=shown(found))
+                reasons.append(at(place or say("grades.the_list"), problem))
         passed = all(right.values())
         if undecided and passed:
             raise Unscored(next(iter(undecided.values())))
@@ -189,23 +200,28 @@ class Fields(Grader):
         named = {path: ok for path, ok in right.items() if path and (ok or path not in parents)}
         # A field that could not be graded is not known to be right, and must not lift the score over `at_least`.
         score = sum(ok for path, ok in right.items() if path not in undecided) / len(right.keys() | undecided.keys())
-        return Detailed(passed, score, some(reasons, joint="; "), fields=named)
+        return graded(passed, several(reasons) if reasons else None, score=score, fields=named, saw_calls=saw_calls)
 
     def _grade_leaf(self, part: Grader, wanted: Any, found: Any, sample: Sample) -> Grade:
         if found is _MISSING:
-            return Grade(False, reason="missing")
+            return graded(False, say("grades.missing"))
         if isinstance(found, _Misspelt):
-            return Grade(False, reason=f'missing; the output spells it "{brief(found.name)}"')
+            return graded(False, say("grades.misspelt", name=shown(found.name)))
         if isinstance(wanted, _Length) or wanted == []:
             size = wanted.size if isinstance(wanted, _Length) else 0
             found = structured(found)
-            got = len(found) if isinstance(found, list | tuple) else None
-            items = f"{size} item{'' if size == 1 else 's'}"
-            return Grade(got == size, reason=f"expected {items}, got {brief(found) if got is None else got}")
+            got = len(found) if isinstance(found, list | tuple) else shown(found)
+            return graded(got == size, say("grades.items", count=size, got=got))
         if part.needs_expected and _wants_nothing(wanted):
-            return Grade(_is_blank(found) or found == wanted, reason=differs("", found))
-        case = replace(sample.case, expected=None if wanted is _ANYTHING else wanted)
-        return part.grade(replace(sample, case=case, output=found, is_field=True))
+            return graded(_is_blank(found) or found == wanted, differs("", found))
+        case = _for_field(sample.case, wanted)
+        return part.apply(replace(sample, case=case, output=found, is_field=True, conversation=False))
+
+
+def _for_field(case: Case, wanted: Any) -> Case:
+    if ANY_OF in case.extra:
+        case = replace(case, extra={**case.extra, ANY_OF: False})
+    return replace(case, expected=None if wanted is _ANYTHING else wanted)
 
 
 class _Length:

@@ -15,10 +15,11 @@ from msgspec.structs import replace
 
 from bancada.errors import Crashed, Halt, InputError, Unscored
 from bancada.files import display_path
-from bancada.graders.base import Grader, Sample, built_in, require, require_bools
+from bancada.graders.base import Grader, Sample, built_in, cause_of, graded, require, require_bools
 from bancada.graders.function import note_judge
 from bancada.graders.identity import as_source
-from bancada.graders.wording import brief
+from bancada.graders.wording import at, brief, shown
+from bancada.messages import Message, say
 from bancada.models.request import Request
 from bancada.records.calls import Call
 from bancada.records.cases import Case
@@ -96,6 +97,7 @@ def judge(
 
 class Judge(Grader):
     is_judge = True
+    reads = "whole"
     is_async = True
     rubric: Template
     _without_schema: frozenset[str] = frozenset()
@@ -202,11 +204,11 @@ class Judge(Grader):
             except Halt as error:
                 return Halt(f"The judge {model.name}: {error}")
             except (Crashed, Unscored) as error:
-                return Unscored(f"the judge's request failed: {error}")
+                return Unscored(say("grades.judge_request_failed", error=cause_of(error)))
             vote = _verdict(call, data)
             if isinstance(vote, Grade):
                 return vote
-        return Unscored(f"the judge {vote}, on a second try too. It said: {brief(call.text or '', 1000)}")
+        return Unscored(say("grades.judge_no_verdict", problem=vote, reply=shown(call.text or "", 1000)))
 
     async def _ask(self, model: Model, request: Request) -> Call:
         """With the reply's schema, unless this model turns such requests away, as older ones do."""
@@ -245,19 +247,19 @@ def _blocks(sample: Sample) -> str:
     return "\n\n".join(f"<{name}-{code}>\n{text}\n</{name}-{code}>" for name, text in texts)
 
 
-def _verdict(call: Call, data: str) -> Grade | str:
+def _verdict(call: Call, data: str) -> Grade | Message:
     """The judge's grade, or what is wrong with its reply."""
     if call.stop == "refused":
-        return "refused"
+        return say("grades.judge_refused")
     if call.stop == "cut_off":
-        return "was cut off (raise its max_tokens)"
+        return say("grades.judge_cut_off")
     text = (call.text or "").rpartition("</think>")[2].strip().removesuffix("```").strip()
     pairs = _closing_object(text, data)
     if pairs is None:
-        return "did not reply with a JSON object"
+        return say("grades.judge_no_json")
     verdicts = {as_text(value).strip().lower() for key, value in pairs if key.lower() == "verdict"}
     if verdicts not in ({"pass"}, {"fail"}):
-        return 'gave no verdict of "pass" or "fail"'
+        return say("grades.judge_bad_verdict")
     reason = next((as_text(value) for key, value in pairs if key.lower() == "reason" and value), "")
     return Grade(verdicts == {"pass"}, reason=" ".join(reason.split()))
 
@@ -283,10 +285,11 @@ def _majority(names: list[str], votes: list[Grade | Unscored]) -> Grade:
     grades = [vote for vote in votes if isinstance(vote, Grade)]
     passes, needed = sum(grade.passed for grade in grades), len(votes) // 2 + 1
     if passes < needed <= passes + len(votes) - len(grades):
-        name, cause = next(pair for pair in zip(names, votes, strict=True) if isinstance(pair[1], Unscored))
-        raise Unscored(f"{name}: {cause}" if votes[1:] else str(cause))
+        name, error = next((name, vote) for name, vote in zip(names, votes, strict=True) if isinstance(vote, Unscored))
+        raise Unscored(at(name, cause_of(error)) if votes[1:] else cause_of(error))
     if len(votes) == 1:
         return grades[0]
     passed = passes >= needed
     reason = next(grade.reason for grade in grades if grade.passed == passed)
-    return Grade(passed, reason=f"{passes} of {len(votes)} judges passed it: {reason}".rstrip(": "))
+    said = say("grades.judges_passed", passes=passes, count=len(votes))
+    return graded(passed, at(said, reason) if reason else said)

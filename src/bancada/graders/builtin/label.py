@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from bancada.graders.base import Detailed, Grader, built_in
+from bancada.graders.base import Detailed, Grader, built_in, graded
 from bancada.graders.comparing import Comparing, mismatch
 from bancada.graders.equality import BOOLEANS, tidy
 from bancada.graders.reading.picking import Extract
 from bancada.graders.wording import brief
+from bancada.messages import Message
 from bancada.records.grades import Grade
 from bancada.values import as_text
 
@@ -19,7 +20,13 @@ _WRAPPERS = {'"': '"', "'": "'", "`": "`", "*": "*", "“": "”", "‘": "’",
 
 @built_in
 def label(*, field: str | None = None, extract: Extract = None, any_of: bool = False) -> Grader:
-    """Like `exact`, but also ignore letter case, wrapping quotes or asterisks, and a final full stop."""
+    """Like `exact`, but also ignore letter case, wrapping quotes or asterisks, and a final full stop.
+
+    Args:
+        field: A dotted path to the answer inside the output, and inside the expected value if that has it too.
+        extract: A regular expression whose last match, or its first group, is the answer; or a function of the output.
+        any_of: The expected value is a list of accepted answers.
+    """
     return Label("label", field, extract, any_of)
 
 
@@ -48,7 +55,7 @@ class Label(Comparing):
             produced = next((answer for answer in accepted if BOOLEANS.get(answer) is got), produced)
         if produced in accepted:
             return Detailed(True, labels=(produced, produced))
-        return Detailed(False, reason=mismatch(answers, got), labels=(accepted[0], brief(produced or NO_LABEL, 80)))
+        return graded(False, mismatch(answers, got), labels=(accepted[0], brief(produced or NO_LABEL, 80)))
 
-    def without_answer(self, reason: str, answers: list[Any]) -> Grade:
-        return Detailed(False, reason=reason, labels=(as_label(answers[0]), NO_LABEL))
+    def without_answer(self, said: Message, answers: list[Any]) -> Grade:
+        return graded(False, said, labels=(as_label(answers[0]), NO_LABEL))

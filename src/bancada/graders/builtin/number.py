@@ -11,8 +11,9 @@ from typing import Any
 from bancada.graders.base import Grader, built_in, require
 from bancada.graders.reading.amounts import amounts
 from bancada.graders.reading.picking import Absent, Extract, Picker, answer_group
-from bancada.graders.single_value import Found, Reading, denial
-from bancada.graders.wording import brief
+from bancada.graders.reading.qualifiers import qualified
+from bancada.graders.single_value import Found, SingleValue, denial
+from bancada.graders.wording import shown
 from bancada.values import to_jsonable
 
 # The default context would round a difference to 28 digits.
@@ -28,9 +29,14 @@ def number(
     extract: Extract = None,
     any_of: bool = False,
 ) -> Grader:
-    """Pass when the output's one amount is within `tolerance` of the expected one, as decimals.
+    """Pass when the output's one amount is the expected one. A bound or another currency is not.
 
-    `decimal` ("," or ".") settles only the ambiguous forms, such as `1,000` and `1.000`.
+    Args:
+        decimal: The decimal mark, "," or ".". It settles only the ambiguous forms, such as `1,000` and `1.000`.
+        tolerance: How far apart the two may be. They are compared as decimals.
+        field: A dotted path to the answer inside the output, and inside the expected value if that has it too.
+        extract: A regular expression whose last match, or its first group, is the answer; or a function of the output.
+        any_of: The expected value is a list of accepted answers.
     """
     require(decimal in (None, ".", ","), f'number: decimal is the decimal mark, "," or ".", not {decimal!r}.')
     try:
@@ -46,24 +52,30 @@ def number(
 
 class _WholeAmount(Picker):
     def taken(self, match: re.Match[str]) -> str | None:
-        r"""`Total: (\d+)` stops inside 40,99, and would pass it for 40. What the pattern itself skips stays out."""
+        r"""`Total: (\d+)` stops inside 40,99, and would pass it for 40.
+
+        A bound or a unit beside the amount comes along too. What the pattern itself skips stays out.
+        """
         group = answer_group(match)
         if group is None:
             return None
         start, end = match.span(group)
         offset = max(0, start - 60)
-        for amount in amounts(match.string[offset : end + 60]):
-            first, last = offset + amount.start, offset + amount.end
-            if amount.readings and first < end and start < last:
-                start = min(start, first) if start == match.start() else start
-                end = max(end, last) if end == match.end() else end
+        around = match.string[offset : end + 60]
+        for amount in amounts(around):
+            if amount.readings and offset + amount.start < end and start < offset + amount.end:
+                whole = qualified(amount, around)
+                if start == match.start():
+                    start = min(start, offset + whole.start)
+                if end == match.end():
+                    end = max(end, offset + whole.end)
         return match.string[start:end]
 
 
-class Number(Reading):
+class Number(SingleValue):
+    revision = 1
     picker = _WholeAmount
     noun = "number"
-    remedy = 'Name the decimal mark: number(decimal=",") or number(decimal=".").'
     margin: Decimal
 
     def find(self, value: Any) -> Iterator[Found]:
@@ -74,11 +86,13 @@ class Number(Reading):
             return
         data = to_jsonable(value)
         if isinstance(data, dict | list):
-            raise Absent(f"got {brief(data)}: pick its number with field=")
+            raise Absent(self.said("in_fields", got=shown(data)))
         if isinstance(data, str):
             # LaTeX's two ways to set digit groups apart.
             text = data.replace("{,}", ",").replace("\\,", " ")
-            yield from (Found(amount.text, amount.readings, denial(text, amount.start)) for amount in amounts(text))
+            for amount in amounts(text):
+                start, end, bound, units = qualified(amount, text)
+                yield Found(text[start:end], amount.readings, denial(text, start), bound, units)
 
     def equal(self, expected: Decimal, got: Decimal) -> bool:
         return expected == got or (bool(self.margin) and _WIDE.subtract(expected, got).copy_abs() <= self.margin)

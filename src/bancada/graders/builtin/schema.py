@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,29 +13,39 @@ import msgspec
 
 from bancada.errors import InputError
 from bancada.files import display_path
-from bancada.graders.base import Grader, Sample, built_in
+from bancada.graders.base import PASSED, Grader, Sample, built_in, graded
 from bancada.graders.reading.picking import Absent, parsed
 from bancada.graders.schema_mistakes import mistake_in
-from bancada.graders.wording import brief, some
+from bancada.graders.wording import Words, brief, several, wrong_container
 from bancada.records.grades import Grade
 from bancada.values import to_jsonable
 
 
 @built_in
 def schema(json_schema_or_type: Any) -> Grader:
-    """Pass when the output, an object or JSON text, fits a JSON Schema (a dict or a file) or a Python type."""
+    """Pass when the output, an object or JSON text, has the right shape.
+
+    Args:
+        json_schema_or_type: A JSON Schema, as a dict or the path of a file; or a pydantic model, a dataclass or a
+            `TypedDict`.
+    """
     if isinstance(json_schema_or_type, dict | str | os.PathLike):
         return JsonSchema(json_schema_or_type)
     return TypeSchema(json_schema_or_type)
 
 
 class _Shape(Grader):
+    reads = "last"
     takes_text = False
+    takes_a_list = False
     # Like an enum, which an output fits with or without JSON's quotes.
     may_be_text = False
 
-    def problems(self, data: Any) -> list[str]:
+    def problems(self, data: Any) -> Sequence[Words]:
         raise NotImplementedError
+
+    def wants_the_list(self, sample: Sample) -> bool:
+        return self.takes_a_list and sample.is_transcript
 
     def grade(self, sample: Sample) -> Grade:
         data = sample.output
@@ -44,9 +54,9 @@ class _Shape(Grader):
                 data = parsed(data, exact=False)
             except Absent as absent:
                 if not self.may_be_text:
-                    return Grade(False, reason=str(absent))
+                    return graded(False, absent.said)
         problems = self.problems(to_jsonable(data))
-        return Grade(not problems, reason=some(problems, joint="; "))
+        return graded(False, several(problems)) if problems else PASSED
 
 
 def _placed(path: Any, message: str) -> str:
@@ -79,19 +89,13 @@ class JsonSchema(_Shape):
         return ready
 
     def _adopt(self, data: Any, where: str) -> None:
-        self.text = msgspec.json.encode(data)
-        try:
-            _validator(self.text)
-        except Exception as error:
-            cause = str(getattr(error, "message", error)).partition("\n")[0]
-            raise InputError(f"{where} is not a valid JSON Schema: {brief(cause, 200)}") from None
-        if mistake := mistake_in(data):
-            raise InputError(f"{where} {mistake}")
+        self.text = valid_schema(data, where)
         self.takes_text = data.get("type") == "string"
         self.may_be_text = _may_be_text(data)
         # By the standard, "required" asks nothing of what is not an object, so null or 42 would pass.
         implied = [kind for kind, keywords in _IMPLIED.items() if data.keys() & keywords]
         self.implied = implied[0] if len(implied) == 1 and "type" not in data else None
+        self.takes_a_list = self.implied is list or data.get("type") == "array"
 
     def identity(self) -> Any:
         return ["schema", msgspec.json.decode(self.text)]
@@ -99,10 +103,28 @@ class JsonSchema(_Shape):
     def __repr__(self) -> str:
         return super().__repr__() if self.file else "schema({...})"
 
-    def problems(self, data: Any) -> list[str]:
+    def problems(self, data: Any) -> Sequence[Words]:
         if self.implied and not isinstance(data, self.implied):
-            return [f"expected {'an object' if self.implied is dict else 'a list'}, got {brief(data)}"]
-        return [_placed(error.instance_path, error.message) for error in _validator(self.text).iter_errors(data)]
+            return [wrong_container(self.implied is list, data)]
+        return problems_in(data, self.text)
+
+
+def valid_schema(data: Any, where: str) -> bytes:
+    """The text of a JSON Schema. It raises `InputError` for one that is invalid or checks less than it seems to."""
+    text = msgspec.json.encode(data)
+    try:
+        _validator(text)
+    except Exception as error:
+        cause = str(getattr(error, "message", error)).partition("\n")[0]
+        raise InputError(f"{where} is not a valid JSON Schema: {brief(cause, 200)}") from None
+    if mistake := mistake_in(data):
+        raise InputError(f"{where} {mistake}")
+    return text
+
+
+def problems_in(data: Any, schema: bytes) -> list[str]:
+    """In the validator's own words, which are English."""
+    return [_placed(error.instance_path, error.message) for error in _validator(schema).iter_errors(data)]
 
 
 _IMPLIED: dict[type, set[str]] = {dict: {"properties", "required"}, list: {"items", "prefixItems", "minItems"}}
@@ -141,6 +163,7 @@ class TypeSchema(_Shape):
         if not self.shape:
             raise InputError(f"schema: {kind!r} accepts anything. Give a narrower type.")
         self.may_be_text = _may_be_text(self.shape)
+        self.takes_a_list = self.shape.get("type") == "array"
 
     def identity(self) -> Any:
         return ["schema", to_jsonable(self.shape)]
@@ -148,10 +171,10 @@ class TypeSchema(_Shape):
     def grade(self, sample: Sample) -> Grade:
         if self.is_pydantic and type(sample.output) is self.kind:
             # It was validated when it was built, and its dump would lose the aliases.
-            return Grade(True)
+            return PASSED
         return super().grade(sample)
 
-    def problems(self, data: Any) -> list[str]:
+    def problems(self, data: Any) -> Sequence[Words]:
         text = msgspec.json.encode(data)
         try:
             if self.is_pydantic:

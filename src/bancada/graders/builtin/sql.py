@@ -5,26 +5,31 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
+import itertools
 import os
 import re
 import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
 from bancada.errors import InputError, Unscored
 from bancada.files import display_path, file_digest
-from bancada.graders.base import Grader, Sample, built_in, is_number, require
+from bancada.graders.base import PASSED, Grader, Sample, built_in, graded, is_number, require, require_bools
+from bancada.graders.identity import identity
 from bancada.graders.reading.picking import Absent, Extract, Picker, unfenced
-from bancada.graders.wording import brief
+from bancada.graders.row_order import Row, Tie, fits_ties, ordering_of, ties_in
+from bancada.graders.wording import brief, several, shown
+from bancada.messages import Message, say
 from bancada.records.cases import Case
 from bancada.records.grades import Grade
 from bancada.templates import Template
 
-Row = tuple[Any, ...]
-
 MAX_VALUE_BYTES = 10_000_000
 MAX_RESULT_BYTES = 100_000_000
+# Only columns with the same values can be swapped, so a real result has few orders to try.
+MAX_COLUMN_ORDERS = 50_000
 
 _SQL_FENCE = re.compile(r"```(?:sql(?:ite)?\b|(?=(?:select|with)\b))(.*?)```", re.I | re.S)
 _INLINE_CODE = re.compile(r"\s*`([^`]+)`\s*")
@@ -38,24 +43,42 @@ def sql(
     seconds: float = 5,
     field: str | None = None,
     extract: Extract = None,
+    column_order: bool = True,
+    allow_empty: bool = False,
 ) -> Grader:
     """Run the expected and the produced query on a SQLite file, read-only, and pass when the rows are the same.
 
-    Their order counts only when the expected query has an ORDER BY. The path may use a column: `"db/{{ db }}.sqlite"`.
+    Their order counts only when the expected query has an ORDER BY, and tied rows may come in any order.
+
+    Args:
+        database: The file's path, which may use a column: `"db/{{ db }}.sqlite"`.
+        max_rows: A query that returns more fails.
+        seconds: A query that runs for longer fails.
+        field: A dotted path to the query inside the output.
+        extract: A regular expression whose last match, or its first group, is the query; or a function of the output.
+        column_order: Whether the columns must come in the expected order.
+        allow_empty: Accept a case whose expected query finds nothing, though most wrong queries find nothing too.
     """
+    require_bools("sql", column_order=column_order, allow_empty=allow_empty)
     require(isinstance(database, str | os.PathLike), f"sql takes the path of a SQLite file, not {database!r}.")
     require(type(max_rows) is int and max_rows > 0, f"sql: max_rows is a whole number above 0, not {max_rows!r}.")
     require(is_number(seconds) and seconds > 0, f"sql: seconds is a number above 0, not {seconds!r}.")
-    return Sql(os.fspath(database), max_rows, seconds, Picker("sql", field, extract))
+    grader = Sql(os.fspath(database), max_rows, seconds, Picker("sql", field, extract))
+    grader.column_order, grader.allow_empty = column_order, allow_empty
+    return grader
 
 
-class _Refused(Exception):
+class _Refused(Absent):
     """A query gave no rows to compare. The message says why."""
 
 
 class Sql(Grader):
     needs_expected = True
     blocking = True
+    reads = "last"
+    revision = 1
+    column_order = True
+    allow_empty = False
 
     def __init__(self, database: str, max_rows: int, seconds: float, pick: Picker) -> None:
         self.database = Template(database, "sql's database")
@@ -75,8 +98,9 @@ class Sql(Grader):
         return ready
 
     def identity(self) -> Any:
-        name, _, options = super().identity()
-        return [name, [file_digest(path) for path in self.sources] or Path(self.database.source).name, options]
+        # `allow_empty` changes no grade.
+        options = identity({key: value for key, value in self.options.items() if key != "allow_empty"})
+        return [self.name, [file_digest(path) for path in self.sources] or Path(self.database.source).name, options]
 
     def _path(self, case: Case) -> Path:
         if self.sources:
@@ -97,38 +121,76 @@ class Sql(Grader):
         except Unscored as error:
             raise InputError(str(error)) from None
 
+    def _rows(self, case: Case, query: str) -> list[Row]:
+        return _run(self._path(case), query, self.max_rows, self.seconds)
+
     def _expected_rows(self, case: Case) -> list[Row]:
         try:
             if not isinstance(case.expected, str):
-                raise _Refused("is not text")
-            rows = _run(self._path(case), unfenced(case.expected), self.max_rows, self.seconds)
+                raise _Refused(say("grades.query_no_text"))
+            rows = self._rows(case, unfenced(case.expected))
         except _Refused as cause:
-            raise Unscored(f"the expected query {cause}. Fix it: {brief(case.expected)}") from None
+            raise Unscored(say("grades.expected_query", problem=cause.said, query=shown(case.expected))) from None
         if len(rows) > self.max_rows:
-            raise Unscored(f"the expected query returns over {self.max_rows:,} rows. Narrow it, or raise max_rows=.")
+            raise Unscored(say("grades.expected_too_many", limit=self.max_rows))
+        if _is_nothing(rows) and not self.allow_empty:
+            raise Unscored(say("grades.expected_nothing"))
         return rows
+
+    def wants_the_list(self, sample: Sample) -> bool:
+        return self.pick.wants_the_list(sample.is_transcript)
 
     def grade(self, sample: Sample) -> Grade:
         wanted = self._expected_rows(sample.case)
         try:
             query = self.pick(sample.output)
             if not isinstance(query, str):
-                raise Absent(f"expected a query as text, got {brief(query)}")
-            rows = _run(self._path(sample.case), _query_in(query), self.max_rows, self.seconds)
-        except Absent as absent:
-            return Grade(False, reason=str(absent))
+                raise Absent(say("grades.no_query", got=shown(query)))
+            rows = self._rows(sample.case, _query_in(query))
         except _Refused as cause:
-            return Grade(False, reason=f"the query {cause}")
+            return graded(False, say("grades.query", problem=cause.said))
+        except Absent as absent:
+            return graded(False, absent.said)
         if len(rows) > self.max_rows:
-            return Grade(False, reason=f"expected {_count(wanted)}, got over {self.max_rows:,}")
+            return graded(False, say("grades.too_many_rows", count=len(wanted), limit=self.max_rows))
         if rows == wanted:
-            return Grade(True, reason="" if rows else "both queries return no rows, which proves little")
-        if Counter(rows) != Counter(wanted):
-            return Grade(False, reason=_difference(wanted, rows))
-        if _is_ordered(unfenced(sample.case.expected)):
-            index, pair = next((i, pair) for i, pair in enumerate(zip(wanted, rows, strict=True)) if pair[0] != pair[1])
-            return Grade(False, reason=f"wrong order: row {index + 1} should be {_row(pair[0])}, not {_row(pair[1])}")
-        return Grade(True)
+            return PASSED if rows else graded(True, say("grades.both_empty"))
+        if len(rows) != len(wanted) or len(rows[0]) != len(wanted[0]):
+            return graded(False, _difference(wanted, rows))
+        ties = self._ties(sample.case, wanted)
+        arrangements = [rows] if self.column_order else _with_columns_moved(rows, wanted)
+        for arranged in arrangements:
+            if arranged == wanted or (ties and fits_ties(arranged, ties)):
+                return PASSED
+            rows = arranged
+        return graded(False, _difference(wanted, rows))
+
+    def _ties(self, case: Case, wanted: list[Row]) -> list[Tie] | None:
+        ordering = ordering_of(unfenced(case.expected))
+        if ordering is None:
+            return [Tie(len(wanted), Counter(wanted))]
+        try:
+            return ties_in(ordering, wanted, functools.partial(self._rows, case))
+        except _Refused:
+            return None
+
+
+def _is_nothing(rows: list[Row]) -> bool:
+    """A sum or a maximum over no rows is one row of nulls."""
+    return not rows or (len(rows) == 1 and all(cell is None for cell in rows[0]))
+
+
+def _with_columns_moved(rows: list[Row], wanted: list[Row]) -> Iterator[list[Row]]:
+    """The rows as they are, then under each order of their columns that gives every column its expected values."""
+    yield rows
+    have, want = ([Counter(column) for column in zip(*table, strict=True)] for table in (rows, wanted))
+    columns = list(zip(*rows, strict=True))
+    # Of columns that are equal row by row, the first stands for all.
+    firsts = [columns.index(column) for column in columns]
+    choices = [sorted({firsts[place] for place, values in enumerate(have) if values == each}) for each in want]
+    for order in itertools.islice(itertools.product(*choices), MAX_COLUMN_ORDERS):
+        if sorted(order) == sorted(firsts):
+            yield [tuple(row[place] for place in order) for row in rows]
 
 
 def _query_in(text: str) -> str:
@@ -189,21 +251,21 @@ def _run(path: Path, query: str, max_rows: int, seconds: float) -> list[Row]:
         try:
             cursor = connection.execute(query)
             if cursor.description is None:
-                raise _Refused("is empty or selects nothing")
+                raise _Refused(say("grades.query_empty"))
             for row in cursor:
                 # Adding the same floats in another order changes their last digits.
                 rows.append(tuple(_rounded(cell) if type(cell) is float else cell for cell in row))
                 size += sum(len(cell) for cell in row if isinstance(cell, str | bytes))
                 if size > MAX_RESULT_BYTES:
-                    raise _Refused(f"returns over {MAX_RESULT_BYTES // 10**6} MB")
+                    raise _Refused(say("grades.query_too_big", megabytes=MAX_RESULT_BYTES // 10**6))
                 if len(rows) > max_rows:
                     break
         except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
             if denied:
-                raise _Refused("does more than read") from None
+                raise _Refused(say("grades.query_writes")) from None
             if time.monotonic() > deadline:
-                raise _Refused(f"ran for over {seconds:g} s") from None
-            raise _Refused(f"failed: {brief(str(error), 100)}") from None
+                raise _Refused(say("grades.query_too_slow", seconds=float(seconds))) from None
+            raise _Refused(say("grades.query_failed", error=shown(str(error), 100))) from None
     return rows
 
 
@@ -212,32 +274,20 @@ def _rounded(value: float) -> float:
     return round(value, 2) if abs(value) >= 1e10 else float(f"{value:.12g}")
 
 
-@functools.lru_cache(maxsize=1024)
-def _is_ordered(query: str) -> bool:
-    """Whether it has an ORDER BY outside all parentheses. One in a subquery or a window orders no result."""
-    from sqlglot import TokenType, tokenize
-
-    tokens = [token.token_type for token in tokenize(query, read="sqlite")]
-    depth = 0
-    for token in tokens:
-        depth += (token is TokenType.L_PAREN) - (token is TokenType.R_PAREN)
-        if token is TokenType.ORDER_BY and depth == 0:
-            return True
-    return False
-
-
-def _count(rows: list[Row]) -> str:
-    return f"{len(rows):,} row{'' if len(rows) == 1 else 's'}"
-
-
 def _row(row: Row) -> str:
     return f"({brief(list(row), 50).removeprefix('[').removesuffix(']')})"
 
 
-def _difference(wanted: list[Row], rows: list[Row]) -> str:
+def _difference(wanted: list[Row], rows: list[Row]) -> Message:
     if wanted and rows and len(wanted[0]) != len(rows[0]):
-        return f"expected {len(wanted[0])} column{'s' * (len(wanted[0]) > 1)}, got {len(rows[0])}: {_row(rows[0])}"
+        return say("grades.columns", count=len(wanted[0]), got=len(rows[0]), row=_row(rows[0]))
     missing, extra = Counter(wanted) - Counter(rows), Counter(rows) - Counter(wanted)
-    parts = [f"expected {_count(wanted)}, got {len(rows):,}"] if len(wanted) != len(rows) else []
-    parts += [f"{word} {_row(next(iter(found)))}" for word, found in (("missing", missing), ("extra", extra)) if found]
-    return "; ".join(parts)
+    if not missing and not extra:
+        place = next(place for place, row in enumerate(wanted) if row != rows[place])
+        return say("grades.wrong_order", number=place + 1, expected=_row(wanted[place]), got=_row(rows[place]))
+    parts = [say("grades.rows", count=len(wanted), got=len(rows))] if len(wanted) != len(rows) else []
+    if missing:
+        parts.append(say("grades.missing_row", row=_row(next(iter(missing)))))
+    if extra:
+        parts.append(say("grades.extra_row", row=_row(next(iter(extra)))))
+    return several(parts)

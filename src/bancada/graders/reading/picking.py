@@ -9,7 +9,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bancada.errors import InputError
-from bancada.graders.wording import brief, some
+from bancada.graders.wording import brief, shown, some
+from bancada.messages import Message, say
 from bancada.values import as_text, to_jsonable
 
 Extract = str | re.Pattern[str] | Callable[[Any], Any] | None
@@ -19,6 +20,10 @@ _LANGUAGE = re.compile(r"[\w+-]*[ \t]*\r?\n|(?:json|sql)\b", re.I)
 
 class Absent(Exception):
     """The output does not hold what the grader looks for. The message is the reason that it fails."""
+
+    def __init__(self, said: Message) -> None:
+        super().__init__(said)
+        self.said = said
 
 
 def unfenced(text: str) -> str:
@@ -54,7 +59,15 @@ def parsed(text: str, exact: bool = True) -> Any:
             return (_decode if exact else _decode_to_floats)(read(text))
         except (ValueError, RecursionError, ArithmeticError):
             continue
-    raise Absent(f"not JSON: {brief(text)}")
+    raise Absent(say("grades.not_json", got=shown(text)))
+
+
+def strictly_parsed(text: str) -> Any:
+    """The data in a text that is JSON and nothing else."""
+    try:
+        return _decode_to_floats(text)
+    except (ValueError, RecursionError):
+        raise Absent(say("grades.not_json", got=shown(text))) from None
 
 
 def structured(value: Any) -> Any:
@@ -105,8 +118,10 @@ def dig(value: Any, path: str) -> Any:
             value = member(value, key)
         except KeyError:
             data = to_jsonable(value)
-            has = f"; it has {brief(some(list(data), 5))}" if isinstance(data, dict) else f" in {brief(data)}"
-            raise Absent(f'no field "{path}"{has}') from None
+            if isinstance(data, dict) and data:
+                keys = some([shown(name, 24) for name in data], 5)
+                raise Absent(say("grades.no_field_among", path=path, keys=keys)) from None
+            raise Absent(say("grades.no_field", path=path, got=shown(data))) from None
         if not rest:
             return value
 
@@ -133,6 +148,10 @@ class Picker:
         self.function = extract if callable(extract) else None
         self.pattern = None if extract is None or callable(extract) else compiled(extract, f"{grader}: extract")
 
+    def wants_the_list(self, is_transcript: bool) -> bool:
+        """Whether it was written for a list of messages or replies, and not for the last of them."""
+        return bool(re.match(r"-?[0-9]+(?:\.|$)", self.field or "")) or (is_transcript and self.function is not None)
+
     def __call__(self, output: Any) -> Any:
         if self.field is not None:
             output = dig(output, self.field)
@@ -146,7 +165,7 @@ class Picker:
         else:
             return output
         if found is None:
-            raise Absent(f"extract found nothing in {brief(output)}")
+            raise Absent(say("grades.nothing_extracted", got=shown(output)))
         return found
 
     def taken(self, match: re.Match[str]) -> str | None:

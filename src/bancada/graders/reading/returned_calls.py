@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Container
 from typing import Any
 
 from bancada.graders.reading.picking import structured
 from bancada.graders.wording import brief
+from bancada.models.chat_view import read_reply, tool_uses
 from bancada.records.calls import ToolCall
 from bancada.values import to_jsonable
 
@@ -38,13 +39,19 @@ def is_only_a_call(item: dict[str, Any]) -> bool:
     return _inner(item).keys() <= _CALL_KEYS
 
 
-def calls_in(output: Any, tools: Collection[str]) -> list[ToolCall] | None:
-    """None where the output does not say which calls were made. `tools` are names known to be tools'."""
+def calls_in(output: Any, tools: Container[str], *, guess: bool) -> list[ToolCall] | None:
+    """None where the output does not say which calls were made.
+
+    Args:
+        output: What the system returned.
+        tools: Names that are known to be tools'.
+        guess: Also read what an ordinary answer could look like: `[]`, or any name with no arguments.
+    """
     data = to_jsonable(structured(output))
-    return [] if data == [] else _search(data, tools)
+    return [] if guess and data == [] else _search(data, tools, guess)
 
 
-def _search(data: Any, tools: Collection[str], listed: bool = False) -> list[ToolCall] | None:
+def _search(data: Any, tools: Container[str], guess: bool, listed: bool = False) -> list[ToolCall] | None:
     if isinstance(data, str):
         if listed and data in tools:
             return [ToolCall(data, None)]
@@ -52,21 +59,25 @@ def _search(data: Any, tools: Collection[str], listed: bool = False) -> list[Too
         blocks = re.findall(r"<tool_call>(.*?)(?:</tool_call>|\Z)", data, re.S)
         return [_surely_a_call(block) for block in blocks] or None
     if isinstance(data, list):
-        return _together([_search(item, tools, listed=True) for item in data])
+        return _together([_search(item, tools, guess, listed=True) for item in data])
     if not isinstance(data, dict):
         return None
     # An answer that merely has a "name" field is no call.
-    if (call := as_call(data)) and (call.arguments is not None or is_only_a_call(data)):
+    call = as_call(data)
+    if call and (call.arguments is not None or (is_only_a_call(data) and (guess or call.name in tools))):
         return [call]
     # Frameworks repeat the calls in the content, so a list of them is the only one read.
     if calls := next((structured(data[key]) for key in _LISTS if structured(data.get(key))), None):
         return [_surely_a_call(item) for item in (calls if isinstance(calls, list) else [calls])]
-    found = [_search(data[key], tools) for key in _HOLDERS if key in data]
+    found = [_search(data[key], tools, guess) for key in _HOLDERS if key in data]
+    # A provider's own message or reply, in any dialect.
+    if not any(found) and (uses := tool_uses(read_reply(data))):
+        return [ToolCall(use.name, to_jsonable(use.arguments)) for use in uses]
     if data.keys() & _LISTS:
         found.append([])
     if len(data) == 1 and not any(found):
         [(name, arguments)] = data.items()
-        if isinstance(arguments, dict) and (name in tools or (listed and not found)):
+        if isinstance(arguments, dict) and (name in tools or (guess and listed and not found)):
             return [ToolCall(name, arguments)]
     return _together(found)
 
