@@ -10,7 +10,7 @@ from bancada.errors import InputError
 
 Tool = Literal["promptfoo", "pydantic-evals"]
 
-_PROMPTFOO = re.compile(r"assert|__expected[0-9]*", re.I)
+_PROMPTFOO = re.compile(r"assert|__expected.*", re.I)
 
 
 class ForeignCheck(NamedTuple):
@@ -33,21 +33,53 @@ def tool_of(name: str) -> Tool | None:
 def checks_in(holder: Mapping[str, Any], where: Callable[[], str]) -> Iterator[ForeignCheck]:
     """The checks among a row's extra columns, or among the keys that stand beside a file's list of cases."""
     for name, value in holder.items():
-        if name == "defaultTest" and isinstance(value, dict):
-            yield from checks_in(value, where)
-        elif value not in (None, "", []) and (tool := tool_of(name)):
+        tool = "promptfoo" if name == "defaultTest" else tool_of(name)
+        if tool and value not in (None, "", []):
             yield ForeignCheck(tool, name, value, where)
 
 
-def as_graders(checks: Sequence[ForeignCheck], row: Mapping[str, Any] | None = None, expected: Any = None) -> list[Any]:
-    """The YAML spellings of the graders that make one case's checks.
+def as_graders(checks: Sequence[ForeignCheck], row: Mapping[str, Any], expected: Any) -> list[Any]:
+    """The YAML spellings of the graders that make one case's checks. It raises `InputError` for any that none makes.
 
     Args:
-        checks: The case's own checks, then those of the whole file. There is at least one.
+        checks: The case's own checks, then those of the whole file.
+        row: The case's row as it was read.
+        expected: Its expected value.
     """
-    first = checks[0]
-    names = " and ".join(dict.fromkeys(f'"{check.name}"' for check in checks))
-    raise InputError(
-        f"{first.where()}: the {first.tool} checks under {names} would not be made. Write them as Bancada's graders "
-        'in a "graders" column, or ignore them with --column graders= (in an eval: columns={"graders": None}).'
-    )
+    from bancada.cases import promptfoo, pydantic_evals
+
+    default: Any = next((check.value for check in checks if check.name == "defaultTest"), {})
+    spellings = []
+    for check in checks:
+        try:
+            if check.tool == "pydantic-evals":
+                spellings += [each for item in _items(check) for each in pydantic_evals.graders_for(item, expected)]
+            else:
+                spellings += promptfoo.graders_of_test(_assertions(check, row), row, default)
+        except InputError as error:
+            raise InputError(
+                f'{check.where()}: a {check.tool} check under "{check.name}" cannot be made: {error}. '
+                "Write it as one of Bancada's graders, or ignore these checks with --column graders= "
+                '(in an eval: columns={"graders": None}).'
+            ) from None
+    return spellings
+
+
+def _assertions(check: ForeignCheck, row: Mapping[str, Any]) -> list[Any]:
+    from bancada.cases import promptfoo
+
+    if check.name == "defaultTest":
+        return promptfoo.default_assertions(check.value, row)
+    if check.name.strip().startswith("__"):
+        return promptfoo.assertions_in_cell(check.value)
+    return _items(check)
+
+
+def _items(check: ForeignCheck) -> list[Any]:
+    """A spreadsheet holds the list as text."""
+    value = check.value
+    if isinstance(value, str):
+        from bancada.cases.formats.yaml_tree import parse
+
+        value = next((top.value for top in parse(value, "its cell")), [])
+    return value if isinstance(value, list) else [value]

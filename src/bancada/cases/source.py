@@ -175,7 +175,7 @@ def _add_foreign_checks(loaded: Loaded) -> None:
     for position, (row, case) in enumerate(zip(loaded.rows, loaded.cases, strict=True)):
         own = checks_in({name: row.get(name) for name in columns}, functools.partial(loaded.where, position))
         if checks := [*own, *shared]:
-            force_setattr(case, "graders", [*case.graders, *as_graders(checks)])
+            force_setattr(case, "graders", [*case.graders, *as_graders(checks, row, case.expected)])
 
 
 def load_file(
