@@ -60,7 +60,7 @@ def test_one_broken_case_is_suspect_until_a_baseline_is_approved(make, system):
 
 def test_a_failed_run_does_not_become_the_baseline(make, system):
     make().run()
-    system.script(**wrong("b", range(3)))
+    system.script(**wrong("b", range(4)))
     assert [make().run().verdict for _ in range(2)] == ["fail", "fail"]
 
 
@@ -167,3 +167,34 @@ def test_a_drop_that_only_the_whole_eval_proves_still_says_where_cases_broke(tmp
     system.script(a0="bad", b0="bad", b1="bad")
     [reason] = eval.run().to_dict()["reasons"]
     assert reason["message"] == "The eval as a whole got worse: 100/100 before, 17/20 now. Cases broke in b (2), a (1)."
+
+
+def test_reasons_that_follow_from_a_change_of_format_say_so_and_others_do_not(make, system):
+    cases = cases_in(a=10, b=10, c=10)
+    make(cases, graders=[label()]).approve()
+    wrapped = {f"{name}{n}": '{"label": "ok"}' for name in "ab" for n in range(10)}
+    system.script(**wrapped, **wrong("c", range(5)))
+    report = make(cases, graders=[label()]).run().to_dict()
+    assert report["warnings"][0]["code"] == "format_break"
+    assert {(reason["category"], reason.get("follows")) for reason in report["reasons"]} == {
+        ("a", "format_break"),
+        ("b", "format_break"),
+        ("c", None),
+    }
+
+
+@pytest.mark.parametrize(
+    ("size", "advice"),
+    [
+        (4, " With 4 cases, a system that only fails more often would go unseen: add cases before you rely on this."),
+        (
+            30,
+            " 30 cases can miss a drop of under 10 points that is spread over many of them."
+            " If that matters for this change, add cases.",
+        ),
+        (70, ""),
+    ],
+)
+def test_a_pass_says_what_to_do_about_what_it_could_miss(make, size, advice):
+    make(cases_in(a=size)).approve()
+    assert make(cases_in(a=size)).run().to_dict()["comparison"]["message"] == f"No regression found.{advice}"

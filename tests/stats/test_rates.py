@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bancada.curation.sampling import miss_chance
-from bancada.stats.rates import cases_needed, paired_difference, pass_all, pass_any, wilson
+from bancada.stats.rates import cases_needed, cases_to_rule_out, paired_difference, pass_all, pass_any, wilson
 
 
 def close(value):
@@ -47,3 +47,11 @@ def test_paired_difference_reference_values(down, up, delta, interval):
     found, found_interval = paired_difference([-1] * down + [1] * up + [0] * (50 - down - up))
     assert found == close(delta)
     assert found_interval == close(interval)
+
+
+@pytest.mark.parametrize("changes", [[0, 0, 0], [1, -1, 0, 0, 0, 0], [0.2, 0, 0, 0, -0.2, 0.2], [1, -1] * 5])
+def test_the_cases_that_would_rule_out_a_drop_are_just_enough(changes):
+    needed = cases_to_rule_out(0.05, len(changes), *paired_difference(changes))
+    copies = needed // len(changes)
+    lowest = [paired_difference(changes * n)[1][0] for n in (copies - 1, copies + 1)]
+    assert lowest[0] < -0.05 <= lowest[1]

@@ -51,6 +51,22 @@ def test_a_model_that_is_no_lower_is_recommended_whatever_the_benchmark_says(pro
     assert reports["public", "openai/new"]["comparison"]["delta"] == pytest.approx(-0.48)
 
 
+def test_three_cases_are_too_few_to_advise_a_switch(project, misses):
+    project.jsonl("own.jsonl", [{"input": f"own {n}", "expected": "ok"} for n in range(50, 53)])
+    advice = json.loads(project.bancada("run", "own_eval.yaml", *MODELS, "--json").out.splitlines()[1])["advice"]
+    assert advice["switch"] is False
+    assert advice["message"].endswith("could hide a drop of 55.4 points; ruling out one of 5 takes about 54 cases.")
+
+
+def test_a_routers_model_beside_the_chosen_one_is_listed_and_does_not_stop_the_run(project, misses):
+    route = '    client.chat.completions.create(model="old", messages=messages)\n    return '
+    app = FUNCTION.format('os.environ["BANCADA_MODEL"].split("/")[1]').replace("openai.OpenAI()", "client")
+    project.write("app.py", app.replace("    return ", route) + "client = openai.OpenAI()\n")
+    project.jsonl("own.jsonl", [{"input": "own 50", "expected": "ok"}])
+    ran = project.bancada("run", "--cases", "own.jsonl", "--system", "app:ask", "--model", "openai/new", "--json")
+    assert (ran.code, "other_models" in ran.warnings) == (0, True)
+
+
 def test_trying_a_model_does_not_disturb_the_baseline(project, misses):
     usual = project.bancada("run", "--json").json
     project.bancada("run", "own_eval.yaml", *MODELS)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from bancada.analysis.diffs import VersionDiff
 from bancada.analysis.gate import GateResult
@@ -13,7 +13,7 @@ from bancada.analysis.report import Comparison, ComparisonStatus, Finding, Moved
 from bancada.analysis.wording import command, sentences
 from bancada.messages import Message, say
 from bancada.records.baselines import Baseline
-from bancada.stats.paired import detectable_drop
+from bancada.stats.paired import Counts, detectable_drop
 from bancada.stats.rates import paired_difference
 
 # An eval that shows a drop this small needs no advice, and one that would miss a drop this large shows little.
@@ -31,7 +31,8 @@ def compare(gate_result: GateResult, baseline: Baseline, diff: VersionDiff) -> C
     delta = interval = detectable = None
     if rows:
         delta, interval = paired_difference([row.change for row in rows])
-        detectable = detectable_drop(rows, reruns=gate_result.input.can_rerun)
+        reruns = gate_result.input.can_rerun and gate_result.input.run.repeats == 1 and _well_tried(rows)
+        detectable = detectable_drop(rows, reruns=reruns)
     broken = _broken(gate_result)
     fixed = {p: PASS for p, row in pairing.counts.items() if moved_by_half(row.change) and p not in broken}
     moved = {position: _moved(gate_result, position, measure) for position, measure in (broken | fixed).items()}
@@ -133,5 +134,12 @@ def _what_could_hide(gate_result: GateResult, detectable: float) -> Message | No
         return None
     if detectable > LARGE_DROP:
         return say("gate.too_few_to_show", n=cases)
-    advice = "gate.add_cases_or_repeats" if gate_result.input.run.fresh else "gate.add_cases"
-    return say("gate.could_hide", n=cases, points=round(detectable * 100), advice=say(advice))
+    run, advice = gate_result.input.run, say("gate.add_cases")
+    if run.fresh and run.kind == "run" and not run.model and not _well_tried(gate_result.pairing.counts.values()):
+        advice = say("gate.approve_for_more", command=command(run, "approve"))
+    return say("gate.could_hide", n=cases, points=round(detectable * 100), advice=advice)
+
+
+def _well_tried(rows: Collection[Counts]) -> bool:
+    """Whether most of the baseline's cases have an approval's number of trials."""
+    return 2 * sum(row.before_trials >= PROVING_TRIALS for row in rows) > len(rows)

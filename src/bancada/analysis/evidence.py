@@ -115,7 +115,7 @@ def cached_repeats(gate_input: GateInput) -> Iterator[Notice]:
 
 def unseen_calls(gate_input: GateInput) -> Iterator[Notice]:
     tally = gate_input.tally
-    if tally.blind_graders and not (tally.saw_call or tally.saw_tools or any(tally.called)):
+    if tally.blind_graders and not tally.saw_tools:
         names = sorted(tally.blind_graders)
         said = say("gate.unseen_calls", names=some_of(names, 3), n=len(names), command=command(gate_input.run, "run"))
         yield Notice.of("unseen_calls", said, grader=names[0])

@@ -78,7 +78,8 @@ class _Group:
             yield self._miss(code, said, floor)
 
     def weak(self) -> Miss:
-        return self._miss("weak_category", say("gate.weak", **self._figures), WEAK)
+        said = say("gate.weak", **self._figures, setting="categories" if self.category else "overall")
+        return self._miss("weak_category", said, WEAK)
 
     def _miss(self, code: str, said: Message, floor: float) -> Miss:
         rechecks = min(MOST_RECHECKS, math.ceil(RECHECK_TRIALS / len(self.positions)))

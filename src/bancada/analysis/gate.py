@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from bancada.analysis import evidence, floors
-from bancada.analysis.diffs import comparable
 from bancada.analysis.floors import Miss, under
 from bancada.analysis.gate_input import GateInput
 from bancada.analysis.judges import doubt_about, judges_of
@@ -18,6 +17,7 @@ from bancada.analysis.rates import by_category, field_rates, grader_rates, rate_
 from bancada.analysis.regression import Wanted, look_for_regression
 from bancada.analysis.regression_notices import regression_reasons, suspect_notice
 from bancada.analysis.report import NO_CATEGORY, Notice, Rate
+from bancada.analysis.sent_changes import comparable
 from bancada.analysis.usage import Limits, spending
 from bancada.analysis.wording import command, first_error, in_percent, sentences
 from bancada.messages import Message, say
@@ -76,7 +76,12 @@ class GateResult:
             self.pairing = pairing = pair(baseline, cases, tally)
             self.paired = pair_measures(baseline, cases, tally, pairing)
             same_cases = not (run.filtered or pairing.added or pairing.removed) and len(pairing.counts) == len(cases)
-            self.observed_changes = comparable(baseline.observed, self.observed, same_cases=same_cases)
+            self.observed_changes = comparable(
+                baseline.observed,
+                self.observed,
+                same_cases=same_cases,
+                same_version=baseline.version.id == run.version.id,
+            )
 
     def _measure(self) -> None:
         run = self.input.run

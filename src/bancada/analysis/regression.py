@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 from msgspec import Struct
 
@@ -35,10 +34,6 @@ class Wanted(Struct, frozen=True):
     phase: Phase
     trials: int
     why: Message | None = None
-
-    def __iter__(self) -> Iterator[Any]:
-        """Only until the engine reads the fields by name."""
-        return iter((self.position, self.phase, self.trials))
 
 
 class Regression(Struct, kw_only=True):

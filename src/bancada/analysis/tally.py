@@ -59,8 +59,7 @@ class Tally:
         # The earliest case's error, by the trial's status or by the measure of a grader that could not decide.
         self.errors: dict[str, FirstError] = {}
         self.calls = CallTally()
-        self._watched: list[str] = []
-        # Whether any trial held a model call, a call that succeeded, or any other sign of the tools that it called.
+        # Whether any trial held a generating call, one that succeeded, and any sign of which tools it called.
         self.saw_call = self.saw_reply = self.saw_tools = False
         # The graders that needed calls and were shown none.
         self.blind_graders: set[str] = set()
@@ -119,15 +118,6 @@ class Tally:
         counts = [self.reruns(phase, position, measure) for phase in self._reruns.get(position, ())]
         return sum(each.passed for each in counts), sum(each.scored for each in counts)
 
-    def watch_judge(self, name: str) -> None:
-        """Only until the engine leaves its judges to the gate."""
-        self._watched.append(name)
-
-    @property
-    def judged(self) -> dict[str, dict[int, tuple[int, int]]]:
-        found = {name: self.measures.get(GRADER + name, MeasureCounts()) for name in self._watched}
-        return {name: {p: (n, passed) for p, (passed, n) in each.counts.items()} for name, each in found.items()}
-
     def rerun_cases(self) -> list[int]:
         return list(self._reruns)
 
@@ -136,9 +126,13 @@ class Tally:
             self.errors[key] = error
 
     def _note_what_was_seen(self, trial: Trial) -> None:
-        if trial.calls:
-            self.saw_call = True
-            self.saw_reply = self.saw_reply or any(call.error is None for call in trial.calls)
+        for call in trial.calls:
+            if call.generates:
+                self.saw_call = True
+                self.saw_reply |= call.error is None
+                # A tracer may record that a call was made, and nothing of what it said.
+                has_reply = call.text is not None or bool(call.tool_calls)
+                self.saw_tools |= call.error is None and (has_reply or not call.from_span)
         if not self.saw_tools and (trial.tools_shown or trial.steps):
             self.saw_tools = trial.tools_shown or any(step.kind == "tool" for step in trial.steps)
         for grade in trial.grades:

@@ -18,7 +18,7 @@ Shape = tuple[int, int, int]
 # Convolution is quadratic in the number of cases that could have gone either way.
 MAX_EXACT_CASES = 300
 # Standard errors in a drop that the gate finds four times in five. They are fitted to simulation.
-_ERRORS_WITH_RERUNS = 2.4
+_ERRORS_WITH_RERUNS = 2.2
 _ERRORS_WITHOUT = 3.5
 
 
@@ -124,7 +124,10 @@ def significant(family: Mapping[Name, Iterable[Counts]], level: float) -> dict[N
 
 
 def detectable_drop(rows: Sequence[Counts], *, reruns: bool = False) -> float:
-    """About the smallest drop, spread over all cases, that the gate finds four times in five."""
+    """About the smallest drop, spread over all cases, that the gate finds four times in five.
+
+    `reruns` is for where the ladder adds most: one trial of each case against five or more.
+    """
     n = len(rows)
     noise = sum(
         (b * (k0 - b) / (k0 * (k0 - 1)) if k0 > 1 else 0.04) * (1 / k0 + 1 / k) + 2 / (k * n) for b, k0, _, k in rows
