@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from bancada.analysis.sent import SentTally, as_hash
+from bancada.analysis.sent import SentTally
 from bancada.records.calls import Call
 from bancada.records.trials import Trial
-
-__all__ = ["CallTally", "as_hash"]
 
 
 class _Sum:

@@ -12,7 +12,7 @@ from bancada.analysis.sent_changes import comparable
 from bancada.analysis.word_diff import Piece, word_diff
 from bancada.records.runs import Version
 
-__all__ = ["VersionDiff", "comparable", "diff_versions", "word_diff"]
+__all__ = ["VersionDiff", "comparable", "diff_versions"]
 
 # Characters of unchanged text kept on each side of a change.
 CONTEXT = 60
