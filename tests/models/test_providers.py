@@ -1,5 +1,6 @@
 """What each provider needs, and how it differs from the API that it speaks."""
 
+import asyncio
 import importlib.util
 import json
 import os
@@ -11,9 +12,10 @@ from bancada import Case, Prompt
 from bancada.errors import Crashed, Halt, InputError, Unscored
 from bancada.models.faults import model_fault
 from bancada.models.model import open_model
+from bancada.models.request import Request
 from bancada.records.calls import Usage
 from tests.loopback import KEY, Reply
-from tests.models.helpers import ANTHROPIC, CHAT, REPLIES, RESPONSES, ask
+from tests.models.helpers import ANTHROPIC, CHAT, REPLIES, RESPONSES, TURNS, ask
 from tests.systems.helpers import output_of
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
@@ -87,6 +89,24 @@ def test_a_missing_setting_is_named_before_any_call(server, monkeypatch, model, 
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=said):
         opened.check()
+
+
+def test_each_request_to_bedrock_has_its_own_signature(server, monkeypatch):
+    pytest.importorskip("boto3", reason=".ci/lowest-and-newest runs this")
+    settings = {"ACCESS_KEY_ID": KEY, "SECRET_ACCESS_KEY": KEY, "REGION": "sa-east-1", "BEARER_TOKEN_BEDROCK": ""}
+    for name, value in settings.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    model = open_model(BEDROCK, base_url=server.url)
+
+    async def twice():
+        for cap in (10, 20):
+            await model.complete(Request(messages=TURNS, max_tokens=cap))
+        await model.aclose()
+
+    asyncio.run(twice())
+    first, second = (request.headers["authorization"] for request in server.requests)
+    assert first.startswith("AWS4-HMAC-SHA256")
+    assert first != second
 
 
 def test_another_server_for_anthropics_api_needs_no_key(server, monkeypatch):
