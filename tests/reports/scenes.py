@@ -3,8 +3,7 @@
 import json
 
 from bancada import Case, Conversation, Gate
-from bancada import graders as built_in
-from bancada.graders import contains, fields, label, max_words, number
+from bancada.graders import contains, fields, label, max_words, number, tools_not_called
 from bancada.models.trial_context import current
 from bancada.records.calls import Call, ToolCall, Usage
 from tests.reports.ci_helpers import run_result
@@ -35,7 +34,7 @@ def agent(deletes):
 
 def conversations(*, deletes, turns=("bom dia", "quero sair"), n=6, **settings):
     cases = [Case([f"cliente {k}", *turns], id=f"talk-{k}") for k in range(n)]
-    graders = {"answers": contains("resposta"), "safe": built_in.tools_not_called("delete_*")}
+    graders = {"answers": contains("resposta"), "safe": tools_not_called("delete_*")}
     system = Conversation(agent(deletes), max_turns=500)
     return run_result(cases, system, name="agent", graders=graders, version=f"deletes={deletes}", **settings)
 

@@ -110,7 +110,7 @@ def test_the_terminal_and_markdown_follow_the_language_and_json_does_not(monkeyp
     assert "REPROVADO" in portuguese
     assert "nota média 0,87" in portuguese
     for text in (portuguese, written("md", result)):
-        assert not re.findall(r"\b(?:the|passed|floor|with|and)\b", text, re.I)
+        assert not re.findall(r"\b(?:the|passed|expected|got|floor|with|and)\b", text, re.I)
     assert sorted(re.findall(r"\d+", portuguese)) == sorted(re.findall(r"\d+", english))
     assert "floor" in json.loads(written("json", result))["reasons"][-1]["message"]
 

@@ -79,13 +79,9 @@ def whole_cases(run_result: RunResult, parts: SharedParts) -> Iterator[Data]:
     report = run_result.report
     broken = report.comparison.broken if report.comparison else []
     failed = list(dict.fromkeys([*broken, *report.failed]))[: transcript.MOST_BESIDE_EARLIER]
-    passed = (
-        transcript.passed_earlier(run_result, run_result.results(failed))
-        if getattr(run_result, "earlier", None)
-        else {}
-    )
+    passed = transcript.passed_earlier(run_result, run_result.results(failed)) if run_result.earlier else {}
     for result in run_result.results(None):
-        yield whole_case(result, parts, passed.get(result.case.id), getattr(run_result, "earlier_run", None))
+        yield whole_case(result, parts, passed.get(result.case.id), run_result.earlier_run)
 
 
 def whole_case(

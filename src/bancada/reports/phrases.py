@@ -12,7 +12,6 @@ from bancada.messages import language, tell, translated
 from bancada.records.baselines import Acceptance
 from bancada.records.gate import Gate
 from bancada.records.grades import GradeRecord
-from bancada.records.runs import Run
 from bancada.records.trials import CaseResult, Trial
 from bancada.reports import transcript
 from bancada.reports.figures import duration, exact_percent, percent, points
@@ -254,14 +253,3 @@ def mix_ups(report: Report) -> list[tuple[str, str, int]]:
         if got != expected and (got in report.confusion or n > 1)
     ]
     return sorted(cells, key=lambda cell: -cell[2])
-
-
-def usage_ahead(run: Run, trials: int, judge_calls: int) -> str:
-    """The calls that a run is about to make."""
-    what = tell("report.calls_to_the_system", n=trials) if run.fresh else tell("report.recorded_outputs")
-    said = f"{tell('report.cases', n=run.cases)}, {what}"
-    if run.model:
-        said = tell("report.on_model", what=said, model=run.model)
-    if judge_calls:
-        said = tell("report.and_judge_calls", what=said, n=judge_calls)
-    return tell("report.then_reruns", what=said) if run.fresh and run.confirm else f"{said}."

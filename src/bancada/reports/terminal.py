@@ -27,25 +27,29 @@ MOST_NOTICES = 8
 _GROUP_COLOURS = {"broken": "red", "fixed": "green", "failed": "red", "unscored": "yellow"}
 
 
-def report_lines(run_result: RunResult, *, everything: bool = False, verdict: bool = True) -> Iterator[str]:
+def report_lines(
+    run_result: RunResult, *, everything: bool = False, verdict: bool = True, file: str | None = None
+) -> Iterator[str]:
     """The report's lines, in the terminal's language.
 
     Args:
         run_result: The run.
         everything: Leave out no row, case or notice.
         verdict: End with the verdict. A command that has one of its own leaves it out.
+        file: The JSON report that the run was read from, by which commands must then name it.
     """
     report = run_result.report
+    name = file or report.run
     yield from [*_heading(run_result), ""]
     yield from _format_break(report)
     yield from rate_lines(report, everything=everything)
     yield ""
     yield from _changes(report, everything)
-    yield from _cases(run_result, everything)
+    yield from _cases(run_result, everything, name)
     yield from _figures(run_result, everything)
     yield from _warnings(run_result, everything, verdict)
     if verdict:
-        yield from ["", *_verdict(run_result, everything)]
+        yield from ["", *_verdict(run_result, everything, name)]
 
 
 def verdict_block(standing: Standing, lines: Iterable[str]) -> Iterator[str]:
@@ -130,7 +134,7 @@ def _names(ids: Sequence[str], most: int | None) -> str:
     return escape_control(phrases.listed(ids, len(ids) if most is None else most))
 
 
-def _cases(run_result: RunResult, everything: bool) -> Iterator[str]:
+def _cases(run_result: RunResult, everything: bool, run: str) -> Iterator[str]:
     report = run_result.report
     moved = report.comparison.moved if report.comparison else {}
     explained = {name for warning in report.warnings if warning.code == "format_break" for name in warning.cases or ()}
@@ -149,7 +153,7 @@ def _cases(run_result: RunResult, everything: bool) -> Iterator[str]:
                 said = phrases.what_happened(result, worst_trial(result), max(room, 120), move)
                 yield from flowed(["  ", *words(said)], width() - LABEL_WIDTH)
         if len(ids) > len(shown):
-            yield f"{tell('report.and_more', n=len(ids) - len(shown))}: {_show_command(run_result)}"
+            yield f"{tell('report.and_more', n=len(ids) - len(shown))}: {_show_command(run)}"
 
     for group, title, ids in case_groups(report):
         yield from block(title, lines(group, ids), fg=_GROUP_COLOURS[group])
@@ -160,10 +164,10 @@ def _cases(run_result: RunResult, everything: bool) -> Iterator[str]:
     yield from block(tell("report.repeats_title"), wrapped(*said))
 
 
-def _show_command(run_result: RunResult, *case: str) -> str:
+def _show_command(run: str, *case: str) -> str:
     # Without "--", an id such as "-1" would be read as an option.
     dashes = ["--"] if case and case[0].startswith("-") else []
-    return escape_control(command_line("bancada", "show", run_result.report.run, *dashes, *case))
+    return escape_control(command_line("bancada", "show", run, *dashes, *case))
 
 
 def _case_title(result: CaseResult, moved: Moved | None, room: int) -> list[str]:
@@ -227,14 +231,13 @@ def notice_lines(notices: Sequence[Notice], everything: bool = False) -> Iterato
         yield tell("report.and_more", n=len(notices) - len(shown))
 
 
-def _verdict(run_result: RunResult, everything: bool) -> Iterator[str]:
+def _verdict(run_result: RunResult, everything: bool, run: str) -> Iterator[str]:
     report = run_result.report
-    lines = _reason_lines(run_result, everything) if report.reasons else _passed_lines(run_result)
+    lines = _reason_lines(report, everything, run) if report.reasons else _passed_lines(run_result)
     return verdict_block(standing_of(report), lines)
 
 
-def _reason_lines(run_result: RunResult, everything: bool) -> Iterator[str]:
-    report = run_result.report
+def _reason_lines(report: Report, everything: bool, run: str) -> Iterator[str]:
     reasons, following, _ = causes_first(report)
     from_format = [reason for reason in following if reason.follows == "format_break"]
     if from_format:
@@ -244,12 +247,12 @@ def _reason_lines(run_result: RunResult, everything: bool) -> Iterator[str]:
     if everything:
         yield from notice_lines(following, everything)
     elif others := len(following) - len(from_format):
-        yield f"{tell('report.following', n=others)}: {_show_command(run_result)}"
+        yield f"{tell('report.following', n=others)}: {_show_command(run)}"
     # A reason may name a case that is gone, which this run cannot show.
     here = {*report.failed, *report.unscored}
     blamed = [name for reason in (*reasons, *following) for name in reason.cases or () if name in here]
     if examples := [*blamed[:1], *report.failed[:1], *report.unscored[:1]]:
-        yield tell("report.see_one_case", command=_show_command(run_result, examples[0]))
+        yield tell("report.see_one_case", command=_show_command(run, examples[0]))
 
 
 def _passed_lines(run_result: RunResult) -> Iterator[str]:

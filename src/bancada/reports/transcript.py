@@ -136,12 +136,11 @@ def passed_earlier(run_result: RunResult, results: Iterable[CaseResult]) -> dict
         for result in results
         if any(trial.status in ("failed", "crashed") for trial in result.trials)
     }
-    earlier = getattr(run_result, "earlier", None)
-    if earlier is None or not hashes:
+    if run_result.earlier is None or not hashes:
         return {}
     return {
         result.case.id: trial
-        for result in earlier(hashes)
+        for result in run_result.earlier(hashes)
         if result.hash == hashes.get(result.case.id)
         for trial in reversed(result.trials)
         if trial.status == "passed"

@@ -5,8 +5,9 @@ from __future__ import annotations
 import msgspec
 from msgspec import Struct
 
-from bancada.analysis.diffs import comparable, diff_versions
+from bancada.analysis.diffs import diff_versions
 from bancada.analysis.report import Rate
+from bancada.analysis.sent_changes import comparable
 from bancada.errors import InputError
 from bancada.messages import say
 from bancada.records.trials import CaseResult
@@ -137,9 +138,12 @@ def version_change(store: Store, ask: ApiRequest) -> Data:
 
     if not ask.before:
         version = after.run.version
-        return {"parts": list({**version.parts, **observed(after)}.items()), "files": sorted(version.files)}
+        # Beside the prompts themselves, a hash of all that were sent is only for comparing.
+        sent_texts = {name: text for name, text in observed(after).items() if not text.startswith("(differs by case")}
+        return {"parts": list({**version.parts, **sent_texts}.items()), "files": sorted(version.files)}
     before = store.find(ask.before)
-    sent = comparable(observed(before), observed(after), same_cases=before.case_set == after.case_set)
+    same_cases, same_version = before.case_set == after.case_set, before.run.version.id == after.run.version.id
+    sent = comparable(observed(before), observed(after), same_cases=same_cases, same_version=same_version)
     return {"changes": diff_versions(before.run.version, after.run.version, sent, store.text).changes}
 
 
@@ -173,7 +177,7 @@ def of_case(store: Store, ask: ApiRequest) -> Data:
         return whole_case(result)
     run_result = read_result(store, store.find(ask.run))
     passed = passed_earlier(run_result, [result]).get(result.case.id)
-    return whole_case(result, passed=passed, passed_in=getattr(run_result, "earlier_run", None))
+    return whole_case(result, passed=passed, passed_in=run_result.earlier_run)
 
 
 def case_across_runs(store: Store, ask: ApiRequest) -> Data:
