@@ -16,7 +16,7 @@ def test_an_incident_is_masked_critical_and_dated(bancada, load, any_format):
     )
     assert ran.code == 0
     assert "529" not in ran.out + ran.err
-    assert "names were not checked" in ran.out
+    assert "Looked for names" in ran.out
     case = load(any_format)[1]
     assert (case.input, case.expected) == ("CPF [CPF_1], pedido 4521", {"cpf": "[CPF_1]", "total": "R$ 1.234,56"})
     assert (case.critical, case.category) == (True, "entrega")
@@ -57,7 +57,7 @@ def test_a_near_duplicate_is_added_with_a_warning(bancada, project, load):
     assert "t1" in ran.err
 
 
-def test_a_twin_gains_the_label_it_waited_for_and_the_incident(bancada, project, load):
+def test_a_duplicate_gains_the_label_it_waited_for_and_the_incident(bancada, project, load):
     project.write("c.csv", "input,expected,needs_label\noi,outro,\nsou [CPF_4],,true\n")
     ran = bancada("cases", "add", "c.csv", "--input", f"sou {CPF}", "--expected", CPF, "--incident", "9")
     case = load("c.csv")[1]
@@ -70,16 +70,12 @@ def test_a_case_without_a_label_waits_rather_than_break_the_run(bancada, project
     assert len(load("c.csv")) == 1
 
 
-def test_a_personal_field_of_an_attached_document_needs_keep(bancada, load, tmp_path_factory, any_format):
+def test_the_label_of_an_attached_document_is_not_masked(bancada, load, tmp_path_factory, any_format):
     document = tmp_path_factory.mktemp("downloads") / f"nota {CPF}.pdf"
     document.write_bytes(b"%PDF")
     add = ("cases", "add", any_format, "--file", document, "--expected-field", "cnpj=11.222.333/0001-81")
-    refused = bancada(*add)
-    assert (refused.code, list(Path().iterdir())) == (2, [])
-    assert "--keep cnpj" in refused.err
-    assert "1 attached file was not checked" in bancada(*add, "--keep", "cnpj").out
+    assert "1 attached file was not checked" in bancada(*add).out
     assert "duplicate" in bancada(*add, "--keep", "cnpj").out
-    assert bancada("cases", "mask", any_format).code == bancada("cases", "audit", any_format).code == 0
     (case,) = load(any_format)
     assert (case.input, case.expected) == (None, {"cnpj": "11.222.333/0001-81"})
     assert (case.file, case.file.read_bytes()) == (Path.cwd() / "attachments" / "nota CPF_1.pdf", b"%PDF")
@@ -108,7 +104,9 @@ def test_the_columns_of_the_eval_are_used(bancada, project):
         ["--input", "a", "--expected-field", "total"],
         ["--input", "a", "--expected-json", "[1,"],
         ["--file", "nada.pdf"],
-        ["--input", "a", "--expected", "x", "--keep", "expected"],
+        ["--input", "a", "--expected", "x", "--keep", "cnpj"],
+        ["--input", "a", "--expected", "x", "--drop", "nome"],
+        ["--input", "a", "--expected-field", "a." * 101 + "b=1"],
         ["--input", "a", "--pattern", "x=("],
         ["--input", "a", "--expected", "x", "--extra", "gabarito=y"],
     ],

@@ -83,7 +83,8 @@ def header_key(header: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _letters(header: str) -> str:
-    return re.sub(r"[\W_]", "", header_key(header))
+    # A leading underscore marks another tool's own column, such as promptfoo's checks under `__expected`.
+    return re.sub(r"(?!\A_)[\W_]", "", header_key(header))
 
 
 _ROLE_OF = {name: role for table in (PLAIN, LOOSE) for role, names in table.items() for name in names}

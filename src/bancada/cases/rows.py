@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from bancada.cases import limits
 from bancada.cases.columns import (
     ACCEPTED_ANSWERS,
     ANY_OF,
@@ -166,8 +167,24 @@ def is_waiting(case: Case) -> bool:
 
 
 def kept_fields(row: Row) -> list[str]:
-    """The expected fields that `cases add --keep` left unmasked in this row."""
+    """The columns and fields that `--keep` left unmasked in this row."""
     return [name.strip() for name in str(row.get(UNMASKED) or "").split(",") if name.strip()]
+
+
+def nested(fields: Mapping[str, Any], flag: str) -> dict[str, Any]:
+    """Values by dotted names, such as `emitente.cnpj`, as nested mappings. `flag` gave the names."""
+    top: dict[str, Any] = {}
+    for name, value in fields.items():
+        *outer, last = name.split(".")
+        if len(outer) >= limits.DEPTH - 1:
+            raise InputError(f"{flag}: {limits.TOO_DEEP}")
+        holder = top
+        for step in outer:
+            holder = holder.setdefault(step, {}) if isinstance(holder, dict) else holder
+        if not isinstance(holder, dict) or last in holder:
+            raise InputError(f"{flag} {name} clashes with another field. Keep one.")
+        holder[last] = value
+    return top
 
 
 def _is_list_of_answers(value: Any) -> bool:

@@ -10,24 +10,25 @@ import click
 import msgspec
 
 from bancada.cases import limits
+from bancada.cases.rows import nested
 from bancada.cases.source import placed
 from bancada.cli.cases_options import (
     PATH,
     Masking,
     Reading,
-    choose_eval,
+    Target,
+    drop_option,
     eval_option,
-    file_of,
-    is_eval,
+    keep_option,
     masking_options,
     pairs,
     reading_options,
-    reserved_by,
     say,
     say_masked,
     warn,
 )
 from bancada.curation.adding import Added, add_case
+from bancada.curation.file_masking import check_named
 from bancada.errors import InputError
 from bancada.files import display_path
 from bancada.privacy.masking import Masker
@@ -35,7 +36,7 @@ from bancada.records.cases import Case
 from bancada.reports.text import one_line
 
 if TYPE_CHECKING:
-    from bancada.config.spec import EvalSpec
+    from bancada.graders.suite import GraderSuite
 
 
 @click.command("add")
@@ -44,17 +45,18 @@ if TYPE_CHECKING:
     "--input", "text", metavar="TEXT", help='The input. "-" reads it from stdin, out of the shell\'s history.'
 )
 @click.option("--input-field", multiple=True, metavar="NAME=VALUE", help="One field of an input that is a mapping.")
-@click.option("--file", "document", type=PATH, help="Attach a document. It is not masked.")
+@click.option("--file", "document", type=PATH, help="Attach a document. Neither it nor the label is masked.")
 @click.option("--expected", metavar="TEXT", help="The right answer.")
 @click.option("--expected-field", multiple=True, metavar="NAME=VALUE", help="One field of the right answer.")
 @click.option("--expected-json", metavar="JSON", help="The right answer, if it is a list, a number or nested.")
-@click.option("--keep", multiple=True, metavar="NAME", help="With --file: leave this expected field unmasked.")
 @click.option("--category", metavar="NAME")
 @click.option("--incident", metavar="REF", help="Make it a critical case, with this reference and today's date.")
 @click.option("--id", "case_id", default="", metavar="ID", help="Its id. [default: from the input]")
 @click.option("--extra", multiple=True, metavar="NAME=VALUE", help="Another column, such as one that a template uses.")
 @eval_option
 @reading_options
+@keep_option
+@drop_option
 @masking_options
 def command(
     path: Path,
@@ -64,7 +66,6 @@ def command(
     expected: str | None,
     expected_field: tuple[str, ...],
     expected_json: str | None,
-    keep: tuple[str, ...],
     category: str | None,
     incident: str | None,
     case_id: str,
@@ -95,16 +96,31 @@ def command(
         file=document and document.resolve(),
         extra=pairs(extra, "--extra"),
     )
-    file, folder, reserved = reading.file(path), Path.cwd(), []
-    if is_eval(path):
-        eval = choose_eval(path, eval_name)
-        file, folder, reserved = reading.over(file_of(eval)), eval.origin.folder, reserved_by(eval)
-        if answer is not None:
-            _check(case, eval)
-    masker = masking.masker((folder / file.path).parent)
-    say_added(add_case(file, folder, case, masker, incident=incident, keep=keep, reserved=reserved), masker)
-    if keep:
-        say(f"Kept unmasked: {', '.join(keep)}.")
+    check_flags(case, masking)
+    target = Target.of(path, eval_name, reading)
+    if target.suite is not None and answer is not None:
+        _check(case, target.suite)
+    masker = masking.masker(target.path.parent)
+    added = add_case(
+        target.file,
+        target.folder,
+        case,
+        masker,
+        incident=incident,
+        flags=masking.flags,
+        reserved=target.reserved,
+        variables=target.variables,
+    )
+    say_added(added, masker)
+    if masking.keep:
+        say(f"Kept unmasked: {', '.join(masking.keep)}.")
+
+
+def check_flags(case: Case, masking: Masking) -> None:
+    """Raise `InputError` if --keep or --drop names what the case does not have."""
+    row = {"input": case.input, "expected": case.expected, **case.extra}
+    check_named(masking.keep, [row], list(row), "--keep")
+    check_named(masking.drop, [row], list(row), "--drop")
 
 
 def _from_stdin() -> str:
@@ -114,11 +130,9 @@ def _from_stdin() -> str:
         raise InputError("--input -: stdin is not UTF-8 text. Convert it, or set the terminal to UTF-8.") from None
 
 
-def _check(case: Case, eval: EvalSpec) -> None:
+def _check(case: Case, suite: GraderSuite) -> None:
     """A label that the graders refuse would stop every run."""
-    from bancada.config.binding import bind
-
-    for grader in bind(eval).suite.graders.values() if eval.graders else ():
+    for grader in suite.graders_for(case).values():
         # The columns that a grader reads are often filled in afterwards, in the spreadsheet.
         if not grader.variables:
             with placed(f"{grader.name} cannot grade the new case"):
@@ -126,6 +140,7 @@ def _check(case: Case, eval: EvalSpec) -> None:
 
 
 def one_of(role: str, text: str | None, fields: tuple[str, ...], json: str | None = None) -> Any:
+    """The value that one of a role's three flags gives, or None."""
     if (text is not None) + bool(fields) + (json is not None) > 1:
         raise InputError(f"Give the {role} in one way: --{role} or its -field or -json form, not several.")
     if text is not None and not text.strip():
@@ -135,24 +150,17 @@ def one_of(role: str, text: str | None, fields: tuple[str, ...], json: str | Non
         limits.check_value(value)
     except (msgspec.DecodeError, UnicodeError, RecursionError, InputError) as error:
         raise InputError(f"Cannot use the {role}: {str(error).rstrip('.')}.") from None
-    nested: dict[str, Any] = {}
-    for name, item in pairs(fields, f"--{role}-field").items():
-        *outer, last = name.split(".")
-        holder = nested
-        for step in outer:
-            holder = holder.setdefault(step, {}) if isinstance(holder, dict) else holder
-        if not isinstance(holder, dict) or last in holder:
-            raise InputError(f"--{role}-field {name} clashes with another field. Keep one.")
-        holder[last] = item
-    return nested or value
+    flag = f"--{role}-field"
+    return nested(pairs(fields, flag), flag) or value
 
 
 def say_added(added: Added, masker: Masker) -> None:
+    """What became of the case."""
     case = added.case
-    if added.run_result == "duplicate":
+    if added.outcome == "duplicate":
         say(f"Not added: it is a duplicate of case {case.id} ({added.where}).")
         return
-    if added.run_result == "updated":
+    if added.outcome == "updated":
         state = f"expects {one_line(masker.value(case.expected))}" + (" and is critical" if case.critical else "")
         say(f"Not added: it is a duplicate of case {case.id} ({added.where}), which now {state}.")
         return

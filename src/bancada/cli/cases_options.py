@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from bancada.cases.categories import category_key
 from bancada.cases.source import CaseFile, as_case_file
 from bancada.cli.options import column_option
 from bancada.cli.output import note, print_lines
+from bancada.curation.column_flags import ColumnFlags
+from bancada.curation.editing import Edit, editing
+from bancada.curation.needs import Context
 from bancada.errors import InputError, did_you_mean
 from bancada.privacy.masking import Masker
 from bancada.privacy.rules import NAMES_MODEL, MaskRules
 from bancada.reports.text import count, escape_control
 
 if TYPE_CHECKING:
+    from bancada.config.plan import Plan
     from bancada.config.spec import EvalSpec
+    from bancada.graders.suite import GraderSuite
 
 PATH = click.Path(path_type=Path)
 Command = Callable[..., None]
@@ -75,6 +82,14 @@ class Masking:
     no_names: bool = False
     keep: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
+
+    @property
+    def flags(self) -> ColumnFlags:
+        return ColumnFlags(self.keep, self.drop)
+
+    def named_columns(self) -> dict[str, tuple[str, ...]]:
+        """The columns that each flag names, all of which must exist."""
+        return {"--mask-column": self.columns, "--keep": self.keep, "--drop": self.drop}
 
     def masker(self, folder: Path) -> Masker:
         """With the rules of the project around `folder` or, for a file outside any, of the working directory's."""
@@ -133,18 +148,14 @@ drop_option = click.option(
 
 
 def say_masked(masker: Masker, attachments: int = 0) -> None:
-    found = ", ".join(f"{number:,} {kind}" for kind, number in masker.counts.most_common())
-    say(f"Masked {found}." if found else "Found nothing to mask.")
-    say_unchecked(masker.checks_names, attachments)
-
-
-def say_unchecked(names_checked: bool, attachments: int) -> None:
-    if names_checked:
-        say("A model looked for people's names. It misses some, above all in lower case: read the result.")
-    else:
-        say("People's names were not checked (--names does that).")
+    """What was masked, what was looked for, and what was not looked into."""
+    for line in masker.summary():
+        say(line)
     if attachments:
-        say(f"{count(attachments, 'attached file')} {'was' if attachments == 1 else 'were'} not checked or masked.")
+        say(
+            f"{count(attachments, 'attached file')} {'was' if attachments == 1 else 'were'} not checked or masked, "
+            "nor were the labels. Before you commit, run `bancada cases audit`."
+        )
 
 
 def warn_of_copies(hidden_copies: str | None) -> None:
@@ -180,8 +191,58 @@ def file_of(eval: EvalSpec) -> CaseFile:
     return dataclasses.replace(file, path=eval.origin.folder / file.path)
 
 
-def reserved_by(eval: EvalSpec) -> list[str]:
-    return list(getattr(eval.system, "reserved", ()))
+@dataclasses.dataclass
+class Target:
+    """The case file that a command writes to, named by itself or by its eval."""
+
+    file: CaseFile
+    folder: Path
+    reserved: Collection[str] = ()
+    variables: Collection[str] = ()
+    # The eval's graders, where an eval named the file.
+    suite: GraderSuite | None = None
+
+    @classmethod
+    def of(cls, path: Path, eval_name: str | None, reading: Reading | None = None) -> Target:
+        """The file at `path` or that of the eval there, with the settings in `reading` on top."""
+        reading = reading or Reading({}, None, None)
+        if not is_eval(path):
+            return cls(reading.file(path), Path.cwd())
+        from bancada.config.binding import bind
+
+        eval = choose_eval(path, eval_name)
+        file, bound = reading.over(file_of(eval)), bind(eval)
+        variables = bound.system.variables | bound.suite.columns
+        return cls(file, eval.origin.folder, bound.system.reserved, variables, bound.suite)
+
+    @property
+    def path(self) -> Path:
+        return self.folder / self.file.path
+
+    def editing(self) -> contextlib.AbstractContextManager[Edit]:
+        """An edit of the file, which is created if it is missing."""
+        return editing(self.file, self.folder, create=True, reserved=self.reserved, variables=self.variables)
+
+
+def context_of(plan: Plan, floor: float | None) -> Context:
+    """The eval's floors and categories. A `floor` stands in for the gate's."""
+    gate = plan.gate
+    floors = {category_key(name): rate for name, rate in (gate.categories or {}).items()}
+
+    def floor_of(category: str) -> float | None:
+        return floors.get(category_key(category), gate.each_category) if floor is None else floor
+
+    return Context(
+        floor=floor_of,
+        min_cases=gate.min_cases,
+        gated=list(gate.categories or ()),
+        variables=sorted(plan.system.variables),
+        categories={case.id: case.category for case in plan.cases},
+        label_of=plan.suite.label_of if plan.suite.by_label else None,
+    )
 
 
 eval_option = click.option("--eval", "eval_name", metavar="NAME", help="Which eval, where there are several.")
+floor_option = click.option(
+    "--floor", type=click.FloatRange(0, 1), metavar="RATE", help="The floor to prove in each category."
+)

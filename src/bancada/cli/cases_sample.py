@@ -8,12 +8,23 @@ import click
 
 from bancada.cases.formats import format_of
 from bancada.cases.source import CaseFile
-from bancada.cli.cases_import import say_taken
-from bancada.cli.cases_options import PATH, Masking, Reading, masking_options, reading_options, say, warn
-from bancada.curation.editing import write_new, written
-from bancada.curation.importing import refuse_same_file
-from bancada.curation.logs import Log, masked_cases
-from bancada.curation.sampling import DEFAULT_MINIMUM, NO_CATEGORY, Drawn, draw
+from bancada.cli.cases_options import (
+    PATH,
+    Masking,
+    Reading,
+    drop_option,
+    keep_option,
+    masking_options,
+    reading_options,
+    say,
+    warn,
+)
+from bancada.cli.cases_sources import open_source, say_taken, seed_option, truth_options
+from bancada.curation.editing import creating
+from bancada.curation.folders import Truth
+from bancada.curation.new_cases import NewCases
+from bancada.curation.sampling import DEFAULT_MINIMUM, Drawn, draw
+from bancada.curation.sources import NO_CATEGORY
 from bancada.privacy.masking import Masker
 from bancada.reports.text import count, one_line
 
@@ -21,7 +32,7 @@ _ROWS_SHOWN = 20
 
 
 @click.command("sample")
-@click.argument("source", type=PATH)
+@click.argument("path", metavar="SOURCE", type=PATH)
 @click.option("--size", required=True, type=click.IntRange(1), metavar="N", help="How many cases to draw.")
 @click.option("--out", required=True, type=PATH, help="The new case file, in any format.")
 @click.option("--by", metavar="COLUMN", help="The column to sample by. [default: the category]")
@@ -31,40 +42,43 @@ _ROWS_SHOWN = 20
     metavar="M",
     help=f"Cases that each category gets first. [default: {DEFAULT_MINIMUM}, or 1 if the size is too small]",
 )
-@click.option("--seed", default="0", show_default=True, metavar="S", help="The same seed draws the same sample.")
+@seed_option
 @click.option("--force", is_flag=True, help="Replace --out if it exists.")
+@truth_options
 @reading_options
+@keep_option
+@drop_option
 @masking_options
 def command(
-    source: Path,
+    path: Path,
     size: int,
     out: Path,
     by: str | None,
     min_each: int | None,
     seed: str,
     force: bool,
+    truth: Truth,
     reading: Reading,
     masking: Masking,
 ) -> None:
-    """Draw a masked sample of a log: each category's minimum first, and the rest in proportion."""
-    here = Path.cwd()
+    """Draw a masked sample of a log or a folder: each category's minimum first, and the rest in proportion."""
     format_of(out)
-    log = Log(reading.file(source), here, by=by, must_have=masking.columns)
-    refuse_same_file(log, out)
+    source = open_source(path, reading, truth, masking, by=by, out=out)
+    source.refuse_as_target(out)
     masker = masking.masker(out.parent)
-    drawn = draw(log, size, minimum=min_each, seed=seed)
-    masker.name_sources(log.sources())
-    cases = masked_cases(drawn.cases, masker)
-    write_new(written(CaseFile(out), here, cases).result(), replace_existing=force)
+    drawn = draw(source, size, minimum=min_each, seed=seed)
+    with creating(CaseFile(out), Path.cwd(), replace_existing=force) as edit:
+        new = NewCases(edit, source, masker, masking.flags)
+        cases = new.append(new.masked(drawn.cases))
     total = sum(stratum.rows for stratum in drawn.strata)
     say(f"Drew {count(len(cases), 'case')} from {count(total, 'row')} into {out} (seed {seed}).")
     if [stratum.name for stratum in drawn.strata] == [NO_CATEGORY]:
-        warn("The rows have no category, so this is a plain draw and may miss the rare ones. Use --by COLUMN.")
+        warn(f"This is a plain draw, and may miss the rare categories. {source.no_categories()}")
     else:
         _say_strata(drawn, total, Masker(masker.rules))
     if len(cases) < size:
-        warn(f"{source} has only {count(len(cases), 'different input')}, not {size:,}.")
-    say_taken(log, cases, masker)
+        warn(f"{source.name} has only {count(len(cases), 'different input')}, not {size:,}.")
+    say_taken(source, edit, cases, masker)
 
 
 def _say_strata(drawn: Drawn, total: int, masker: Masker) -> None:
@@ -83,4 +97,6 @@ def _say_strata(drawn: Drawn, total: int, masker: Masker) -> None:
 
 
 def _chance(chance: float) -> str:
-    return "<1%" if 0 < chance < 0.005 else ">99%" if 0.995 <= chance < 1 else f"{chance:.0%}"
+    if 0 < chance < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= chance < 1 else f"{chance:.0%}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import shlex
+import itertools
 import sys
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,12 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from bancada.cli.cases_add import one_of, say_added
+from bancada.cli.cases_add import check_flags, one_of, say_added
 from bancada.cli.cases_options import (
     PATH,
     Masking,
     choose_eval,
+    drop_option,
     eval_option,
     file_of,
     masking_options,
@@ -25,7 +26,7 @@ from bancada.config.plan import Plan, prepare
 from bancada.curation import inbox
 from bancada.curation.adding import add_case
 from bancada.errors import InputError
-from bancada.files import display_path
+from bancada.files import command_line, display_path
 from bancada.privacy.masking import Masker
 from bancada.records.cases import Case
 from bancada.reports.text import count, one_line
@@ -33,7 +34,19 @@ from bancada.values import as_text, to_jsonable
 from bancada.workflows.try_ import ask
 
 
-@click.command("try")
+class _Try(click.Command):
+    """A bare `--keep` keeps the question. With a column's or a field's name, it leaves that unmasked, as elsewhere."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        pairs_given = (value for flag, value in itertools.pairwise(args) if flag in ("--extra", "--expected-field"))
+        names = {"input", "expected", *(pair.partition("=")[0] for pair in pairs_given)}
+        for at, (flag, value) in enumerate(itertools.pairwise(list(args))):
+            if flag == "--keep" and value in names:
+                args[at] = "--keep-column"
+        return super().parse_args(ctx, args)
+
+
+@click.command("try", cls=_Try)
 @click.argument("path", type=PATH)
 @click.argument("question", required=False)
 @click.option("--expected", metavar="TEXT", help="Keep it as a case at once, with this right answer.")
@@ -44,6 +57,10 @@ from bancada.workflows.try_ import ask
 @click.option("--id", "waiting_id", metavar="ID", help="Instead of QUESTION: one that waits in the inbox.")
 @click.option("--extra", multiple=True, metavar="NAME=VALUE", help="Another column that the template uses.")
 @eval_option
+@click.option(
+    "--keep-column", "keep_columns", multiple=True, metavar="NAME", help="Leave it unmasked. Also --keep NAME."
+)
+@drop_option
 @masking_options
 def command(
     path: Path,
@@ -72,28 +89,31 @@ def command(
     if (keep or dismiss) and question is None and waiting_id is None:
         raise InputError("Say which question: give its text, or its --id.")
     plan = prepare(choose_eval(path, eval_name), calls=question is not None and not dismiss)
-    desk = _Desk(plan, masking.masker(plan.folder), path, eval_name)
+    questions = _Questions(plan, masking, path, eval_name)
     if dismiss:
-        desk.dismiss(waiting_id or desk.id_of(Case(question, extra=pairs(extra, "--extra"))))
+        questions.dismiss(waiting_id or questions.id_of(Case(question, extra=pairs(extra, "--extra"))))
     elif question is not None:
-        desk.ask(Case(to_jsonable(question), answer, category=category, extra=pairs(extra, "--extra")), keep)
+        questions.ask(Case(to_jsonable(question), answer, category=category, extra=pairs(extra, "--extra")), keep)
     elif waiting_id is not None and keep:
-        desk.keep_waiting(waiting_id, answer, category)
+        questions.keep_waiting(waiting_id, answer, category)
     else:
-        desk.review(waiting_id)
+        questions.review(waiting_id)
 
 
 def _at_a_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-class _Desk:
-    def __init__(self, plan: Plan, masker: Masker, path: Path, eval_name: str | None) -> None:
+class _Questions:
+    """One eval's questions: asking one, and keeping or dismissing those that wait."""
+
+    def __init__(self, plan: Plan, masking: Masking, path: Path, eval_name: str | None) -> None:
         self.plan = plan
-        self.masker = masker
-        self.rules = masker.rules
+        self.masking = masking
+        self.masker = masking.masker(plan.folder)
+        self.rules = self.masker.rules
         self.inbox = plan.beside("inbox.jsonl")
-        self.again = shlex.join(["bancada", "try", str(path), *(["--eval", eval_name] if eval_name else [])])
+        self.again = command_line("bancada", "try", str(path), *(["--eval", eval_name] if eval_name else []))
 
     def id_of(self, case: Case) -> str:
         masked = Masker(self.rules).value({"input": case.input, "extra": case.extra})
@@ -103,12 +123,14 @@ class _Desk:
         plan = self.plan
         if not plan.system.fresh:
             raise InputError(f'"{plan.eval.name}" grades recorded outputs, so there is no system to ask.')
+        check_flags(case, self.masking)
         if keep:
             self.check(case)
         trial = ask(plan, replace(case, id="tried", expected=None))
         answered = trial.answered and trial.status == "passed"
         say(as_text(trial.output) if answered else f"No answer: {trial.error}")
         say("")
+        case = self.masking.flags.without_dropped(case, self.masker)
         coverage = inbox.Coverage(plan.cases, self.masker)
         if (position := coverage.covering(case.input, case.extra)) is not None:
             self.say_covered(position, case)
@@ -125,7 +147,7 @@ class _Desk:
                 say(f"It waits in {display_path(self.inbox)}, and `bancada check` fails until you keep or dismiss it:")
                 self.say_how(waiting.id)
         if not answered:
-            raise SystemExit(1 if trial.status == "crashed" else 3)
+            click.get_current_context().exit(1 if trial.status == "crashed" else 3)
 
     def described(self, position: int) -> str:
         case = self.plan.cases[position]
@@ -146,15 +168,22 @@ class _Desk:
         file_of(self.plan.eval)
         self.plan.suite.check([replace(case, id="tried")], lambda _: "the new case")
 
+    def for_adding(self) -> dict[str, Any]:
+        variables = self.plan.system.variables | self.plan.suite.columns
+        return {"flags": self.masking.flags, "variables": variables}
+
     def keep(self, case: Case) -> None:
-        say_added(add_case(file_of(self.plan.eval), self.plan.folder, case, self.masker), self.masker)
+        added = add_case(file_of(self.plan.eval), self.plan.folder, case, self.masker, **self.for_adding())
+        say_added(added, self.masker)
         self.drop(self.id_of(case))
 
     def keep_waiting(self, id: str, expected: Any, category: str | None) -> None:
         question = inbox.find(self.inbox, id)
         self.check(Case(question.input, expected, extra=question.extra))
         file = file_of(self.plan.eval)
-        added = inbox.keep(self.inbox, id, file, self.plan.folder, expected, category=category, masker=self.masker)
+        added = inbox.keep(
+            self.inbox, id, file, self.plan.folder, expected, category=category, masker=self.masker, **self.for_adding()
+        )
         say_added(added, self.masker)
 
     def drop(self, id: str) -> None:

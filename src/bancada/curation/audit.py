@@ -3,37 +3,33 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bancada.cases.categories import category_key, unify
 from bancada.cases.columns import header_key
 from bancada.cases.rows import is_waiting, kept_fields
 from bancada.cases.source import Loaded, collector_paused
+from bancada.curation.attachments import ignored_by_git, readable_text
 from bancada.curation.duplicates import input_key, label_key, near_pairs, nearest, wording
 from bancada.curation.file_masking import Exempt
-from bancada.curation.logs import Log
-from bancada.curation.sampling import MAX_CATEGORIES, NO_CATEGORY
-from bancada.errors import InputError
+from bancada.curation.needs import Context, Size, sizes
+from bancada.curation.sources import NO_CATEGORY, Source
 from bancada.privacy.masking import Masker
 from bancada.records.cases import Case
-from bancada.stats.rates import cases_needed
 from bancada.values import to_jsonable
 
-_LONGEST_LABEL = 60
 # Shorter wordings turn up in a prompt's instructions by chance.
 _SHORTEST_QUOTE = 20
 
 
-class Thin(Struct):
-    category: str
-    cases: int
-    needs: int
-
-
 class Duplicates(Struct):
+    """Cases with the same input, or nearly."""
+
     cases: list[str]
     places: list[str]
     inputs: list[Any]
@@ -42,13 +38,18 @@ class Duplicates(Struct):
 
 
 class Personal(Struct):
+    """Where personal data is, and its kinds."""
+
     case: str | None
     place: str
     column: str | None
     kinds: list[str]
+    in_attachment: bool = False
 
 
 class InPrompt(Struct):
+    """A case that the prompt holds as an example."""
+
     case: str
     place: str
     input: Any
@@ -56,6 +57,8 @@ class InPrompt(Struct):
 
 
 class Share(Struct):
+    """A category's share of the cases, beside its share of production."""
+
     category: str
     cases: int
     share: float
@@ -74,13 +77,20 @@ class Audit(Struct, kw_only=True):
     unlabelled: int
     categories: dict[str, int]
     similar_categories: list[list[str]]
-    thin: list[Thin]
+    thin: list[Size]
     duplicates: list[Duplicates]
     near_duplicates: list[Duplicates]
     conflicts: list[Duplicates]
     personal_data: list[Personal]
+    looked_for: str
     kept_unmasked: int
+    # Cases with a document whose label, which is never masked, holds personal data.
+    personal_document_labels: int
     names_checked: bool
+    attachments_read: int
+    # Git ignores them, so they are not committed.
+    attachments_ignored: int
+    # They would be committed, and have no text that could be read.
     attachments_not_checked: int
     missing_files: int
     in_prompt: list[InPrompt] | None
@@ -88,84 +98,110 @@ class Audit(Struct, kw_only=True):
     missing: list[str] | None
 
 
-class Context(Struct, kw_only=True):
-    """What an eval adds to its cases."""
-
-    floor: Callable[[str], float | None] = lambda category: None
-    min_cases: int | None = None
-    # Categories that the gate names, which must have cases.
-    gated: Sequence[str] = ()
-    variables: Sequence[str] = ()
-    # Each case's category as the run has it, by id.
-    categories: Mapping[str, str | None] | None = None
-    examples: Sequence[str] | None = None
-    instructions: str = ""
+class _Attachments(Struct):
+    personal: list[Personal]
+    read: int
+    ignored: int
+    unreadable: int
 
 
 @collector_paused()
-def audit(loaded: Loaded, masker: Masker, context: Context, against: Log | None = None) -> Audit:
-    cases = loaded.cases
-    personal = _personal(loaded, masker)
+def audit(loaded: Loaded, masker: Masker, context: Context, against: Source | None = None) -> Audit:
+    """Everything that is wrong with the cases.
 
-    def twins(positions: Sequence[int], similarity: float = 1.0) -> Duplicates:
+    Args:
+        loaded: The case file.
+        masker: Finds personal data, and masks all that a finding quotes.
+        context: What the eval adds.
+        against: Production's log or folder, whose mix of categories the cases should follow.
+    """
+    cases = loaded.cases
+    masker.reserve(loaded.rows)
+    personal = _personal(loaded, masker)
+    attachments = _attachments(loaded, masker)
+
+    def described(positions: Sequence[int], similarity: float = 1.0) -> Duplicates:
+        group = [cases[position] for position in positions]
         return Duplicates(
-            [masker.text(cases[position].id) for position in positions],
+            [masker.text(case.id) for case in group],
             [loaded.where(position) for position in positions],
-            [
-                masker.learnt(to_jsonable(_shown_input(cases[position])), _header(loaded, "input"))
-                for position in positions
-            ],
-            [
-                masker.learnt(to_jsonable(cases[position].expected), _header(loaded, "expected"))
-                for position in positions
-            ],
+            [masker.learnt(to_jsonable(_shown_input(case)), _header(loaded, "input")) for case in group],
+            [masker.learnt(to_jsonable(case.expected), _header(loaded, "expected")) for case in group],
             round(similarity, 4),
         )
 
     groups: dict[str, list[int]] = defaultdict(list)
     for position, case in enumerate(cases):
         groups[input_key(case, context.variables)].append(position)
-    duplicates: list[Duplicates] = []
-    conflicts: list[Duplicates] = []
-    for positions in groups.values():
-        if len(positions) > 1:
-            labels = {label_key(cases[p]) for p in positions if cases[p].expected is not None}
-            if not labels:
-                # Where nothing is expected, the category is all the label there is.
-                labels = {name for p in positions if (name := cases[p].category) and not is_waiting(cases[p])}
-            (conflicts if len(labels) > 1 else duplicates).append(twins(positions))
+    repeated = [positions for positions in groups.values() if len(positions) > 1]
+    conflicting = [_disagree([cases[position] for position in positions]) for positions in repeated]
     firsts = [positions[0] for positions in groups.values()]
     texts = [_text_of(cases[position], context.variables) for position in firsts]
-    near = [twins((firsts[one], firsts[other]), similarity) for one, other, similarity in near_pairs(texts)]
+    near = [described((firsts[one], firsts[other]), similarity) for one, other, similarity in near_pairs(texts)]
 
     running = [case for case in cases if not is_waiting(case)]
-    counts = _counts(running, context, masker)
-    for name in (*context.gated, *(masker.text(case.category) for case in cases if case.category and is_waiting(case))):
-        if category_key(name) not in map(category_key, counts):
-            counts[name] = 0
-    needs = {name: max(cases_needed(context.floor(name)), context.min_cases or 0) for name in counts}
+    categories = [replace(size, category=masker.text(size.category)) for size in sizes(cases, context)]
+    counts = {size.category: size.cases for size in categories}
     mix = None if against is None else _mix(counts, against, masker)
     return Audit(
         file=loaded.document.name,
-        passed=not personal and not conflicts,
+        passed=not personal and not attachments.personal and not any(conflicting),
         cases=len(running),
         waiting=len(cases) - len(running),
         unlabelled=sum(case.expected is None for case in running),
         categories=counts,
         similar_categories=_similar(list(counts)),
-        thin=sorted((Thin(n, counts[n], needs[n]) for n in counts if counts[n] < needs[n]), key=lambda t: t.cases),
-        duplicates=duplicates,
+        thin=sorted((size for size in categories if size.cases < size.needs), key=lambda size: size.cases),
+        duplicates=[described(group) for group, conflict in zip(repeated, conflicting, strict=True) if not conflict],
         near_duplicates=sorted(near, key=lambda pair: (pair.expected[0] == pair.expected[1], -pair.similarity)),
-        conflicts=conflicts,
-        personal_data=personal,
+        conflicts=[described(group) for group, conflict in zip(repeated, conflicting, strict=True) if conflict],
+        personal_data=personal + attachments.personal,
+        looked_for=masker.rules.looked_for(),
         kept_unmasked=sum(bool(kept_fields(row)) for row in loaded.rows),
-        names_checked=masker.checks_names,
-        attachments_not_checked=sum(case.file is not None and case.file.is_file() for case in cases),
+        personal_document_labels=sum(_has_personal_label(case, masker) for case in cases if case.file is not None),
+        names_checked=masker.rules.names,
+        attachments_read=attachments.read,
+        attachments_ignored=attachments.ignored,
+        attachments_not_checked=attachments.unreadable,
         missing_files=sum(case.file is not None and not case.file.is_file() for case in cases),
         in_prompt=None if context.examples is None else _in_prompt(loaded, context, masker),
         mix=mix,
         missing=None if mix is None else [share.category for share in mix if not share.cases],
     )
+
+
+def _disagree(cases: Sequence[Case]) -> bool:
+    labels = {label_key(case) for case in cases if case.expected is not None}
+    if not labels:
+        # Where nothing is expected, the category is all the label there is.
+        labels = {case.category for case in cases if case.category and not is_waiting(case)}
+    return len(labels) > 1
+
+
+def _has_personal_label(case: Case, masker: Masker) -> bool:
+    return any(masker.findings({"expected": to_jsonable(case.expected)}))
+
+
+def _attachments(loaded: Loaded, masker: Masker) -> _Attachments:
+    """The personal data in each document that would be committed."""
+    positions: dict[Path, int] = {}
+    for position, case in enumerate(loaded.cases):
+        if case.file is not None and case.file.is_file():
+            positions.setdefault(case.file, position)
+    ignored = ignored_by_git(positions)
+    found = _Attachments([], 0, len(ignored), 0)
+    for path, position in positions.items():
+        if path in ignored:
+            continue
+        text = readable_text(path)
+        if text is None:
+            found.unreadable += 1
+            continue
+        found.read += 1
+        if kinds := sorted({each.kind for each in masker.find(text)}):
+            id = masker.text(loaded.cases[position].id)
+            found.personal.append(Personal(id, loaded.where(position), None, kinds, in_attachment=True))
+    return found
 
 
 def _header(loaded: Loaded, role: str) -> str:
@@ -184,7 +220,7 @@ def _text_of(case: Case, variables: Sequence[str]) -> str:
 
 
 def _personal(loaded: Loaded, masker: Masker) -> list[Personal]:
-    exempt = Exempt(loaded.roles)
+    exempt = Exempt(loaded.roles, masker.rules.keep)
     suspects = []
     for position, row in enumerate(loaded.rows):
         part = exempt.split(row)[0] | {header: row[header] for header in exempt.files & row.keys()}
@@ -210,25 +246,6 @@ def _personal(loaded: Loaded, masker: Masker) -> list[Personal]:
     return personal
 
 
-def _counts(cases: Sequence[Case], context: Context, masker: Masker) -> dict[str, int]:
-    names = [case.category if context.categories is None else context.categories.get(case.id) for case in cases]
-    labels = [
-        case.expected for case in cases if isinstance(case.expected, str) and len(case.expected) <= _LONGEST_LABEL
-    ]
-    # Without the eval, labels are taken for categories where they look like a classifier's: short, and repeated.
-    if (
-        context.categories is None
-        and not any(names)
-        and len(set(map(category_key, labels))) < len(labels) == len(cases)
-    ):
-        spelling = unify(label.strip() or NO_CATEGORY for label in labels)
-        names = [spelling[label.strip() or NO_CATEGORY] for label in labels]
-    counts: Counter[str] = Counter()
-    for name, count in Counter(name or NO_CATEGORY for name in names).items():
-        counts[masker.text(name)] += count
-    return dict(sorted(counts.items()))
-
-
 def _similar(names: list[str]) -> list[list[str]]:
     """Categories that differ only in accents, separators or a plural, such as `serviço` and `servicos`."""
     groups: dict[str, list[str]] = defaultdict(list)
@@ -250,15 +267,14 @@ def _in_prompt(loaded: Loaded, context: Context, masker: Masker) -> list[InPromp
     return found
 
 
-def _mix(counts: Mapping[str, int], log: Log, masker: Masker) -> list[Share]:
+def _mix(counts: Mapping[str, int], source: Source, masker: Masker) -> list[Share]:
     seen: Counter[str] = Counter()
-    for _, case, stratum in log.entries():
-        seen[stratum or (case.expected if type(case.expected) is str else "") or NO_CATEGORY] += 1
-        if len(seen) > MAX_CATEGORIES:
-            raise InputError(f"{log.document.name}: more than the limit of {MAX_CATEGORIES:,} categories. Check --by.")
+    for _, case, category in source.entries():
+        label = case.expected if type(case.expected) is str else None
+        seen[category or label or NO_CATEGORY] += 1
+        source.check_categories(len(seen))
     if set(seen) <= {NO_CATEGORY}:
-        columns = ", ".join(log.roles.headers[:20])
-        raise InputError(f"{log.document.name}: no category column among {columns}. Name it with --by COLUMN.")
+        raise source.no_categories()
     ours = {category_key(name): name for name in counts}
     spelling = unify(seen)
     production: Counter[str] = Counter()

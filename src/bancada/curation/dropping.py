@@ -1,15 +1,11 @@
-"""Leaving columns and fields out, for `--drop`."""
+"""Leaving columns and fields out of a row."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 from typing import Any
 
-from msgspec.structs import replace
-
 from bancada.cases.columns import Row, header_key
-from bancada.privacy.masking import Masker
-from bancada.records.cases import Case
 
 
 def split_off(row: Row, names: Collection[str]) -> tuple[Row, Row]:
@@ -37,19 +33,3 @@ def split_off(row: Row, names: Collection[str]) -> tuple[Row, Row]:
         return kept
 
     return without(row, ""), dropped
-
-
-def without_columns(case: Case, names: Collection[str], masker: Masker) -> Case:
-    """The case without the named extras and fields.
-
-    The masker still learns from them: a dropped `nome` may be all that shows a word in the message to be a name.
-    """
-    if not names:
-        return case
-    parts: Row = {}
-    for name in ("input", "expected", "extra"):
-        value = getattr(case, name)
-        if isinstance(value, dict):
-            parts[name], dropped = split_off(value, names)
-            masker.learn(dropped)
-    return replace(case, **parts)

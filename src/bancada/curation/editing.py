@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import os
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,17 @@ from bancada.cases.formats.base import Changes
 from bancada.cases.rows import Row, is_blank
 from bancada.cases.source import CaseFile, Loaded, load_file, open_file, placed
 from bancada.curation.locking import locked
+from bancada.curation.undo import EarlierBytes, Undo
 from bancada.errors import InputError
-from bancada.files import write_atomically
+from bancada.files import display_path, relative_path, write_atomically
+from bancada.messages import say
 from bancada.records.cases import Case
 
 _encode = Encoder(order="sorted").encode
+
+
+class ChangedMeanwhile(InputError):
+    """The file is no longer as the person saw it, so nothing was saved. A page should show the case again."""
 
 
 def rewrite(document: Document, before: Mapping[int, Row], changes: Changes, added: Sequence[Row]) -> Document:
@@ -34,6 +40,8 @@ def rewrite(document: Document, before: Mapping[int, Row], changes: Changes, add
 
 
 def confirmed(document: Document, rows: Sequence[Row]) -> Document:
+    """The document, if it reads as these rows."""
+
     def encoded(row: Row) -> bytes:
         return _encode({key: cell for key, cell in row.items() if cell is not None} if document.is_table else row)
 
@@ -50,11 +58,13 @@ def confirmed(document: Document, rows: Sequence[Row]) -> Document:
 
 
 def content(document: Document) -> bytes:
+    """All of the document's bytes."""
     with document.binary() as stream:
         return stream.read()
 
 
 def blank(file: CaseFile, folder: Path) -> Document:
+    """The file as it would be with no rows."""
     path = folder / file.path
     return open_file(file, folder, format_of(path).blank(path))
 
@@ -79,7 +89,12 @@ def _same_rows(document: Document) -> bool:
 
 
 class Edit:
-    """Pending changes to one file, put in the file's own columns."""
+    """Pending changes to one file, put in the file's own columns.
+
+    Args:
+        loaded: The file as it is.
+        project: A folder in the project that attachments must stay in.
+    """
 
     def __init__(self, loaded: Loaded, project: Path) -> None:
         self.loaded = loaded
@@ -88,12 +103,17 @@ class Edit:
         self.added: list[Row] = []
         # The file as it reads after the changes, once they are saved.
         self.saved = loaded
+        # Whether a case whose derived id the edit would change gets that id written into its row.
+        self.keeps_ids = loaded.document.columns.get("id", "id") is not None
         self._new_cases: list[Case] = []
+        self._copies: dict[str, tuple[Path, Path]] = {}
+        self._headers = set(loaded.roles.headers)
         self._spelling = {header_key(header): header for header in reversed(loaded.roles.headers)}
 
     def append(self, case: Case) -> None:
+        """Add a row for the case."""
         row: Row = {}
-        file = case.file and Path(os.path.relpath(case.file, self.loaded.document.path.parent.resolve())).as_posix()
+        file = case.file and relative_path(case.file, self.loaded.document.path.parent.resolve())
         parts: Row = {"id": case.id or None, "input": case.input, "file": file, "expected": case.expected}
         parts |= {"category": case.category, "critical": case.critical or None, "graders": case.graders or None}
         for role, value in parts.items():
@@ -117,39 +137,86 @@ class Edit:
         self.changes[self.loaded.places[position]] = row
 
     def remove(self, position: int) -> None:
+        """Take out the row of the case at a position."""
         self.changes[self.loaded.places[position]] = None
+
+    def restore(self, row: Row, case: Case) -> None:
+        """Add a row that this file had before, as it was."""
+        self.added.append(row)
+        self._new_cases.append(case)
+
+    def copy(self, original: Path, copy: Path) -> None:
+        """Copy an attachment when the file is saved."""
+        self._copies[str(copy).casefold()] = original, copy
+
+    def copy_named(self, copy: Path) -> Path | None:
+        """The original that will be copied to this path, in any letter case."""
+        return self._copies.get(str(copy).casefold(), (None,))[0]
+
+    @property
+    def copies(self) -> int:
+        """How many attachments are copied."""
+        return len(self._copies)
+
+    @contextlib.contextmanager
+    def copying(self) -> Iterator[None]:
+        """Make the copies, and take them away again if the file that names them is not saved."""
+        with contextlib.ExitStack() as cleanup:
+            for original, copy in self._copies.values():
+                cleanup.callback(_delete_copy, copy)
+                try:
+                    with original.open("rb") as stream:
+                        write_atomically(copy, iter(functools.partial(stream.read, limits.MB), b""))
+                except OSError as error:
+                    raise InputError(f"{display_path(original)}: cannot read it ({error.strerror}).") from None
+            yield
+            cleanup.pop_all()
+
+    def staying(self) -> list[int]:
+        """The positions of the rows that are not removed. They come first in `saved`, in this order."""
+        return [position for position, place in enumerate(self.loaded.places) if self.changes.get(place, True)]
 
     def result(self) -> Document:
         """The edited file, which is known to load. `saved` then holds its cases."""
+        document = self._applied(self.changes)
+        if self.keeps_ids and (with_ids := self._rows_with_their_ids()):
+            document = self._applied(self.changes | with_ids)
         loaded = self.loaded
-        document = rewrite(
-            loaded.document, dict(zip(loaded.places, loaded.rows, strict=True)), self.changes, self.added
-        )
-        self.saved = load_file(document, self.project, reserved=loaded.roles.reserved.values(), check_files=False)
-        untouched = [
-            None if place in self.changes else case
-            for place, case in zip(loaded.places, loaded.cases, strict=True)
-            if self.changes.get(place, True)
-        ]
+        untouched = [None if loaded.places[at] in self.changes else loaded.cases[at] for at in self.staying()]
         for meant, read in zip([*untouched, *self._new_cases], self.saved.cases, strict=True):
-            if meant is not None and (meant.input, meant.expected, meant.file) != (
-                read.input,
-                read.expected,
-                read.file,
-            ):
+            if meant is not None and _what_is_graded(meant) != _what_is_graded(read):
                 raise InputError(
                     f"{document.name}: a new column would change which one is the input, file or expected value. "
                     "Name the columns with --column ROLE=NAME. The file is unchanged."
                 )
         return document
 
+    def _applied(self, changes: Changes) -> Document:
+        loaded = self.loaded
+        document = rewrite(loaded.document, dict(zip(loaded.places, loaded.rows, strict=True)), changes, self.added)
+        self.saved = _load(document, self.project, loaded.roles.reserved.values(), loaded.roles.variables)
+        return document
+
+    def _rows_with_their_ids(self) -> dict[int, Row | None]:
+        """Cases with one input are told apart by their labels, so a change to one could rename them all."""
+        loaded = self.loaded
+        pairs = list(zip(self.staying(), self.saved.cases, strict=False))
+        renamed = {_stem(new.id) for position, new in pairs if new.id != loaded.cases[position].id}
+        rows: dict[int, Row | None] = {}
+        for position, new in pairs:
+            old, place = loaded.cases[position], loaded.places[position]
+            if _stem(old.id) == _stem(new.id) and _stem(old.id) in renamed:
+                rows[place] = row = dict(self.changes.get(place) or loaded.rows[position])
+                self._put(row, "id", old.id)
+        return rows
+
     def _put_extras(self, row: Row, extra: Mapping[str, Any]) -> None:
         for name, value in extra.items():
-            header = name if name in self.loaded.roles.headers else self._spelling.get(header_key(name), name)
+            header = name if name in self._headers else self._spelling.get(header_key(name), name)
             document, roles = self.loaded.document, self.loaded.roles
             taken = (role for role in roles.names if role not in document.columns)
             if header in roles.uses or (
-                header not in roles.headers and any(header_key(name) in PLAIN[role] for role in taken)
+                header not in self._headers and any(header_key(name) in PLAIN[role] for role in taken)
             ):
                 raise InputError(f'{document.name}: "{header}" names a role, so an extra column needs another name.')
             if value is None:
@@ -178,6 +245,25 @@ class Edit:
             row.pop(header, None)
 
 
+def _what_is_graded(case: Case) -> tuple[Any, ...]:
+    return case.input, case.expected, case.file
+
+
+def _stem(id: str) -> str:
+    """The part of a derived id that comes from the input."""
+    return id.partition("-")[0]
+
+
+def _delete_copy(copy: Path) -> None:
+    with contextlib.suppress(OSError):
+        copy.unlink()
+        copy.parent.rmdir()
+
+
+def _load(document: Document, project: Path, reserved: Collection[str], variables: Collection[str]) -> Loaded:
+    return load_file(document, project, reserved=reserved, variables=variables, check_files=False)
+
+
 def _name_for(role: str, roles: Roles, document: Document) -> str:
     return roles.names.get(role) or document.columns.get(role) or role
 
@@ -202,8 +288,25 @@ def _fields(value: Any) -> dict[tuple[str, ...], Any] | None:
 
 
 @contextlib.contextmanager
-def editing(file: CaseFile, folder: Path, *, create: bool = False, reserved: Sequence[str] = ()) -> Iterator[Edit]:
-    """Hold the file's lock, and save the edit on the way out unless there was an error."""
+def editing(
+    file: CaseFile,
+    folder: Path,
+    *,
+    create: bool = False,
+    reserved: Collection[str] = (),
+    variables: Collection[str] = (),
+    undo: Undo | None = None,
+) -> Iterator[Edit]:
+    """Hold the file's lock, and save the edit on the way out unless there was an error.
+
+    Args:
+        file: The case file.
+        folder: Where its path starts.
+        create: Whether it may be missing.
+        reserved: What `load_cases` is given for this eval, so that the same columns have the same roles.
+        variables: Likewise.
+        undo: Gets the step that takes the edit back.
+    """
     path = folder / file.path
     format_of(path)
     if not create:
@@ -211,22 +314,82 @@ def editing(file: CaseFile, folder: Path, *, create: bool = False, reserved: Seq
     with locked(path):
         before = content(open_file(file, folder)) if path.exists() or not create else None
         document = open_file(file, folder, before) if before else blank(file, folder)
-        edit = Edit(load_file(document, folder, reserved=reserved, check_files=False), folder)
+        edit = Edit(_load(document, folder, reserved, variables), folder)
         yield edit
         if edit.changes or edit.added:
-            save(edit.result(), before)
+            edited = edit.result()
+            with edit.copying():
+                save(edited, before)
+            if undo is not None:
+                undo.add(_Reversal(file, edit, before).apply)
+
+
+@contextlib.contextmanager
+def creating(file: CaseFile, folder: Path, *, replace_existing: bool) -> Iterator[Edit]:
+    """Like `editing`, for a whole new file. One that is there already is only replaced on request."""
+    edit = Edit(load_file(blank(file, folder), folder), folder)
+    yield edit
+    document = edit.result()
+    with edit.copying():
+        write_new(document, replace_existing=replace_existing)
 
 
 def save(document: Document, before: bytes | None) -> None:
-    # Editors and spreadsheets know nothing of our lock.
-    if (document.path.read_bytes() if document.path.exists() else None) != before:
-        raise InputError(f"{document.name} was saved by another program just now, and is as that left it. Try again.")
+    """Replace the file, unless it no longer holds `before`: editors and spreadsheets know nothing of our lock."""
+    if stored_bytes(document.path) != before:
+        raise ChangedMeanwhile(say("cases.saved_elsewhere", file=document.name))
     write_atomically(document.path, content(document))
 
 
-def written(file: CaseFile, folder: Path, cases: Sequence[Case]) -> Edit:
-    """A new file of these cases, not yet saved."""
-    edit = Edit(load_file(blank(file, folder), folder), folder)
-    for case in cases:
-        edit.append(case)
-    return edit
+def stored_bytes(path: Path) -> bytes | None:
+    """What the file holds now, or None if it is not there."""
+    return content(Document(path, {}, None, None, None)) if path.exists() else None
+
+
+def delete(path: Path) -> None:
+    """Remove a file that has lost its last row."""
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{display_path(path)}: cannot delete it ({error.strerror}). It is unchanged.") from None
+
+
+class _Reversal:
+    """Takes one saved edit back."""
+
+    def __init__(self, file: CaseFile, edit: Edit, before: bytes | None) -> None:
+        loaded, staying = edit.loaded, edit.staying()
+        self._file, self._folder = file, edit.project
+        self._reserved, self._variables = list(loaded.roles.reserved.values()), loaded.roles.variables
+        self._keeps_ids = edit.keeps_ids
+        self._was_there = before is not None
+        self._bytes = EarlierBytes(before or b"", content(edit.saved.document))
+        now = dict(zip(staying, edit.saved.rows, strict=False))
+        changed = (position for position, place in enumerate(loaded.places) if place in edit.changes)
+        self._changed = [(loaded.rows[position], now[position]) for position in changed if position in now]
+        self._removed = [(loaded.rows[at], loaded.cases[at]) for at in range(len(loaded.rows)) if at not in now]
+        self._added = edit.saved.rows[len(staying) :]
+
+    def apply(self) -> None:
+        path = self._folder / self._file.path
+        with locked(path):
+            earlier = self._bytes.restored(stored_bytes(path) or b"")
+            if earlier is not None:
+                if self._was_there:
+                    write_atomically(path, earlier)
+                else:
+                    delete(path)
+                return
+        with editing(self._file, self._folder, reserved=self._reserved, variables=self._variables) as edit:
+            edit.keeps_ids = self._keeps_ids
+            for old, new in [*self._changed, *((None, row) for row in self._added)]:
+                edit.changes[self._place_of(new, edit)] = old
+            for row, case in self._removed:
+                edit.restore(row, case)
+
+    @staticmethod
+    def _place_of(row: Row, edit: Edit) -> int:
+        for place, other in zip(reversed(edit.loaded.places), reversed(edit.loaded.rows), strict=True):
+            if other == row and place not in edit.changes:
+                return place
+        raise ChangedMeanwhile(say("cases.cannot_undo", file=edit.loaded.document.name))

@@ -1,77 +1,137 @@
-"""From a production log to cases that wait for their labels."""
+"""All of a log or a folder as cases, less those that are there already."""
 
 from __future__ import annotations
 
-import dataclasses
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
-from bancada.cases.columns import SUGGESTION
-from bancada.cases.source import CaseFile
-from bancada.curation.duplicates import input_key, label_key
-from bancada.curation.editing import editing
-from bancada.curation.logs import Log, masked_cases, parts_of
-from bancada.errors import InputError
+from bancada.cases.columns import NEEDS_LABEL, SUGGESTION, UNMASKED
+from bancada.cases.rows import is_waiting
+from bancada.curation.adding import in_terms_of
+from bancada.curation.column_flags import ColumnFlags
+from bancada.curation.duplicates import label_key, same_key
+from bancada.curation.editing import Edit
+from bancada.curation.new_cases import NewCases
+from bancada.curation.sources import Source
 from bancada.privacy.masking import Masker
 from bancada.records.cases import Case
+
+# These differ from row to row, and are never what a system is asked.
+_BOOKKEEPING = (NEEDS_LABEL, SUGGESTION, UNMASKED, "source_id", "model")
 
 
 @dataclass
 class Imported:
-    cases: list[Case]
-    duplicates: int
+    """What an import did."""
+
+    cases: list[Case] = field(default_factory=list)
+    # Cases in the file that got the label that they waited for.
+    labelled: int = 0
+    duplicates: int = 0
     # Duplicates whose label differs from the one that was kept.
-    conflicts: int
+    conflicts: int = 0
+    # The columns for which rows with one input and different labels were all kept.
+    kept_apart_by: set[str] = field(default_factory=set)
+    # The columns in which a duplicate differs from the case that was kept.
+    left_out_despite: set[str] = field(default_factory=set)
 
 
-def import_cases(log: Log, out: CaseFile, folder: Path, masker: Masker) -> Imported:
-    """Append the log's new questions to `out`, masked. Importing the same log again adds nothing."""
-    refuse_same_file(log, folder / out.path)
-    rules = dataclasses.replace(masker.rules, names_model=None)
+@dataclass
+class _Known:
+    """A case that the file has or will have."""
 
-    def comparable(case: Case) -> Case:
-        # A masker for each: one for the whole log would remember every personal value in it.
-        parts = parts_of(case) if rules.columns else {"input": case.input, "expected": case.expected}
-        return replace(case, **Masker(rules).value(parts))
-
-    fresh: dict[str, tuple[Case, Case]] = {}
-    duplicates = conflicts = 0
-    roles = None
-    for _, entry, _ in log.entries():
-        if roles is not log.roles:
-            roles = log.roles
-            masker.name_sources(log.sources())
-            rules = dataclasses.replace(rules, sources=masker.rules.sources)
-        case = log.for_keeping(entry)
-        twin = comparable(case)
-        first, first_twin = fresh.setdefault(key := input_key(twin), (case, twin))
-        if first is not case:
-            duplicates += 1
-            conflicts += _conflict(first_twin, twin)
-            if first.expected is None and (case.expected is not None or _answered(case) > _answered(first)):
-                fresh[key] = case, twin
-    with editing(out, folder, create=True) as edit:
-        known = {input_key(twin): twin for twin in map(comparable, edit.loaded.cases)}
-        conflicts += sum(_conflict(known[key], twin) for key, (_, twin) in fresh.items() if key in known)
-        masker.reserve(edit.loaded.rows)
-        new = [case for key, (case, _) in fresh.items() if key not in known]
-        # A row that was imported before may be the only one to show that a value in a new row is personal.
-        for key, (case, _) in fresh.items():
-            if new and key in known:
-                masker.learn(parts_of(case))
-        cases = masked_cases(new, masker, {case.id for case in edit.loaded.cases})
-        # Without the names that other rows or the model gave away, more questions are the same.
-        cases = [case for case in cases if known.setdefault(input_key(case), case) is case]
-        for case in cases:
-            edit.append(case)
-    return Imported(cases, duplicates + len(fresh) - len(cases), conflicts)
+    comparable: Case
+    # The row from the source that will be added or, with `position`, gives its label.
+    fresh: Case | None = None
+    position: int | None = None
 
 
-def refuse_same_file(log: Log, out: Path) -> None:
-    if out.exists() and out.samefile(log.document.path):
-        raise InputError(f"{log.document.name} is both the source and --out. Give --out another name.")
+def import_cases(
+    source: Source, edit: Edit, masker: Masker, flags: ColumnFlags, *, into_eval: bool = False
+) -> Imported:
+    """Append the source's new questions, masked. Importing the same source again adds nothing.
+
+    Args:
+        source: A log or a folder.
+        edit: The case file. Its variables are the columns that make one input two questions.
+        masker: Masks all that is written.
+        flags: The columns and fields to keep unmasked or to leave out.
+        into_eval: Whether those variables are known to be all that the system and the graders read.
+    """
+    source.refuse_as_target(edit.loaded.document.path)
+    new = NewCases(edit, source, masker, flags)
+    imported = Imported()
+    # By input, then by label.
+    known: dict[str, dict[str | None, _Known]] = {}
+    for position, case in enumerate(edit.loaded.cases):
+        comparable = new.comparable(case)
+        known.setdefault(new.key(comparable), {}).setdefault(_label(comparable), _Known(comparable, None, position))
+    seen_before: dict[str, Case] = {}
+    for entry in source.entries():
+        case = source.for_keeping(entry.case)
+        comparable = new.comparable(case)
+        key = new.key(comparable)
+        if key not in known:
+            known[key] = {_label(comparable): _Known(comparable, case)}
+        else:
+            seen_before.setdefault(key, case)
+            _meet(known[key], _Known(comparable, case), imported, into_eval)
+    chosen = [each for labels in known.values() for each in labels.values() if each.fresh is not None]
+    if chosen:
+        for case in seen_before.values():
+            new.learn_from(case)
+    masked = new.masked([each.fresh for each in chosen if each.fresh is not None])
+    in_file = {(new.key(case), _label(case)) for case in edit.loaded.cases}
+    inputs = {key for key, _ in in_file}
+    fresh = []
+    for each, case in zip(chosen, masked, strict=True):
+        key, label = new.key(case), _label(case)
+        if each.position is not None:
+            _give_label(edit, each.position, case)
+            imported.labelled += 1
+        elif (key, label) in in_file or (label is None and key in inputs):
+            # Without the names that other rows or the model gave away, more questions are the same.
+            imported.duplicates += 1
+        else:
+            in_file.add((key, label))
+            inputs.add(key)
+            fresh.append(case)
+    imported.cases = new.append(fresh)
+    return imported
+
+
+def _label(case: Case) -> str | None:
+    return None if case.expected in (None, "") else label_key(case)
+
+
+def _meet(labels: dict[str | None, _Known], row: _Known, imported: Imported, into_eval: bool) -> None:
+    """Decide what becomes of a row whose input is known."""
+    label = _label(row.comparable)
+    other = labels.get(label) or next(iter(labels.values()))
+    columns = set() if into_eval else _differing(other.comparable, row.comparable)
+    is_new_label = label is not None and label not in labels
+    lacks_label = _label(other.comparable) is None
+    if lacks_label and other.position is None:
+        if is_new_label or _answered(row.comparable) > _answered(other.comparable):
+            del labels[None]
+            labels[label] = row
+    elif is_new_label and other.position is not None and is_waiting(other.comparable):
+        del labels[None]
+        labels[label] = _Known(row.comparable, row.fresh, other.position)
+        return
+    elif is_new_label and columns:
+        labels[label] = row
+        imported.kept_apart_by |= columns
+        return
+    elif is_new_label and not lacks_label:
+        imported.conflicts += 1
+    imported.duplicates += 1
+    imported.left_out_despite |= columns
+
+
+def _differing(one: Case, other: Case) -> set[str]:
+    """The extra columns that both cases fill, with different values."""
+    shared = (one.extra.keys() & other.extra.keys()).difference(_BOOKKEEPING)
+    return {name for name in shared if same_key(one.extra[name]) != same_key(other.extra[name])}
 
 
 def _answered(case: Case) -> int:
@@ -79,5 +139,10 @@ def _answered(case: Case) -> int:
     return (SUGGESTION in case.extra) + isinstance(case.extra.get(SUGGESTION), str)
 
 
-def _conflict(one: Case, other: Case) -> bool:
-    return one.expected is not None and other.expected is not None and label_key(one) != label_key(other)
+def _give_label(edit: Edit, position: int, labelled: Case) -> None:
+    waiting = edit.loaded.cases[position]
+    roles = {"expected": in_terms_of(waiting, labelled)}
+    # A document's category comes from the companion too.
+    if labelled.category and (waiting.category is None or waiting.file is not None):
+        roles["category"] = labelled.category
+    edit.update(position, {NEEDS_LABEL: None}, **roles)

@@ -1,28 +1,29 @@
-"""A sample of a log in which no category is left to chance."""
+"""A sample of a log or a folder in which no category is left to chance."""
 
 from __future__ import annotations
 
 import hashlib
 import heapq
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from bancada.cases.categories import category_key, unify
 from bancada.curation.duplicates import input_key
-from bancada.curation.logs import Log, Place
+from bancada.curation.sources import NO_CATEGORY, Place, Source
 from bancada.errors import InputError
 from bancada.records.cases import Case
 
-NO_CATEGORY = "(none)"
 DEFAULT_MINIMUM = 2
-MAX_CATEGORIES = 20_000
 
 
 @dataclass
 class Stratum:
+    """One category of the source."""
+
     name: str
     rows: int
     drawn: int
@@ -39,62 +40,83 @@ class Drawn:
     minimum: int
 
 
-@dataclass
-class _Reservoir:
-    """The rows with the highest lots. A lot comes from the seed and the input, so that equal inputs are drawn once,
-    and the sample depends neither on the order of the rows nor on the machine."""
+class Reservoir:
+    """The places of the `size` rows with the highest ranks. Of rows with one rank, only the first is kept."""
 
-    rows: int = 0
-    spellings: set[str] = field(default_factory=set)
-    heap: list[int] = field(default_factory=list)
-    places: dict[int, Place] = field(default_factory=dict)
+    def __init__(self, size: int) -> None:
+        self.places: dict[int, Place] = {}
+        self._size = size
+        self._heap: list[int] = []
 
-    def offer(self, lot: int, place: Place, size: int) -> None:
-        if lot not in self.places:
-            self.places[lot] = place
-            if len(self.heap) < size:
-                heapq.heappush(self.heap, lot)
-            else:
-                del self.places[heapq.heappushpop(self.heap, lot)]
+    @property
+    def is_full(self) -> bool:
+        """Whether some row may have been turned away."""
+        return len(self._heap) == self._size
+
+    def offer(self, rank: int, place: Place) -> None:
+        """Keep the row if it is among the best so far."""
+        if rank in self.places:
+            return
+        if len(self._heap) < self._size:
+            self.places[rank] = place
+            heapq.heappush(self._heap, rank)
+        elif rank > self._heap[0]:
+            self.places[rank] = place
+            del self.places[heapq.heapreplace(self._heap, rank)]
 
 
-def draw(log: Log, size: int, *, minimum: int | None = None, seed: str = "0") -> Drawn:
-    """Two passes over the log, so that memory holds the sample and not the log."""
-    reservoirs: dict[str, _Reservoir] = {}
-    by_spelling: dict[str | None, _Reservoir] = {}
+def lots(seed: str, variables: Collection[str] = ()) -> Callable[[Case], int]:
+    """A function that gives each case a random rank, from the seed and its input.
+
+    So equal inputs are drawn once, and a sample depends neither on the order of the rows nor on the machine.
+    """
     seeded = hashlib.blake2b(f"{seed}\0".encode(errors="replace"), digest_size=8)
-    for place, case, stratum in log.entries():
-        reservoir = by_spelling.get(stratum)
-        if reservoir is None:
-            if len(by_spelling) >= MAX_CATEGORIES:
-                raise InputError(
-                    f"{log.document.name}: more than the limit of {MAX_CATEGORIES:,} categories. "
-                    "Give --by a column with fewer values."
-                )
-            name = stratum or NO_CATEGORY
-            reservoir = by_spelling[stratum] = reservoirs.setdefault(category_key(name), _Reservoir())
-            reservoir.spellings.add(name)
-        reservoir.rows += 1
+    names = sorted(variables)
+
+    def lot_of(case: Case) -> int:
         hasher = seeded.copy()
-        hasher.update(input_key(case).encode())
-        lot = int.from_bytes(hasher.digest())
-        if len(reservoir.heap) < size or lot > reservoir.heap[0]:
-            reservoir.offer(lot, place, size)
+        hasher.update(input_key(case, names).encode())
+        return int.from_bytes(hasher.digest())
+
+    return lot_of
+
+
+def draw(source: Source, size: int, *, minimum: int | None = None, seed: str = "0") -> Drawn:
+    """A sample by category, in two passes, so that memory holds the sample and not the source.
+
+    Args:
+        source: A log or a folder.
+        size: How many cases to draw.
+        minimum: How many each category gets first.
+        seed: The same seed draws the same sample.
+    """
+    reservoirs: dict[str, Reservoir] = defaultdict(lambda: Reservoir(size))
+    keys: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    lot_of = lots(seed)
+    for place, case, category in source.entries():
+        name = category or NO_CATEGORY
+        if name not in keys:
+            keys[name] = category_key(name)
+            source.check_categories(len(keys))
+        counts[keys[name]] += 1
+        reservoirs[keys[name]].offer(lot_of(case), place)
     if not reservoirs:
-        raise InputError(f"{log.document.name}: no row has an input.")
-    minimum = max(1, min(DEFAULT_MINIMUM, size // len(reservoirs))) if minimum is None else minimum
-    rows = {key: reservoirs[key].rows for key in sorted(reservoirs)}
-    quotas = allocate(rows, {key: len(reservoirs[key].heap) for key in rows}, size, minimum)
-    names = {key: next(iter(unify(reservoirs[key].spellings).values())) for key in rows}
+        raise InputError(f"{source.name}: no row has an input.")
+    if minimum is None:
+        minimum = max(1, min(DEFAULT_MINIMUM, size // len(reservoirs)))
+    rows = dict(sorted(counts.items()))
+    quotas = allocate(rows, {key: len(reservoirs[key].places) for key in rows}, size, minimum)
+    names = {keys[spelling]: name for spelling, name in unify(keys).items()}
     chosen = {
-        reservoirs[key].places[lot]: key for key in rows for lot in heapq.nlargest(quotas[key], reservoirs[key].heap)
+        reservoirs[key].places[lot]: key for key in rows for lot in heapq.nlargest(quotas[key], reservoirs[key].places)
     }
     cases = []
-    for place, case, stratum in log.entries(only=chosen):
+    for place, case, category in source.entries(only=chosen):
         # The column that was sampled by is the category, unless the rows have one of their own.
-        if stratum is not None and (case.category in (None, stratum)):
+        if category is not None and (case.category in (None, category)):
             case = replace(case, category=names[chosen[place]])
-        cases.append(log.for_keeping(case))
+        cases.append(source.for_keeping(case))
         if len(cases) == len(chosen):
             break
     total = sum(rows.values())
