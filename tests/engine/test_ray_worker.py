@@ -27,10 +27,10 @@ from tests.loopback import Loopback
 
 
 @contextlib.contextmanager
-def worker_for(function, concurrency, timeout=60):
+def worker_for(function, timeout=60):
     maker = TrialMaker(Function(function, None), GraderSuite([exact()], Path.cwd()))
     with contextlib.closing(
-        RayWorker(Path.cwd(), lambda _: contextlib.nullcontext(maker), concurrency, timeout)
+        RayWorker(Path.cwd(), lambda _: contextlib.nullcontext(maker), timeout)
     ) as one:
         yield one
 
@@ -41,14 +41,14 @@ def jobs(*texts):
 
 def collect(worker, batch, count):
     trials = worker.exchange(batch).trials
-    until(lambda: trials.extend(worker.exchange(Batch([], {})).trials) or len(trials) >= count)
+    until(lambda: trials.extend(worker.exchange(batch._replace(jobs=[])).trials) or len(trials) >= count)
     return {trial.position: trial.status for trial in trials}
 
 
 def test_finished_trials_come_back_while_a_slow_one_of_their_batch_is_under_way():
     release = threading.Event()
-    with worker_for(lambda text: text if text != "slow" or release.wait() else "", 2) as worker:
-        assert collect(worker, Batch(jobs("slow", "a", "b", "c"), {}), 3).keys() == {1, 2, 3}
+    with worker_for(lambda text: text if text != "slow" or release.wait() else "") as worker:
+        assert collect(worker, Batch(jobs("slow", "a", "b", "c"), {}, concurrency=2), 3).keys() == {1, 2, 3}
         assert not worker.exchange(Batch([], {})).idle
         release.set()
         assert collect(worker, Batch([], {}), 1) == {0: "passed"}
@@ -58,7 +58,7 @@ def test_finished_trials_come_back_while_a_slow_one_of_their_batch_is_under_way(
 
 def test_a_hung_trial_times_out_and_gives_up_its_place():
     release = threading.Event()
-    with worker_for(lambda text: release.wait() if text == "hangs" else text, 1, timeout=1) as worker:
+    with worker_for(lambda text: release.wait() if text == "hangs" else text, timeout=1) as worker:
         assert collect(worker, Batch(jobs("hangs", "a"), {}), 2) == {0: "unscored", 1: "passed"}
         release.set()
 
@@ -70,7 +70,7 @@ def test_after_a_halt_no_queued_job_starts():
         called.append(text)
         raise Halt("The key was rejected.")
 
-    with worker_for(rejected, 1) as worker:
+    with worker_for(rejected) as worker:
         worker.exchange(Batch(jobs("a", "b", "c"), {}))
         until(lambda: worker.exchange(Batch([], {})).idle)
         assert (called, worker.exchange(Batch([], {})).halt) == (["a"], "The key was rejected.")

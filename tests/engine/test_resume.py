@@ -165,3 +165,39 @@ def test_a_regression_is_confirmed_against_the_same_earlier_run_after_a_resume(f
     resumed = forks.bancada(ten, "run", "--resume", "--json")
     assert (resumed.code, len(resumed.json["comparison"]["broken"])) == (1, 3)
     assert resumed.json["run"] != earlier
+
+
+GRADER = """
+    import time
+    from pathlib import Path
+
+    {kind} slow(output):
+        Path("grading").touch()
+        if Path("hold").exists():
+            {hang}
+        return True
+"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "hang", "number"),
+    [
+        ("def", "time.sleep(600)", signal.SIGKILL),
+        ("def", "time.sleep(600)", signal.SIGINT),
+        ("async def", "await __import__('asyncio').sleep(600)", signal.SIGTERM),
+    ],
+)
+def test_an_output_that_was_being_graded_is_not_paid_for_again(forks, ten, kind, hang, number):
+    ten.write("checks.py", GRADER.format(kind=kind, hang=hang))
+    ten.write("ten_eval.yaml", f"{EVAL}graders: [exact, checks:slow]")
+    hold = ten.write("hold", "")
+    run = forks.start(ten, "run")
+    until((ten.root / "grading").exists)
+    if number == signal.SIGKILL:
+        until(lambda: stored(ten) == 1)
+    run.signal(number)
+    run.wait()
+    hold.unlink()
+    assert forks.bancada(ten, "show", "latest", "--json").json["overall"]["scored"] == 0
+    resumed = forks.bancada(ten, "run", "--resume", "--json")
+    assert (resumed.code, resumed.json["overall"]["rate"], calls(ten)) == (0, 1, [f"c{n}" for n in range(10)])

@@ -7,7 +7,10 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from bancada.privacy.secrets import HIDDEN, environment_secrets, redact
+from bancada.privacy.secrets import environment_secrets, redact
+from bancada.privacy.record_texts import hide_secrets, without_secrets
+from bancada.records.trials import Trial
+from bancada.store.packing import pack
 from bancada.records.steps import Step
 from bancada.user_code import describe
 from bancada.values import as_text, to_jsonable
@@ -25,8 +28,19 @@ def storable_error(error: str) -> str:
     return str(to_jsonable(redact(error[:10_000])[:2000]))
 
 
+def scrubbed(trial: Trial, secrets: list[str]) -> Trial:
+    """The trial with no secret in any field. Its packed form is searched first, since each message is there once."""
+    if secrets and _holds_any(pack(trial), secrets):
+        return without_secrets(trial, secrets)
+    return trial
+
+
+def _holds_any(encoded: bytes, secrets: list[str]) -> bool:
+    return any(msgspec.json.encode(to_jsonable(secret))[1:-1] in encoded for secret in secrets)
+
+
 class Storable:
-    """Converts the parts of one trial, and remembers what it had to leave out."""
+    """Converts the parts of one trial, and remembers what it left out. Secrets go first, so that no cut halves one."""
 
     __slots__ = ("leaked", "limit", "secrets", "truncated")
 
@@ -45,7 +59,7 @@ class Storable:
             self.truncated = True
             return f"(a {type(value).__name__} that cannot be stored: {describe(error)})"
         text = data if type(data) is str else as_text(data)
-        safe = self._without_secrets(text)
+        safe = hide_secrets(text, self.secrets)
         self.truncated |= len(safe) > limit
         self.leaked |= safe != text
         if safe != text or len(safe) > limit:
@@ -53,7 +67,7 @@ class Storable:
         return data
 
     def context(self, texts: list[str]) -> list[str]:
-        texts = [self._without_secrets(text) for text in texts]
+        texts = [hide_secrets(text, self.secrets) for text in texts]
         if sum(map(len, texts)) <= self.limit:
             return texts
         self.truncated = True
@@ -67,7 +81,7 @@ class Storable:
         limit = self.limit * STEPS_ALLOWANCE
         if encoded is not None and len(encoded) > limit:
             limit = max(self.limit // len(steps), 1)
-        elif encoded is not None and not any(msgspec.json.encode(secret)[1:-1] in encoded for secret in self.secrets):
+        elif encoded is not None and not _holds_any(encoded, self.secrets):
             return steps
         return tuple(self._step(step, limit) for step in steps)
 
@@ -86,11 +100,6 @@ class Storable:
             output=output,
             error=step.error and storable_error(step.error),
         )
-
-    def _without_secrets(self, text: str) -> str:
-        for secret in self.secrets:
-            text = text.replace(secret, HIDDEN)
-        return text
 
 
 class _StoredObject(dict[str, Any]):

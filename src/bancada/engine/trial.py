@@ -11,7 +11,7 @@ from msgspec import structs
 from bancada.engine.job import Produced, RunningTrial
 from bancada.engine.produce import produce, produced_so_far
 from bancada.engine.state import OpenState
-from bancada.engine.storable import Storable, as_live, is_plain_data, long_secrets, storable_error
+from bancada.engine.storable import Storable, as_live, is_plain_data, long_secrets, scrubbed, storable_error
 from bancada.errors import Crashed, Halt, Unscored
 from bancada.graders.base import Sample
 from bancada.graders.suite import GraderSuite
@@ -81,7 +81,7 @@ class TrialMaker:
             else:
                 trial = await self._within_state(self.state, running, caller, keep)
             if not running.retry or attempt >= self.retries or running.abandoned:
-                return trial
+                return scrubbed(trial, self._secrets)
             attempt += 1
             with running.waiting():
                 await caller.sleep(_pause(attempt))
@@ -89,6 +89,9 @@ class TrialMaker:
 
     def timed_out(self, running: RunningTrial) -> Trial:
         """The record of a trial that has been given up."""
+        return scrubbed(self._timed_out(running), self._secrets)
+
+    def _timed_out(self, running: RunningTrial) -> Trial:
         advice = f"after {running.timeout:g} s. Raise timeout if that is normal."
         if running.finished:
             return structs.replace(running.finished, teardown_error=f"Timed out {advice}")
@@ -115,7 +118,7 @@ class TrialMaker:
                 raise Unscored("The trial was given up.")
             # Graders may then use it on the thread that entered it.
             inside = caller.on_one_thread() if state.is_sync else caller
-            running.finished = trial = await self._produce_and_grade(running, inside, keep)
+            running.finished = trial = scrubbed(await self._produce_and_grade(running, inside, keep), self._secrets)
             running.clock.restart_timeout()
         finally:
             await state.leave(caller)
@@ -146,7 +149,7 @@ class TrialMaker:
         running.ungraded = trial
         running.start_grading()
         if not running.job.kept and _worth_keeping(self.suite, produced, trial):
-            keep(trial)
+            keep(scrubbed(trial, self._secrets))
         try:
             grades = await _grade(self.suite, running, produced, caller)
         except BaseException as error:

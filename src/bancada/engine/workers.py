@@ -170,7 +170,7 @@ class WorkerPool:
                 self._fail(error)
 
     def _start_trial(self, worker: int, cancel: Callable[[], object]) -> RunningTrial | None:
-        if worker not in self.workers or not self.sink.open:
+        if worker not in self.workers or not self.sink.open or self._has_too_many_workers():
             return None
         try:
             running = RunningTrial(self.queue.popleft(), self.timeout)
@@ -180,6 +180,9 @@ class WorkerPool:
         current.set(running)
         self.running[worker] = running
         return running
+
+    def _has_too_many_workers(self) -> bool:
+        return False
 
     def _retire(self, worker: int) -> None:
         self.workers.discard(worker)
@@ -264,6 +267,10 @@ class OpenWorkerPool(WorkerPool):
 
     def __init__(self, workers: Workers, sink: Sink) -> None:
         super().__init__(workers, (), sink)
+
+    def _has_too_many_workers(self) -> bool:
+        """Its concurrency may be lowered at any time. Should too many retire at once, `poll` starts others."""
+        return len(self.workers) - len(self.timed_out) > self.concurrency
 
     def poll(self) -> None:
         if self.error is not None:

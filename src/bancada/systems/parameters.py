@@ -67,7 +67,7 @@ class Parameters:
         if isinstance(case.input, dict) and column in case.input:
             return f" To spread the input's fields, wrap it: system=lambda case: {self._name}(**case)"
         hint = did_you_mean(column, [*case.extra, "file", "session", "state"])
-        return f"{hint} Or give it a default: a function with no other parameter gets the input as its one argument."
+        return f" Add that column, or give the parameter a default.{hint}"
 
     def call(self, function: Callable[..., Any], case: Case) -> Any:
         if case.file is not None and (case.input is None or self._file_first):

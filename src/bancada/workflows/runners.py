@@ -31,7 +31,7 @@ def runner_for(plan: Plan, options: RunOptions, trials: int) -> Runner:
             TrialMaker(plan.system, plan.suite, spec.retries, spec.state), concurrency, timeout, options.loop
         )
 
-    from bancada.engine.ray.setup import EvalToShip, cluster_for, shipped_root
+    from bancada.engine.ray.setup import EvalToShip, ray_runner, shipped_root
 
     source, imports = spec.origin.loaded_from, spec.origin.imports
     if source is None or imports is None:
@@ -51,7 +51,7 @@ def runner_for(plan: Plan, options: RunOptions, trials: int) -> Runner:
         attachments={case.file.resolve() for case in plan.cases if case.file},
     )
     with plan.active():
-        return cluster_for(
+        return ray_runner(
             to_ship,
             options.ray,
             options.ray_env,
@@ -60,7 +60,19 @@ def runner_for(plan: Plan, options: RunOptions, trials: int) -> Runner:
             trials=trials,
             # Under a budget, a trial starts only once those before it are charged.
             eager=options.budget is None,
+            gpus=_gpus(plan, options),
         )
+
+
+def _gpus(plan: Plan, options: RunOptions) -> float | None:
+    """Ray hides every GPU from a worker that asks for none. None stands for one, if the cluster has any."""
+    asked: float | None = getattr(options, "ray_gpus", None)
+    if asked is not None:
+        return asked
+    models = [plan.version.parts.get("model", ""), plan.eval.judge_model or ""]
+    in_the_test = [part.text for part in (*plan.suite.info, *plan.system.test_parts(repr))]
+    is_local = any(name.startswith("local/") for name in models) or any('"local/' in text for text in in_the_test)
+    return None if is_local else 0
 
 
 class _LoadAgain(Struct, frozen=True):

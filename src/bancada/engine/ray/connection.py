@@ -19,6 +19,7 @@ from bancada.privacy.secrets import redact, safe_url
 
 LOCAL = "local"
 PROBE_SECONDS = 3
+TRIED_WITH = "2.61.*"
 _FORMS = "Give the head node's HOST:PORT (the port is usually 6379), ray://HOST:10001, auto or local."
 # How every HTTP/2 client opens. Ray's servers answer it with a frame of settings.
 _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
@@ -66,14 +67,19 @@ def connect(address: str) -> Any:
 
     if ray.is_initialized():
         return ray
-    if imported:
-        # The eval imported it, before those variables were set.
-        constants = ray._private.ray_constants
-        constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
-        constants.ENABLE_RAY_CLUSTER = constants.ENABLE_RAY_CLUSTER and address != LOCAL
     try:
-        with _own_sigterm(), _no_api_server():
-            ray.init(address, logging_level=logging.ERROR, **({"include_dashboard": False} if address == LOCAL else {}))
+        if imported:
+            # The eval imported it, before those variables were set.
+            constants = importlib.import_module("ray._private.ray_constants")
+            constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False  # type: ignore[attr-defined]
+            if address == LOCAL:
+                constants.ENABLE_RAY_CLUSTER = False  # type: ignore[attr-defined]
+        with _own_sigterm():
+            if address == LOCAL:
+                with _no_api_server():
+                    ray.init(address, logging_level=logging.ERROR, include_dashboard=False)
+            else:
+                ray.init(address, logging_level=logging.ERROR)
     except Exception as error:
         what = "start a local cluster" if address == LOCAL else f"join the cluster at {address}"
         raise InputError(redact(f"--ray: cannot {what}: {str(error).strip()[:1000]}")) from None
@@ -94,8 +100,15 @@ def _own_sigterm() -> Iterator[None]:
 @contextlib.contextmanager
 def _no_api_server() -> Iterator[None]:
     """With the dashboard and usage statistics both off, that process still asks cloud metadata servers where it is."""
-    node = importlib.import_module("ray._private.node").Node
-    start, node.start_api_server = node.start_api_server, lambda *_, **__: None
+    try:
+        node = importlib.import_module("ray._private.node").Node
+        start = node.start_api_server
+    except (ImportError, AttributeError):
+        raise RuntimeError(
+            f"this release of Ray starts it in a way that Bancada does not know. Install ray=={TRIED_WITH}, or start "
+            "a cluster yourself and give --ray its address."
+        ) from None
+    node.start_api_server = lambda *_, **__: None
     try:
         yield
     finally:

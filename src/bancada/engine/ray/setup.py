@@ -11,8 +11,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from bancada.engine.ray.bundle import pack, project_files
-from bancada.engine.ray.connection import LOCAL
-from bancada.engine.ray.runner import Cluster
+from bancada.engine.ray.cluster import Cluster
+from bancada.engine.ray.connection import LOCAL, check_address, connect
+from bancada.engine.ray.runner import RayRunner
 from bancada.engine.ray.worker import BuildMaker
 from bancada.engine.trial import TrialMaker
 from bancada.errors import InputError
@@ -101,7 +102,7 @@ def shipped_root(start: Path) -> Path:
     return root if start.is_relative_to(root) else project_root(start)
 
 
-def cluster_for(
+def ray_runner(
     eval: EvalToShip,
     address: str,
     variables: Sequence[str],
@@ -110,8 +111,10 @@ def cluster_for(
     timeout: float,
     trials: int,
     eager: bool,
-) -> Cluster:
+    gpus: float | None,
+) -> RayRunner:
     """Checks the address and the project's size, and starts nothing."""
+    check_address(address)
     root, suite, here = eval.root, eval.suite, Path.cwd().resolve()
     if not here.is_relative_to(root):
         here = eval.start
@@ -132,17 +135,13 @@ def cluster_for(
         definition=_definition(eval.system, suite),
         learnt=suite.learnt(),
     )
-    return Cluster(
-        address,
-        root=root,
-        bundle=lambda: pack(root, files, folders),
-        setup=setup,
-        concurrency=concurrency,
-        timeout=timeout,
-        trials=trials,
-        eager=eager,
-        has_state=eval.has_state,
-    )
+
+    def start() -> Cluster:
+        bundle = pack(root, files, folders)
+        most = min(concurrency, trials)
+        return Cluster(connect(address), address, bundle, setup, timeout=timeout, most=most, gpus=gpus)
+
+    return RayRunner(start, root=root, concurrency=concurrency, timeout=timeout, eager=eager, has_state=eval.has_state)
 
 
 def _import_paths(top_modules: list[Path]) -> list[Path]:

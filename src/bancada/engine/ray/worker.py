@@ -43,6 +43,8 @@ class Batch(NamedTuple):
     # False once no more trials should start.
     open: bool = True
     wait: float = REPORT_SECONDS
+    # The most trials to have under way from now on. It changes as other workers come and go.
+    concurrency: int = 1
 
 
 class Answer(NamedTuple):
@@ -50,6 +52,8 @@ class Answer(NamedTuple):
     # The outputs of trials that are still being graded.
     ungraded: list[Trial]
     halt: str | None
+    # How many trials are under way.
+    running: int
     # Nothing is under way, and no more trials will come without more jobs.
     idle: bool
 
@@ -57,7 +61,7 @@ class Answer(NamedTuple):
 class RayWorker:
     """Runs a pool of workers in its own process, and is that pool's sink."""
 
-    def __init__(self, folder: Path, setup: BuildMaker, concurrency: int, timeout: float) -> None:
+    def __init__(self, folder: Path, setup: BuildMaker, timeout: float) -> None:
         self.folder = folder
         self.open = True
         self._halt: str | None = None
@@ -65,7 +69,7 @@ class RayWorker:
         self._ungraded: dict[Slot, Trial] = {}
         self._has_room = threading.Event()
         with contextlib.ExitStack() as held:
-            workers = Workers(held.enter_context(setup(folder / "project")), concurrency, timeout)
+            workers = Workers(held.enter_context(setup(folder / "project")), 1, timeout)
             held.enter_context(workers)
             self._pool = OpenWorkerPool(workers, self)
             held.callback(self._pool.stop)
@@ -92,7 +96,9 @@ class RayWorker:
             # Workers on one machine share the folder.
             write_atomically(self.folder / name, data)
         pool, until = self._pool, time.monotonic() + batch.wait
-        self.open = self.open and batch.open
+        # A run may go on after it has closed for a while, but never after a halt.
+        self.open = batch.open and self._halt is None
+        pool.concurrency = batch.concurrency
         pool.queue.extend(self._with_own_file(job, batch.attached.get(slot_of(job))) for job in batch.jobs)
         pool.poll()
         while pool.workers and time.monotonic() < until and not self._has_room.wait(REPORT_SECONDS / 5):
@@ -103,7 +109,7 @@ class RayWorker:
         for slot in ungraded:
             self._ungraded.pop(slot, None)
         finished = [self._finished.popleft() for _ in range(len(self._finished))]
-        return Answer(finished, list(ungraded.values()), self._halt, idle)
+        return Answer(finished, list(ungraded.values()), self._halt, len(pool.workers), idle)
 
     def _with_own_file(self, job: Job, attached: Attached | None) -> Job:
         if attached is None:
