@@ -12,6 +12,7 @@ import bancada
 from bancada import Http, Prompt
 from bancada.graders import excludes
 from bancada.models import trial_context
+from tests.forking import until
 from tests.loopback import Reply
 from tests.scripted import cases_in, codes, eval_of
 
@@ -95,8 +96,8 @@ def test_the_slower_of_two_racing_requests_may_be_cancelled(server, run):
 
 def test_an_answer_given_while_the_only_request_still_hangs_is_unscored(server, ask, run):
     def system(text):
-        with contextlib.suppress(TimeoutError):
-            return concurrent.futures.ThreadPoolExecutor(1).submit(ask, text).result(timeout=0.5)
+        concurrent.futures.ThreadPoolExecutor(1).submit(ask, text)
+        until(lambda: server.requests)
         return "Sorry, try later"
 
     server.script = Reply("ok", delay=60)
@@ -138,7 +139,11 @@ def test_rejected_cases_at_the_top_of_the_file_are_crashes_and_the_rest_still_ru
 def test_a_handled_400_is_graded_unless_most_trials_got_one(server, ask, run, rejected, verdict, warned):
     server.script = lambda request: Reply(status=400) if int(request.user[1:]) < rejected else "ok"
     report, statuses = run(lambda text: sorry(ask, text), cases=6)
-    assert (report["verdict"], statuses, "rejected_calls" in codes(report["warnings"])) == (verdict, ["passed"] * 6, warned)
+    assert (report["verdict"], statuses, "rejected_calls" in codes(report["warnings"])) == (
+        verdict,
+        ["passed"] * 6,
+        warned,
+    )
 
 
 def test_calls_aside_are_the_tests_own(server, ask, run):
@@ -147,12 +152,17 @@ def test_calls_aside_are_the_tests_own(server, ask, run):
             question = sorry(ask, text, model="claude-sonnet-4-5", system="Play a customer.")
         return ask(question)
 
-    server.script = lambda request: Reply(status=503) if request.user == "a1" else Reply("ok", delay=0.3 * (request.user == "a0"))
+    server.script = lambda request: (
+        Reply(status=503) if request.user == "a1" else Reply("ok", delay=0.3 * (request.user == "a0"))
+    )
     report, statuses = run(system)
     trial = report["cases"][0]["trials"][0]
     assert (statuses, trial["seconds"] < 0.3) == (["passed", "unscored"], True)
     assert ([call["model"] for call in trial["calls"]], [step["name"] for step in trial["steps"]]) == ([HAIKU], [HAIKU])
-    assert (report["usage"]["aside_calls"], report["usage"]["aside_cost"]) == (2, pytest.approx((12 * 3 + 3 * 15) / 1e6))
+    assert (report["usage"]["aside_calls"], report["usage"]["aside_cost"]) == (
+        2,
+        pytest.approx((12 * 3 + 3 * 15) / 1e6),
+    )
 
 
 @pytest.mark.parametrize("swallows", [False, True])

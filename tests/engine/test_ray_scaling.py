@@ -63,6 +63,7 @@ class StandIn:
     """Like an autoscaler, it adds a CPU only for an actor that waits."""
 
     cloudpickle = pickle
+    exceptions = SimpleNamespace(RayTaskError=Exception)
 
     def __init__(self, system, cpus, can_add=0, gpus=0):
         self.system, self.can_add, self.resources = system, can_add, {"CPU": cpus, "GPU": gpus}

@@ -29,9 +29,7 @@ from tests.loopback import Loopback
 @contextlib.contextmanager
 def worker_for(function, timeout=60):
     maker = TrialMaker(Function(function, None), GraderSuite([exact()], Path.cwd()))
-    with contextlib.closing(
-        RayWorker(Path.cwd(), lambda _: contextlib.nullcontext(maker), timeout)
-    ) as one:
+    with contextlib.closing(RayWorker(Path.cwd(), lambda _: contextlib.nullcontext(maker), timeout)) as one:
         yield one
 
 

@@ -99,7 +99,10 @@ def test_a_sqlite_connection_serves_the_system_and_the_graders(is_async):
         return state.execute("SELECT * FROM seen").fetchall() == [(input,)]
 
     report = report_of(awrite if is_async else write, state, graders=[also_async, only_its_own], repeats=4)
-    assert ([trial["status"] for trial in trials(report)], codes(report["warnings"]).count("teardown")) == (["passed"] * 8, 0)
+    assert ([trial["status"] for trial in trials(report)], codes(report["warnings"]).count("teardown")) == (
+        ["passed"] * 8,
+        0,
+    )
 
 
 @pytest.mark.parametrize("is_async", [False, True])
@@ -229,7 +232,9 @@ def test_ctrl_c_leaves_every_state_that_is_open(forks, project, kind, hang):
             {hang}
     """
     project.write("app.py", app)
-    project.write("a_eval.yaml", "cases: [{input: a, expected: a}, {input: b, expected: b}]\nsystem: app:answer\nstate: app:shop")
+    project.write(
+        "a_eval.yaml", "cases: [{input: a, expected: a}, {input: b, expected: b}]\nsystem: app:answer\nstate: app:shop"
+    )
     run = forks.start(project, "run")
     until(lambda: len(list(project.root.glob("called-*"))) == 2)
     assert len(list(project.root.glob("open-*"))) == 2

@@ -22,7 +22,9 @@ def answer(question):
 def shop(project, server):
     project.write("app.py", APP)
     project.write("cases.csv", "input\n" + "".join(f"Where is order {n}?\n" for n in range(30)))
-    project.write("shop_eval.yaml", "cases: cases.csv\nsystem: app:answer\ngraders: [excludes: discount]\nconcurrency: 2")
+    project.write(
+        "shop_eval.yaml", "cases: cases.csv\nsystem: app:answer\ngraders: [excludes: discount]\nconcurrency: 2"
+    )
     return project
 
 

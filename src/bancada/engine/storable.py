@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from bancada.privacy.secrets import environment_secrets, redact
 from bancada.privacy.record_texts import hide_secrets, without_secrets
+from bancada.privacy.secrets import environment_secrets, redact
+from bancada.records.steps import Step
 from bancada.records.trials import Trial
 from bancada.store.packing import pack
-from bancada.records.steps import Step
 from bancada.user_code import describe
 from bancada.values import as_text, to_jsonable
 

@@ -86,7 +86,9 @@ class Cluster:
         patience = FIRST_WORKER_SECONDS if self._room else FIRST_NODE_SECONDS
         if concurrent.futures.wait(calls, patience, concurrent.futures.FIRST_COMPLETED).done:
             concurrent.futures.wait(calls, OTHER_WORKERS_SECONDS)
-        ready = [worker for worker in self.workers if worker.call and worker.call.done() and not worker.call.exception()]
+        ready = [
+            worker for worker in self.workers if worker.call and worker.call.done() and not worker.call.exception()
+        ]
         if not ready:
             raise InputError(f"--ray: no worker started within {patience:g} s. See with `ray status` if a CPU is free.")
         for call in [self.load(worker) for worker in ready]:

@@ -36,7 +36,6 @@ ALONE_AFTER, GIVE_UP_AFTER = 2, 4
 MOST_DEATHS_IN_A_ROW = 12
 
 
-
 def _without_file(job: Job) -> Job:
     case = job.case
     if case.file is None:
@@ -56,7 +55,14 @@ class RayRunner:
     """
 
     def __init__(
-        self, start: Callable[[], Cluster], *, root: Path, concurrency: int, timeout: float, eager: bool, has_state: bool
+        self,
+        start: Callable[[], Cluster],
+        *,
+        root: Path,
+        concurrency: int,
+        timeout: float,
+        eager: bool,
+        has_state: bool,
     ) -> None:
         self.root, self.concurrency, self.timeout, self.eager = root, concurrency, timeout, eager
         self._start, self._has_state = start, has_state
@@ -170,7 +176,9 @@ class _Dispatch:
         if not self.runner.eager or not worker.finished:
             return 0
         pace = worker.finished / (time.monotonic() - worker.since)
-        return min(int(pace * REPORT_SECONDS), MOST_AHEAD, len(self.waiting) // (2 * sum(each.loaded for each in self.workers)))
+        return min(
+            int(pace * REPORT_SECONDS), MOST_AHEAD, len(self.waiting) // (2 * sum(each.loaded for each in self.workers))
+        )
 
     def _ship(self, file: Path, worker: Worker, files: dict[str, bytes]) -> str:
         """The file's name on the worker. It joins `files` unless the worker has it."""
