@@ -155,10 +155,11 @@ def test_calls_aside_are_the_tests_own(server, ask, run):
     server.script = lambda request: (
         Reply(status=503) if request.user == "a1" else Reply("ok", delay=0.3 * (request.user == "a0"))
     )
-    report, statuses = run(system)
+    seen = []
+    report, statuses = run(system, graders=[lambda steps: not seen.append([step.name for step in steps])])
     trial = report["cases"][0]["trials"][0]
     assert (statuses, trial["seconds"] < 0.3) == (["passed", "unscored"], True)
-    assert ([call["model"] for call in trial["calls"]], [step["name"] for step in trial["steps"]]) == ([HAIKU], [HAIKU])
+    assert ([call["model"] for call in trial["calls"]], seen) == ([HAIKU], [[HAIKU]])
     assert (report["usage"]["aside_calls"], report["usage"]["aside_cost"]) == (
         2,
         pytest.approx((12 * 3 + 3 * 15) / 1e6),

@@ -1,3 +1,4 @@
+import contextlib
 import sqlite3
 import subprocess
 
@@ -51,3 +52,15 @@ def test_a_run_is_found_by_the_start_of_its_id_and_never_by_a_pattern(tmp_path):
         for name in ("%", "", "' OR 1=1 --"):
             with pytest.raises(BancadaError, match="There is no run"):
                 store.find(name)
+
+
+def test_pruning_spares_the_runs_that_it_is_told_to_and_clears_what_an_earlier_one_left(tmp_path):
+    ids = [eval_of(tmp_path, cases_in(a=size), Scripted()).run().to_dict()["run"] for size in (1, 2, 1200, 4, 5)]
+    with contextlib.closing(sqlite3.connect(tmp_path / ".bancada" / "runs.sqlite", isolation_level=None)) as db:
+        # As a prune that was killed after its first step leaves it.
+        db.execute("DELETE FROM runs WHERE id = ?", (ids[0],))
+        with Store() as store:
+            assert [stored.run.id for stored in store.prune(1, spare={ids[1]})] == [ids[3], ids[2]]
+            assert [stored.run.id for stored in store.runs()] == [ids[4], ids[1]]
+        counts = [db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in ("trials", "cases", "case_sets")]
+        assert (counts, db.execute("PRAGMA freelist_count").fetchone()) == ([7, 7, 2], (0,))

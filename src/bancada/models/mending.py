@@ -23,9 +23,10 @@ def unmended_fault(calls: Sequence[Call]) -> Call | None:
             unmended.append(call)
     # Of requests that race each other, the system cancels the slower, which may be the later one.
     unmended = [call for call in unmended if not (_was_cancelled(call) and _is_repeated(call, answered))]
-    if not unmended and calls[-1].error is None and none_succeeded(calls):
+    waiting = [call for call in calls if call.error is None and not succeeded(call)]
+    if not unmended and waiting and none_succeeded(calls):
         # The system gave up waiting, and left the request to a thread.
-        return structs.replace(calls[-1], error="It had no reply when the system answered.", fault="provider")
+        return structs.replace(waiting[-1], error="It had no reply when the system answered.", fault="provider")
     return min(unmended, key=lambda call: call.fault != "fatal", default=None)
 
 
@@ -33,7 +34,9 @@ def succeeded(call: Call) -> bool:
     """It was answered. A call is noted when it is sent, so one with no error may still be waiting."""
     if call.error is not None:
         return False
-    return call.seconds is not None or call.stop is not None or call.text is not None or bool(call.tool_calls)
+    if call.from_span or not call.generates:
+        return True
+    return call.stop is not None or call.text is not None or bool(call.tool_calls) or bool(call.usage.output_tokens)
 
 
 def none_succeeded(calls: Sequence[Call]) -> bool:
