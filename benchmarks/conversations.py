@@ -50,7 +50,10 @@ class Model(BaseHTTPRequestHandler):
         message = {"role": "assistant", "content": f"Reply {len(messages)}. {FILLER}"}
         if messages[-1]["content"].startswith("Look up"):
             function = {"name": "get_order", "arguments": "{}"}
-            message = {"role": "assistant", "tool_calls": [{"id": f"c{len(messages)}", "type": "function", "function": function}]}
+            message = {
+                "role": "assistant",
+                "tool_calls": [{"id": f"c{len(messages)}", "type": "function", "function": function}],
+            }
         choice = {"index": 0, "message": message, "finish_reason": "stop"}
         usage = {"prompt_tokens": 70 * len(messages), "completion_tokens": 60}
         body = json.dumps({"id": "1", "model": "gpt-4o-mini", "choices": [choice], "usage": usage}).encode()

@@ -11,10 +11,14 @@ from bancada.records.calls import Call
 from bancada.records.trials import Trial
 from bancada.store.packing import pack, unpack
 
-MESSAGES = st.lists(st.fixed_dictionaries({"content": st.sampled_from(["a", "é", 1, 1.0, True, None, ["a"]])}), max_size=4)
+MESSAGES = st.lists(
+    st.fixed_dictionaries({"content": st.sampled_from(["a", "é", 1, 1.0, True, None, ["a"]])}), max_size=4
+)
 CALLS = st.lists(
     st.builds(
-        lambda messages, tools, instructions: Call(provider="p", model="m", messages=messages, tools=tools, instructions=instructions),
+        lambda messages, tools, instructions: Call(
+            provider="p", model="m", messages=messages, tools=tools, instructions=instructions
+        ),
         MESSAGES,
         MESSAGES,
         st.sampled_from([None, "", "a"]),
@@ -31,7 +35,9 @@ def test_a_trial_comes_back_byte_for_byte(calls, judge_calls, aside_calls):
 
 def chat(turns, text):
     history = [{"role": "user", "content": text(number)} for number in range(2 * turns)]
-    calls = [Call(provider="p", model="m", instructions="rule " * 500, messages=history[: 2 * n + 1]) for n in range(turns)]
+    calls = [
+        Call(provider="p", model="m", instructions="rule " * 500, messages=history[: 2 * n + 1]) for n in range(turns)
+    ]
     return Trial(0, "first", 0, "passed", calls=tuple(calls))
 
 
@@ -46,7 +52,7 @@ def test_ten_times_the_turns_take_about_ten_times_the_bytes_and_share_their_mess
 def test_damaged_links_are_an_error_and_no_endless_loop(links):
     trial = '{"position":0,"phase":"first","number":0,"status":"passed","calls":[{"provider":"p","model":"m"}]}'
     with pytest.raises(msgspec.DecodeError):
-        unpack(f'[{trial},[null],{links},[[1,0,0]]]'.encode())
+        unpack(f"[{trial},[null],{links},[[1,0,0]]]".encode())
 
 
 def test_a_format_1_store_is_read_as_it_is_and_migrated_by_the_first_run(project, request):

@@ -62,5 +62,7 @@ def test_pruning_spares_the_runs_that_it_is_told_to_and_clears_what_an_earlier_o
         with Store() as store:
             assert [stored.run.id for stored in store.prune(1, spare={ids[1]})] == [ids[3], ids[2]]
             assert [stored.run.id for stored in store.runs()] == [ids[4], ids[1]]
-        counts = [db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in ("trials", "cases", "case_sets")]
+        counts = [
+            db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in ("trials", "cases", "case_sets")
+        ]
         assert (counts, db.execute("PRAGMA freelist_count").fetchone()) == ([7, 7, 2], (0,))

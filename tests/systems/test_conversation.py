@@ -174,7 +174,11 @@ def test_a_message_that_also_ends_the_chat_is_still_answered(server, simulated, 
     assert (trial.output, trial.ended) == (["1: Cancel it.", "3: Yes, go ahead."], "user")
     last = server.requests[-1]
     assert [message["role"] for message in last.messages] == ["user", "assistant", "user"]
-    assert ("never say why" in last.system, "You are terse." in last.system, "the label" in last.text) == (True, True, False)
+    assert ("never say why" in last.system, "You are terse." in last.system, "the label" in last.text) == (
+        True,
+        True,
+        False,
+    )
     assert (trial.calls, len(trial.aside_calls), report["usage"]["aside_calls"]) == ((), 2, 2)
 
 
@@ -198,7 +202,9 @@ def test_every_turn_runs_the_prompt_which_never_sees_the_goal_and_the_judge_is_a
         return '{"reason": "fine", "verdict": "pass"}' if "opus" in request.model else "Sure."
 
     server.script = script
-    system = Conversation(Prompt("anthropic/claude-haiku-4-5", instructions="Help a {{ mood }} customer."), user=simulated)
+    system = Conversation(
+        Prompt("anthropic/claude-haiku-4-5", instructions="Help a {{ mood }} customer."), user=simulated
+    )
     _, [trial] = run(system, [goal()], graders=[judge("It helps.", model="anthropic/claude-opus-4-5")])
     asked = [request for request in server.requests if "haiku" in request.model]
     assert (trial.status, trial.output, len(trial.judge_calls)) == ("passed", ["Sure."] * 5, 1)
@@ -310,12 +316,18 @@ APP = """
         ("conversation: app:reply", '["hi"]', ["shop/gold/hi"]),
         ("conversation: {system: app:reply, user: app:customer, max_turns: 2}", "goal", ["shop/gold/hi"] * 2),
         ("conversation: {system: app:reply, user: 'ollama/llama3:8b', max_turns: 1}", "goal", ["shop/gold/ok"]),
-        ("conversation: {system: app:reply, user: {model: openai/m, persona: {file: p.txt}}, max_turns: 1}", "goal", ["shop/gold/gold"]),
+        (
+            "conversation: {system: app:reply, user: {model: openai/m, persona: {file: p.txt}}, max_turns: 1}",
+            "goal",
+            ["shop/gold/gold"],
+        ),
         ("conversation: {prompt: {model: openai/m, params: {temperature: 0.50}}}", '["hi"]', ["0.5"]),
     ],
 )
 def test_from_yaml(project, server, system, given, replies):
-    server.script = lambda request: "gold" if "On gold" in request.system else str(request.body.get("temperature", "ok"))
+    server.script = lambda request: (
+        "gold" if "On gold" in request.system else str(request.body.get("temperature", "ok"))
+    )
     project.write("app.py", APP)
     project.write("p.txt", "On {{ plan }}.")
     project.write("cases.csv", f'input;Plan\n"{given.replace(chr(34), chr(34) * 2)}";gold\n')

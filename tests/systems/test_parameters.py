@@ -43,7 +43,6 @@ def test_a_column_that_the_system_reads_is_part_of_the_case():
     ("system", "said"),
     [
         (lambda text, pan: text, 'no column fills it.*Did you mean "plan"'),
-        (lambda text, plan: text, "case b has no such column"),
         (lambda text, expected: expected, "never reaches a system"),
         (lambda: "", "as its first argument"),
     ],

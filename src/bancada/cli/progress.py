@@ -6,6 +6,7 @@ import sys
 import time
 from typing import Any
 
+from bancada.cli.output import standard_error
 from bancada.messages import Message, language, render, tell
 from bancada.reports.text import one_line
 
@@ -26,7 +27,7 @@ class ProgressBar:
         return self
 
     def __enter__(self) -> None:
-        self._due = time.monotonic() + 0.3 if sys.stderr.isatty() else float("inf")
+        self._due = time.monotonic() + 0.3 if _is_terminal(standard_error()) else float("inf")
 
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
@@ -50,6 +51,14 @@ class ProgressBar:
         self._bar.update(self._task, completed=done, refresh=True)
 
 
+def _is_terminal(stream: Any) -> bool:
+    """The system may have closed or replaced the stream."""
+    try:
+        return bool(stream.isatty())
+    except (AttributeError, ValueError):
+        return False
+
+
 def _started() -> Any:
     from rich import progress
     from rich.console import Console
@@ -62,10 +71,10 @@ def _started() -> Any:
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(),
         progress.TextColumn(tell("engine.time_left")),
-        console=Console(stderr=True),
+        console=Console(file=standard_error()),
         transient=True,
         auto_refresh=False,
-        redirect_stdout=sys.stdout.isatty(),
+        redirect_stdout=_is_terminal(sys.stdout),
         speed_estimate_period=300,
     )
     bar.start()

@@ -13,7 +13,7 @@ from bancada.cli.progress import ProgressBar
 
 @click.command("regrade")
 @shared.which_evals
-@click.option("--run", metavar="RUN", help="The run whose outputs to grade. Default: the latest.")
+@click.option("--run", metavar="RUN", help="The run or JSON report whose outputs to grade. Default: the latest.")
 @shared.json_option
 @shared.report_options
 @shared.baseline_option
@@ -32,12 +32,12 @@ def command(ctx: click.Context, /, **given: Any) -> None:
         options = running.options_from(given, bar)
         run_results = []
         for job in [prepare_regrade(plan, options, given["run"]) for plan in plans]:
-            old, now = job.source.run, job.prepared.plan.version
+            old, now = job.source.stored.run, job.prepared.plan.version
             if old.version.id != now.id:
                 note(
                     f"{old.eval}: these outputs are of version {old.version.id[:6]}; the system is now at {now.id[:6]}."
                 )
             with running.under_way(job.prepared, bar):
                 run_results.append(regrade(job))
-            running.print_result(run_results[-1], write, first=len(run_results) == 1)
+            running.print_result(run_results[-1], write, first=len(run_results) == 1, unmasked=given["unmasked"])
         ctx.exit(running.conclude(run_results, given, summary=not write))

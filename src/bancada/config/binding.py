@@ -24,15 +24,10 @@ from bancada.systems.version import fingerprint
 class Bound(Struct, frozen=True):
     system: System
     suite: GraderSuite
-    # The system itself took the chosen model. Any other must read BANCADA_MODEL.
-    took_model: bool
     # What stands among the run's graders without grading, such as a simulated user.
     test_parts: tuple[GraderInfo, ...]
     # What the eval adds to the system's version: the chosen model and the state.
     parts: dict[str, str]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.system, self.suite, self.took_model))
 
 
 def bind(spec: EvalSpec, model: str | None = None) -> Bound:
@@ -48,10 +43,11 @@ def bind(spec: EvalSpec, model: str | None = None) -> Bound:
                 f"The grader {min(suite.stateful)} names `state`, and the eval has none. "
                 "Give it one, as in Eval(..., state=open_shop)."
             )
+        # A system that cannot be switched must read BANCADA_MODEL.
         parts = {"model": model} if model and switched is None else {}
         if spec.state is not None:
             parts["state"] = _described(spec.state)
-        return Bound(system, suite, switched is not None, system.test_parts(identity), parts)
+        return Bound(system, suite, system.test_parts(identity), parts)
 
 
 def _described(state: Callable[..., Any]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -61,6 +60,7 @@ class Assignment(Struct, kw_only=True):
     # For a regrade: every trial of the earlier run, already in this run's positions.
     replay: Iterable[Trial] | None = None
     owes_reruns: bool = False
+    in_ci: bool = False
     # What is known before any trial: reasons why the run cannot pass, and warnings.
     incomplete: Sequence[Notice] = ()
     warnings: Sequence[Notice] = ()
@@ -253,7 +253,7 @@ class Execution:
                 stopped=self.recorder.stopped,
                 owes_reruns=assignment.owes_reruns,
                 calibrations=assignment.calibrations,
-                in_ci=os.environ.get("CI", "").lower() not in ("", "0", "false"),
+                in_ci=assignment.in_ci,
                 incomplete=[*self.notices.incomplete(), *assignment.incomplete],
                 warnings=[*assignment.warnings, *more_warnings],
             )

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec import structs
 
 from bancada.engine.job import Job, RunningTrial
-from bancada.engine.runner import GRACE_SECONDS, LEAVING_SECONDS, TICK_SECONDS, Runner, Sink
+from bancada.engine.runner import GRACE_SECONDS, LEAVING_SECONDS, TICK_SECONDS, Sink
 from bancada.engine.state import OpenState
 from bancada.engine.storable import storable_error
 from bancada.engine.trial import TrialMaker
@@ -29,15 +29,6 @@ from bancada.threads import Caller, OnLoop, OnThread, abandon_loop, run_here, sh
 
 if TYPE_CHECKING:
     import asyncio
-
-__all__ = ["OpenWorkerPool", "Runner", "Workers", "left_running"]
-
-_left_running = threading.Event()
-
-
-def left_running() -> bool:
-    """Whether this process gave up on a call that may still be going."""
-    return _left_running.is_set()
 
 
 class Workers:
@@ -198,7 +189,6 @@ class WorkerPool:
         running = self.running.pop(worker, None)
         if running is None:
             return None
-        _left_running.set()
         running.abandoned = True
         if running.cancel is not None:
             running.cancel()

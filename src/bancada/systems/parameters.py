@@ -53,11 +53,9 @@ class Parameters:
                 f"that. Wrap it, as in: system=lambda case: {self._name}(**case)"
             )
         for column in sorted(self.columns):
-            lacking = [case for case in cases if column not in case.extra]
-            if lacking:
-                who = "no column fills it" if len(lacking) == len(cases) else f"case {lacking[0].id} has no such column"
-                remedy = self._remedy(column, lacking[0])
-                raise InputError(f'The system {self._name} has the parameter "{column}", and {who}.{remedy}')
+            if cases and not any(column in case.extra for case in cases):
+                remedy = self._remedy(column, cases[0])
+                raise InputError(f'The system {self._name} has the parameter "{column}", and no column fills it.{remedy}')
 
     def _remedy(self, column: str, case: Case) -> str:
         if column == "state":
@@ -66,7 +64,7 @@ class Parameters:
             return " The expected value never reaches a system."
         if isinstance(case.input, dict) and column in case.input:
             return f" To spread the input's fields, wrap it: system=lambda case: {self._name}(**case)"
-        hint = did_you_mean(column, [*case.extra, "file", "session", "state"])
+        hint = did_you_mean(column, {*case.extra, "file", "session", "state"})
         return f" Add that column, or give the parameter a default.{hint}"
 
     def call(self, function: Callable[..., Any], case: Case) -> Any:
@@ -81,7 +79,8 @@ class Parameters:
 
     def _value(self, name: str, case: Case) -> Any:
         if name in self.columns:
-            return _own_copy(case.extra[name])
+            # A spreadsheet's empty cell is left out of the case.
+            return _own_copy(case.extra.get(name))
         if name == "file":
             return case.file
         if name == "session":
