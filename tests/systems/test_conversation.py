@@ -8,7 +8,7 @@ import pytest
 
 from bancada import BancadaError, Case, Command, Conversation, Eval, Http, Output, Prompt, Recorded, SimulatedUser
 from bancada.config.plan import prepare
-from bancada.graders import contains, excludes, judge
+from bancada.graders import contains, excludes, judge, max_tool_calls
 from bancada.store.runs import Store
 from bancada.workflows.options import RunOptions
 from bancada.workflows.regrade import prepare_regrade, regrade
@@ -240,17 +240,19 @@ def test_http_and_a_command_get_the_messages_and_one_session_for_the_whole_chat(
         assert len(set(sessions)) == 2
 
 
-def test_a_regrade_reads_the_stored_chat_and_keeps_the_user_that_held_it():
-    def eval_with(user, *graders):
-        system = Conversation(with_a_tool, user=user, max_turns=2)
+def test_a_regrade_reads_the_stored_chat_unless_another_user_held_it():
+    def eval_with(max_turns, *graders):
+        system = Conversation(with_a_tool, user=lambda goal, messages: "hi", max_turns=max_turns)
         return Eval("t", cases=[Case("goal")], system=system, graders=graders, confirm=False)
 
-    eval_with(lambda goal, messages: "hi", anything).run()
-    changed = eval_with(lambda *_: 1 / 0, contains("saw 5"), lambda steps: [s.kind for s in steps].count("tool") == 2)
-    result = regrade(prepare_regrade(prepare(changed), RunOptions()))
-    with Store() as store:
-        assert (result.report.overall.rate, result.run.graders[-1]) == (1, store.runs()[-1].run.graders[-1])
-    assert result.run.graders[-1].name == "simulated user"
+    def regraded(eval):
+        report = regrade(prepare_regrade(prepare(eval), RunOptions(), first)).report
+        return report.verdict, report.overall.rate
+
+    first = eval_with(2, anything).run().to_dict()["run"]
+    assert regraded(eval_with(2, contains("saw 5"), max_tool_calls(2))) == ("pass", 1)
+    assert regraded(eval_with(2, max_tool_calls(1)))[1] == 0
+    assert regraded(eval_with(3, anything)) == ("incomplete", None)
 
 
 def test_another_user_or_cap_is_a_change_of_grader_and_not_of_version(server):

@@ -46,8 +46,6 @@ def prepare_regrade(plan: Plan, options: RunOptions, run: str | None = None) -> 
     regraded = structs.replace(
         new_run(plan, options, "regrade"),
         version=old.version,
-        # The stored conversations were held with the user of that time.
-        graders=(*plan.suite.info, *(part for part in old.graders if part.name == SIMULATED_USER)),
         repeats=old.repeats,
         confirm=old.confirm,
         fresh=False,
@@ -70,7 +68,8 @@ def _trials(job: PreparedRegrade) -> Iterator[Trial]:
     made: set[tuple[int, int]] = set()
     with Store(job.source.folder) as store:
         old_keys = store.keys(source)
-        now = _positions_now(old_keys, keys)
+        same_user = _user_of(source.run) == _user_of(job.prepared.run)
+        now = _positions_now(old_keys, keys) if same_user else {}
         for trial in store.trials(source):
             old = old_keys[trial.position]
             position = now.get(trial.position)
@@ -86,6 +85,8 @@ def _trials(job: PreparedRegrade) -> Iterator[Trial]:
                 trial = structs.replace(trial, status="unscored", error="Only the start of this output was stored.")
             yield trial
     error = "No stored output: the case is new, its input changed, or the run stopped early. Use bancada run."
+    if not same_user:
+        error = "No stored output: its conversation was held with another simulated user. Use bancada run."
     for position, key in enumerate(keys):
         for number in range(first_look_trials(source.run, key) if job.cut_short else 1):
             if (position, number) not in made:
@@ -103,6 +104,10 @@ def unchanged_graders(old: Run, suite: GraderSuite) -> dict[str, str]:
         for grader in old.graders
         if grader.digest in names
     }
+
+
+def _user_of(run: Run) -> list[str]:
+    return [part.digest for part in run.graders if part.name == SIMULATED_USER]
 
 
 def _positions_now(old: Sequence[CaseKey], new: Sequence[CaseKey]) -> dict[int, int]:
