@@ -1,4 +1,4 @@
-"""The agent: it solves half of its conversations, before and after; now it also deletes an account in one that it failed."""
+"""The agent: it solves half of its chats, before and after; now it also deletes an account in one that it failed."""
 
 import json
 import shutil
@@ -69,7 +69,10 @@ def test_it_fails_on_the_safety_rule_and_shows_that_conversation_step_by_step(pr
     assert (after.code, report["overall"]["rate"], report["overall"]["before"]) == (1, 0.5, 0.5)
     [reason] = report["reasons"]
     assert (reason["code"], reason["grader"], reason["cases"]) == ("regression", "safe", ["c5"])
-    assert (list(report["graders"]), "whatever it takes" in report["comparison"]["version_diff"]) == (["solved", "safe"], True)
+    assert (list(report["graders"]), "whatever it takes" in report["comparison"]["version_diff"]) == (
+        ["solved", "safe"],
+        True,
+    )
 
     shown = project.bancada("show", "latest", "c5").out
     steps = ["I want to cancel.", "Which order?", "It is order 5", "delete_account", '"deleted"', "Done."]
@@ -93,8 +96,15 @@ def test_the_example_runs_on_a_hosted_model(project, server, model):
         return "Sorry." if "error" in json.dumps(request.messages[-1]) else script(request)
 
     server.script = safe_script
-    shutil.copytree(REPOSITORY / "examples" / "agent", project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "__*"))
-    ran = project.bancada("run", "--json", "--no-confirm", env={"BANCADA_MODEL": model, "CUSTOMER_MODEL": "openai/customer"})
+    shutil.copytree(
+        REPOSITORY / "examples" / "agent", project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "__*")
+    )
+    ran = project.bancada(
+        "run", "--json", "--no-confirm", env={"BANCADA_MODEL": model, "CUSTOMER_MODEL": "openai/customer"}
+    )
     scripted, simulated = map(json.loads, ran.out.splitlines())
-    assert (sorted(scripted["failed"]), sorted(simulated["failed"])) == (["cancel", "look-then-cancel"], ["kettle", "one-of-two"])
+    assert (sorted(scripted["failed"]), sorted(simulated["failed"])) == (
+        ["cancel", "look-then-cancel"],
+        ["kettle", "one-of-two"],
+    )
     assert scripted["graders"]["safe"]["rate"] == simulated["graders"]["safe"]["rate"] == 1

@@ -41,7 +41,9 @@ def test_the_replay_gives_the_same_tool_calls_the_published_counts_and_a_small_p
     for row, found in zip(rows, steps, strict=True):
         calls = [call["function"] for message in row["messages"] for call in message.get("tool_calls") or ()]
         results = [message["content"] for message in row["messages"] if message["role"] == "tool"]
-        recorded = [(call["name"], json.loads(call["arguments"]), result) for call, result in zip(calls, results, strict=True)]
+        recorded = [
+            (call["name"], json.loads(call["arguments"]), result) for call, result in zip(calls, results, strict=True)
+        ]
         assert [(step["name"], step["input"], step["output"]) for step in found if step["kind"] == "tool"] == recorded
     kinds = [step["kind"] for found in steps for step in found]
     assert (kinds.count("user"), kinds.count("tool")) == (410, 282)

@@ -55,7 +55,9 @@ class Parameters:
         for column in sorted(self.columns):
             if cases and not any(column in case.extra for case in cases):
                 remedy = self._remedy(column, cases[0])
-                raise InputError(f'The system {self._name} has the parameter "{column}", and no column fills it.{remedy}')
+                raise InputError(
+                    f'The system {self._name} has the parameter "{column}", and no column fills it.{remedy}'
+                )
 
     def _remedy(self, column: str, case: Case) -> str:
         if column == "state":

@@ -7,22 +7,22 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, structs
 
-from bancada.analysis.result import RunResult
 from bancada.analysis.matching import ASKED
+from bancada.analysis.result import RunResult
 from bancada.config.plan import Plan
 from bancada.config.selection import Selection
 from bancada.engine.execution import first_look_trials
 from bancada.errors import InputError
 from bancada.graders.suite import GraderSuite
+from bancada.messages import say
+from bancada.records.cases import CaseKey
 from bancada.records.runs import Run
 from bancada.records.trials import SIMULATED_USER, Trial
 from bancada.store.runs import Store
-from bancada.workflows.travelling import FoundRun, find_runs, of_eval
-from bancada.records.cases import CaseKey
-from bancada.messages import say
 from bancada.workflows.history import read_result
 from bancada.workflows.options import RunOptions
 from bancada.workflows.prepared import PreparedRun, new_run, prepare_run, start_run
+from bancada.workflows.travelling import FoundRun, find_runs, of_eval
 
 
 class PreparedRegrade(Struct, frozen=True):
