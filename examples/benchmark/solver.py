@@ -10,5 +10,7 @@ LAST_NUMBER = r"-?\d+(?:[.,]\d+)*"
 solver = Prompt(
     MODEL,
     instructions="Solve the problem in a few short steps, in its own language. End with the final number.",
-    max_tokens=256,
+    # A hosted model may need room to think first. A low cap keeps the local one quick.
+    max_tokens=4000,
+    params={"local/*": {"max_tokens": 256}},
 )

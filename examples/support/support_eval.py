@@ -38,7 +38,8 @@ classify = Prompt(
         (TEMPLATE.replace("{{ input }}", message), f"{answer}\nJustificativa: {reason}" if JUSTIFY else answer)
         for message, answer, reason in EXAMPLES
     ],
-    max_tokens=20,
+    # A low cap keeps the local model quick. A hosted one may need room to think first.
+    params={"local/*": {"max_tokens": 20}},
 )
 
 support = Eval(

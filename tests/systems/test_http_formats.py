@@ -84,6 +84,7 @@ def test_a_line_that_starts_like_an_event_is_still_text(server):
         (events({"t": "Vou"}, {"error": "boom"}), "t", Crashed, "boom"),
         (events({"choices": [{"delta": {"content": "Vou"}, "finish_reason": None}]}), None, Unscored, "ended before"),
         (events({"response": "Vou", "done": False}), None, Unscored, "ended before"),
+        (events({"t": "Vou"}) + 'data: {"t": "cup', "t", Unscored, "ended before"),
         (events({"tok": "Vou"}), None, Halt, r'Set output.*"tok"'),
         ("event: status\ndata: lendo\n\nevent: token\ndata: fatura\n\n", None, Halt, "token: fatura"),
         (events({"tok": "Vou"}), "text", Crashed, 'no text at "text"'),
@@ -97,6 +98,34 @@ def test_a_stream_without_a_whole_answer_is_never_graded(server, monkeypatch, co
     with pytest.raises(error, match=said) as caught:
         output_of(Http(server.url, output=output))
     assert caught.type is error
+
+
+def test_json_lines_that_are_labelled_as_text_and_cut_short_are_not_graded(server):
+    server.script = stream('{"response": "o cu"}\n{"response": "pom', "text/plain")
+    with pytest.raises(Unscored, match="ended before"):
+        output_of(Http(server.url))
+
+
+def test_a_conversation_keeps_one_session_and_shows_the_services_tools(project, server):
+    server.script = lambda request: Reply(body={"a": "ok", "tools": [CALL] if request.body["q"] == "b" else []})
+    project.jsonl("cases.jsonl", [{"input": ["a", "b"]}])
+    project.write(
+        "e_eval.py",
+        f"""
+        from bancada import Conversation, Eval, Http
+        from bancada.graders import tools_not_called
+        body = {{"id": "{{{{ session }}}}", "q": "{{{{ input[-1].content }}}}"}}
+        service = Http("{server.url}", body=body, output="a", tool_calls="tools")
+        e = Eval("e", cases="cases.jsonl", system=Conversation(service), graders=[tools_not_called("buscar")])
+        """,
+    )
+    (case,) = project.bancada("run", "--json", "--repeats", 3).json["cases"]
+    assert [trial["status"] for trial in case["trials"]] == ["failed"] * 3
+    said = {}
+    for request in server.requests:
+        said.setdefault(request.body["id"], []).append(request.body["q"])
+    assert len(said) >= 3
+    assert all(turns == ["a", "b"] for turns in said.values())
 
 
 def test_a_credential_that_is_split_between_events_is_hidden(server):

@@ -15,11 +15,11 @@ from bancada.models import schemas, trial_context
 from bancada.models.apis import Api, Json
 from bancada.models.attachments import Attachment
 from bancada.models.calls import answered, asked, failed
-from bancada.models.dialects import Respelling, respelling_for
 from bancada.models.faults import Fault
 from bancada.models.model import Model
 from bancada.models.request import Request
 from bancada.models.thinking import without_thinking
+from bancada.models.workarounds import Workaround, workaround_for
 from bancada.privacy.secrets import redact, safe_url
 from bancada.records.calls import Call
 from bancada.values import to_jsonable
@@ -48,7 +48,7 @@ class HostedModel(Model):
         if base_url is not None and not str(base_url).lower().startswith(("http://", "https://")):
             raise InputError(f'Model "{name}": base_url must start with http:// or https://.')
         self._connections: dict[asyncio.AbstractEventLoop, Connection] = {}
-        self._respellings: list[Respelling] = []
+        self._workarounds: list[Workaround] = []
 
     def new_client(self, sdk: Any, **options: Any) -> Any:
         """The SDK's async client. It raises `InputError` if there are no credentials."""
@@ -164,18 +164,18 @@ class HostedModel(Model):
         return call
 
     async def _post(self, connection: Connection, body: Json) -> bytes:
-        """Send the body in this server's spelling, which is learnt from the first requests that it turns away."""
-        for respell in self._respellings:
-            body = respell(body)
+        """Send the body with the workarounds that this server needs, which its first errors show."""
+        for workaround in self._workarounds:
+            body = workaround(body)
         while True:
             try:
                 return await connection.post(body)
             except Fault as fault:
-                needed = respelling_for(fault, body)
+                needed = workaround_for(fault, body)
                 if needed is None:
                     raise
-            if needed not in self._respellings:
-                self._respellings.append(needed)
+            if needed not in self._workarounds:
+                self._workarounds.append(needed)
             body = needed(body)
 
     def _remedy(self, fault: Fault, request: Request, connection: Connection) -> str:

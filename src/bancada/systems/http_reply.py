@@ -81,7 +81,7 @@ def events_in(text: str, content_type: str) -> list[Event] | None:
             return events
     if re.match(r"\{[^\n]*\}\s*\n\{", text):
         events = _json_lines(text)
-        if all(isinstance(event.data, dict) for event in events):
+        if all(isinstance(event.data, dict) for event in events[:-1]):
             return events
     return None
 
@@ -140,7 +140,9 @@ def error_in(events: list[Event]) -> Event | None:
 
 
 def ended_early(events: list[Event]) -> bool:
-    """Whether the stream is of a kind that marks its end, and has not."""
+    """Whether the stream stops in the middle of an event, or is of a kind that marks its end and has not."""
+    if events[1:] and isinstance(events[-2].data, dict) and _is_text(events[-1]) and events[-1].data.startswith("{"):
+        return True
     if any(event.data == DONE or event.name in ("done", "end") for event in events):
         return False
     kinds = list(values_at("type", events))

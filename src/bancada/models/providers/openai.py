@@ -14,10 +14,10 @@ from bancada.errors import InputError
 from bancada.models.apis import Api, Json, chat, responses
 from bancada.models.apis.common import with_part
 from bancada.models.attachments import Attachment, FileSupport
-from bancada.models.dialects import with_max_tokens
 from bancada.models.hosted import HostedModel
 from bancada.models.providers.ollama_server import OllamaServer
 from bancada.models.request import Request
+from bancada.models.workarounds import with_max_tokens
 from bancada.records.calls import Call
 
 if TYPE_CHECKING:
@@ -113,7 +113,6 @@ class GeminiModel(ChatModel):
     """Gemini, through its route for OpenAI's clients."""
 
     provider = "gemini"
-    files = FileSupport(pdfs=True, images=True, megabytes=20)
     key_variable = "GEMINI_API_KEY"
     address_variable = "GOOGLE_GEMINI_BASE_URL"
     default_address = "https://generativelanguage.googleapis.com/v1beta/openai"

@@ -1,4 +1,4 @@
-"""Other spellings of the same request, for a compatible server that has turned the standard one away."""
+"""Changes to a request that keep its meaning, for a compatible server that has turned the standard one away."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from collections.abc import Callable
 from bancada.models.apis import Json
 from bancada.models.faults import Fault
 
-Respelling = Callable[[Json], Json]
+Workaround = Callable[[Json], Json]
 
 _UNKNOWN_FIELD = re.compile(
     r"not (?:allowed|permitted|supported)|unrecognized|unknown|unsupported|unexpected|extra|additional", re.I
 )
 
 
-def respelling_for(fault: Fault, body: Json) -> Respelling | None:
+def workaround_for(fault: Fault, body: Json) -> Workaround | None:
     """The change that the server's error asks for, if there is one that this body still lacks."""
     said = str(fault)
-    change: Respelling | None = None
+    change: Workaround | None = None
     if "max_completion_tokens" in said and _UNKNOWN_FIELD.search(said):
         change = with_max_tokens
     elif "Cannot determine type of 'item'" in said:
