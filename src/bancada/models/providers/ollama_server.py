@@ -16,6 +16,7 @@ from bancada.models.apis import Json
 from bancada.models.apis.common import text_of, tool_call
 from bancada.models.faults import Fault
 from bancada.records.calls import Call
+from bancada.values import to_jsonable
 
 if TYPE_CHECKING:
     from bancada.models.connection import Connection
@@ -83,7 +84,7 @@ async def _does_not_fit(connection: Connection, body: Json) -> bool:
         "truncate": False,
     }
     try:
-        await connection.post_to(_route(connection, "chat"), question)
+        await connection.post_to(_route(connection, "chat"), to_jsonable(question))
     except Fault as fault:
         if _TOO_LONG.search(str(fault)):
             return True
