@@ -6,7 +6,6 @@ import functools
 import ipaddress
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from bancada.privacy.context_words import (
     MONEY,
@@ -22,16 +21,8 @@ from bancada.privacy.context_words import (
     SOME_ID,
     Text,
 )
+from bancada.privacy.found import Found
 from bancada.privacy.spacing import INVISIBLE, spaced_out
-
-
-class Found(NamedTuple):
-    """A personal value at `text[start:end]`. `value` is the same however it was written."""
-
-    kind: str
-    start: int
-    end: int
-    value: str
 
 
 # One character for one, so that positions hold: what word processors and phones put for spaces, dashes and digits.
@@ -42,7 +33,7 @@ _ASCII = str.maketrans(
 )
 _ODD = re.compile("[\u00a0\u2007-\u2014\u202f\u2212\uff01-\uff5e]")
 # Everything below has one of these, and most sentences have none. A set in front is the quickest to search for.
-_MAYBE = re.compile(r"[0-9@_:\uff10-\uff20AJS-](?:(?<![AJS])|(?<=A)(?:[KS]IA|Iza)|(?<=eyJ)|(?<=S)G\.)")
+_MAYBE = re.compile(r"[0-9@_:&(\[\uff10-\uff20AJS-](?:(?<![AJS])|(?<=A)(?:[KS]IA|Iza)|(?<=eyJ)|(?<=S)G\.)")
 
 
 # A whole number: not inside a longer word or number, and neither side of a decimal mark.
@@ -63,8 +54,12 @@ def _found(kind: str, match: re.Match[str], value: str, group: int = 0) -> Found
     return Found(kind, match.start(group), match.end(group), value)
 
 
+# As a URL, a web page or JSON text writes it, and as people do to get past a filter.
+_AT = re.compile(r"@|%40|&#0*64;|&#[xX]0*40;|&commat;|\\u0040| ?[\[(](?:at|arroba)[\])] ?")
+_AT_CLUES = ("@", "%40", "&", "\\u", "(a", "[a")
 _EMAIL = re.compile(
-    r"(?<![\w.%+-])[\w.%+-]{1,64}(?:'[\w.+-]{1,40})?(?:@|%40)(?:[^\W_][\w-]{0,62}\.){1,8}[^\W\d_]{2,24}"
+    rf"(?<![\w.%+-])[\w.%+-]{{1,64}}(?:'[\w.+-]{{1,40}})?(?:{_AT.pattern})"
+    r"(?:[^\W_][\w-]{0,62}\.){1,8}[^\W\d_]{2,24}"
 )
 
 
@@ -78,10 +73,10 @@ _MISTYPED_EMAIL = re.compile(
 
 
 def _emails(text: Text) -> Iterator[Found]:
-    first = min(at for at in (text.text.find("@"), text.text.find("%40")) if at >= 0)
+    first = next(_AT.finditer(text.text)).start()
     for match in _EMAIL.finditer(text.text, max(0, first - 110)):
         if not re.search(r"@\dx\.(?:png|jpe?g|webp|gif|svg)\Z", match[0]):
-            yield _found("EMAIL", match, match[0].casefold().replace("%40", "@"))
+            yield _found("EMAIL", match, _AT.sub("@", match[0]).casefold())
     for match in _MISTYPED_EMAIL.finditer(text.text, max(0, first - 110)):
         yield _found("EMAIL", match, match[0].casefold().replace(" ", "").replace(",", "."))
 
@@ -96,7 +91,7 @@ _KEY = re.compile(
     re.A,
 )
 _NAMED_KEY = re.compile(
-    r"""(?:\bbearer +|(?:api[ _-]?key|access[_-]?key|secret|token|password|senha)["']? ?[:=] *["']?)"""
+    r"""(?:\bbearer +|(?:api[ _-]?key|access[_-]?key|secret|token)["']? ?[:=] *["']?)"""
     r"((?=[\w.~+/=-]{0,200}\d)(?=[\w.~+/=-]{0,200}[a-z])[\w.~+/=-]{11,}[\w=])",
     re.I | re.A,
 )
@@ -108,25 +103,25 @@ _PASSWORD = re.compile(
 )
 _KEY_CLUE = re.compile(r"[_-]\w|A[KSI]|SG\.|eyJ|asic ")
 _URL_LOGIN = re.compile(r"://([^\s/:@\0]{1,100}:[^\s/@\0]{1,200})@")
-_KEY_LABEL = re.compile(r"(?:api[ _-]?key|secret|token|password|senha)\Z", re.I)
+_KEY_LABEL = re.compile(r"(?:api[ _-]?key|secret|token)\Z", re.I)
 
 
 def _keys(text: Text) -> Iterator[Found]:
     for match in _KEY.finditer(text.text) if _KEY_CLUE.search(text.text) else ():
         yield _found("API_KEY", match, match[0])
     named = ":" in text.text or "=" in text.text or "earer " in text.text.lower()
-    for pattern in (_URL_LOGIN, _NAMED_KEY) if named else ():
+    for kind, pattern in (("PASSWORD", _URL_LOGIN), ("API_KEY", _NAMED_KEY)) if named else ():
         for match in pattern.finditer(text.text):
-            yield _found("API_KEY", match, match[1], 1)
+            yield _found(kind, match, match[1], 1)
     if _KEY_LABEL.search(text.label) and _NAMED_KEY.fullmatch(f"token={text.text}"):
         yield Found("API_KEY", 0, len(text.text), text.text)
 
 
 def _passwords(text: Text) -> Iterator[Found]:
     for match in _PASSWORD.finditer(text.text):
-        yield _found("API_KEY", match, match[1], 1)
+        yield _found("PASSWORD", match, match[1], 1)
     if _PASSWORD.fullmatch(f"{re.split('[ _]', text.label)[-1]}={text.text}"):
-        yield Found("API_KEY", 0, len(text.text), text.text)
+        yield Found("PASSWORD", 0, len(text.text), text.text)
 
 
 _UUID = re.compile(r"(?:(?<![\w-])|(?<=pix)|(?<=pix-))[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![\w-])", re.I)
@@ -174,6 +169,39 @@ _TIMESTAMP = re.compile(r"20[0-4]\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[0
 _BOLETO_START = re.compile(r"\d{5}\.?\d{6} \d \Z")
 
 
+# The word with no number of its own after it: "pedido 52998224725 (coloquei o CPF)".
+_LONE_CPF_WORD = re.compile(r"cpf(?![^\d\n]{0,24}(?:\0|\d{3}\D?\d{3}\D?\d{3}))", re.I)
+_MISTYPED = {"CPF": (SAYS_CPF, range(9, 13)), "CNPJ": (SAYS_CNPJ, range(13, 16))}
+_DIGIT_GROUPS = re.compile(rf"{_START}\d(?:[./-]?\d){{8,14}}{_END}(?![./-]\d)")
+
+
+def _is_cpf(text: Text, match: re.Match[str]) -> bool:
+    from stdnum.br import cpf
+
+    written, start = match[0], match.start()
+    is_punctuated = written[-3] == "-" and written[3] == written[7] == "."
+    if not cpf.is_valid(digits(written)):
+        return is_punctuated and not _is_example(written) and not text.is_other_number(start, OF_TAX_ID)
+    if is_punctuated or not text.is_other_number(start, OF_TAX_ID):
+        return True
+    return bool(_LONE_CPF_WORD.search(text.text, max(0, start - 300), start + 300)) and not text.after(MONEY, start)
+
+
+def _is_example(written: str) -> bool:
+    """Whether it only shows the format, as 000.000.000-00 does."""
+    return len(set(digits(written))) == 1
+
+
+def _mistyped_tax_ids(text: Text) -> Iterator[Found]:
+    """With one digit wrong, missing or doubled, a number that is called a CPF still all but gives the real one away."""
+    for match in text.numbers(_DIGIT_GROUPS):
+        number, start = digits(match[0]), match.start()
+        for kind, (words, lengths) in _MISTYPED.items():
+            if len(number) in lengths and text.after(words, start) and not _is_example(number):  # noqa: SIM102
+                if not text.is_other_number(start):
+                    yield _found(kind, match, number)
+
+
 def _tax_ids(text: Text) -> Iterator[Found]:
     for match in text.numbers(_CNPJ):
         from stdnum.br import cnpj
@@ -187,10 +215,7 @@ def _tax_ids(text: Text) -> Iterator[Found]:
         if "/" in written or (likely and not text.is_other_number(start, OF_TAX_ID)):
             yield _found("CNPJ", match, cnpj.compact(written))
     for match in text.numbers(_CPF):
-        from stdnum.br import cpf
-
-        punctuated = match[0][-3] == "-" and match[0][3] == "."
-        if cpf.is_valid(digits(match[0])) and (punctuated or not text.is_other_number(match.start(), OF_TAX_ID)):
+        if _is_cpf(text, match):
             yield _found("CPF", match, digits(match[0]))
     # A spreadsheet drops the zeros in front.
     for kind, size, pattern, words in (("CPF", 11, _SHORT_CPF, SAYS_CPF), ("CNPJ", 14, _SHORT_CNPJ, SAYS_CNPJ)):
@@ -359,14 +384,21 @@ _IPV4 = re.compile(r"(?:(?<![\w.])|(?<=\b[iI][pP]))(?:\d{1,3}\.){3}\d{1,3}(?!\w|
 _IPV6 = re.compile(r"(?<![\w.])(?<![0-9a-f]:)[0-9a-f]{4}(?::[0-9a-f]{0,4}){2,7}(?<=\w)(?![\w:])", re.I)
 
 
-def _addresses(text: Text) -> Iterator[Found]:
+# "Chrome/120.0.0.0", but not "http://203.0.113.57".
+_PRODUCT = re.compile(r"[^\W\d_]{3}/\Z")
+
+
+def _ip_addresses(text: Text) -> Iterator[Found]:
     for pattern in (_IPV4, _IPV6):
         for match in pattern.finditer(text.text):
             try:
                 address = ipaddress.ip_address(match[0])
             except ValueError:
                 continue
-            if not text.is_other_number(match.start()):
+            # These are the same on every machine, and "Face::add" is code.
+            is_general = address.is_loopback or address.is_unspecified or address.is_multicast
+            is_general |= match[0].startswith("255.") or len(re.findall(r"\w+", match[0])) < 3
+            if not (is_general or text.after(_PRODUCT, match.start()) or text.is_other_number(match.start())):
                 yield _found("IP", match, str(address))
 
 
@@ -402,12 +434,12 @@ def _detect(text: str, label: str) -> Sequence[Found]:
     detectors: list[Detector] = [_keys] if long_word else []
     if "senha" in (lowered := f"{label} {text}".lower()) or "password" in lowered:
         detectors.insert(0, _passwords)
-    if "@" in text or "%40" in text:
+    if any(map(text.__contains__, _AT_CLUES)) and _AT.search(text):
         detectors.append(_emails)
     if long_word and text.count("-") >= 4:
         detectors.append(_pix_keys)
     if _ADDRESS_CLUE.search(text):
-        detectors.append(_addresses)
+        detectors.append(_ip_addresses)
     numeric = _SEVEN_DIGITS.search(text)
     if numeric:
         detectors.insert(0, _formatted_cells)
@@ -425,6 +457,8 @@ def _numbers(text: str, label: str) -> list[Found]:
     text, places = spaced_out(text, label)
     labelled = Text(text, label)
     found = [item for detector in _NUMERIC for item in detector(labelled)]
+    if "cpf" in (lowered := f"{label} {text}".lower()) or "cnpj" in lowered:
+        found += _mistyped_tax_ids(labelled)
     found += [_found("", match, re.sub(r"\W", "", match[0])) for match in labelled.numbers(_RUN)]
     if places is None:
         return found

@@ -6,9 +6,9 @@ import functools
 from collections.abc import Collection, Iterable, Mapping
 
 from bancada.messages import Message
-from bancada.privacy.detectors import Found
+from bancada.privacy.found import Found
 from bancada.privacy.masking import Masker
-from bancada.privacy.misreadings import SHORTEST_NUMBER, how_misread, how_written, misreadings
+from bancada.privacy.misreadings import SHORTEST_NUMBER, how_misread, how_written, misreadings, nearest
 from bancada.privacy.partial_matches import PartialMatches
 from bancada.privacy.record_texts import hide_secrets
 from bancada.privacy.rules import MaskRules
@@ -41,8 +41,6 @@ class RecordMasker(Masker):
         self._secrets = environment_secrets()
         # Every trial has the same prompt.
         self._recent = functools.lru_cache(maxsize=256)(super().find)
-        # The right number by each misreading of it.
-        self._misread: dict[str, Found] = {}
 
     def find(self, text: str, path: str = "") -> list[Found]:
         return self._recent(text, path) if len(text) < _LONGEST_CACHED else super().find(text, path)
@@ -73,7 +71,7 @@ class RecordMasker(Masker):
         text = hide_secrets(text, self._secrets)
         pieces, at = [], 0
         for found in self._partial(text, known, path):
-            pieces += [text[at : found.start], self._placeholder(found)]
+            pieces += [text[at : found.start], self.placeholder(found)]
             at = found.end
         return self.text("".join([*pieces, text[at:]]), path)
 
@@ -82,14 +80,16 @@ class RecordMasker(Masker):
         partial = self._partial(text, known, "")
         whole = [found for found in self.find(text) if not any(_overlap(found, piece) for piece in partial)]
         spellings: dict[str, set[str]] = {}
+        numbers: dict[str, str] = {}
         notes = []
-        for found in (*whole, *partial):
+        for found in sorted([*whole, *partial], key=lambda found: found.start):
             if text.startswith("…", found.end) or text.endswith("…", 0, found.start):
                 continue
-            self._remember(found)
-            placeholder = self._placeholder(found)
-            if placeholder not in spellings and (right := self._misread.get(found.value)):
-                notes.append(how_misread(placeholder, found.value, self._placeholder(right), right.value))
+            placeholder = self.placeholder(found)
+            if _is_long_number(found) and found.value not in numbers:
+                if right := nearest(found.value, numbers.keys()):
+                    notes.append(how_misread(placeholder, found.value, numbers[right], right))
+                numbers[found.value] = placeholder
             spellings.setdefault(placeholder, set()).add(text[found.start : found.end])
         return notes + [how_written(name, written) for name, written in spellings.items() if len(written) > 1]
 
@@ -106,24 +106,23 @@ class RecordMasker(Masker):
         return [piece for piece in pieces if _stands(piece, owner[piece.start], owner[piece.end - 1])]
 
     def _misreadings(self, texts: Iterable[tuple[str, str]], values: Collection[Found]) -> dict[str, Found]:
-        numbers = {
-            found.value: found
-            for found in values
-            # Dates that are a digit apart have nothing to do with each other.
-            if found.value.isdigit() and len(found.value) >= SHORTEST_NUMBER and found.kind != "BIRTH_DATE"
-        }
+        numbers = {found.value: found for found in values if _is_long_number(found)}
         misread = {}
         for path, text in texts if numbers else ():
             for written, digits, right in misreadings(text, numbers.keys()):
                 if not self.keeps(path) and digits not in self._allowed:
                     misread[written] = Found(numbers[right].kind, 0, 0, digits)
                     self._remember(misread[written])
-                    self._misread.setdefault(digits, numbers[right])
         return misread
 
     def keeps(self, path: str) -> bool:
         # `keep` names the columns of cases. A model call's or a step's fields are none, even under the same name.
         return "/" not in path.partition(".")[0] and super().keeps(path)
+
+
+def _is_long_number(found: Found) -> bool:
+    # Dates that are a digit apart have nothing to do with each other.
+    return found.value.isdigit() and len(found.value) >= SHORTEST_NUMBER and found.kind != "BIRTH_DATE"
 
 
 def _overlap(one: Found, other: Found) -> bool:

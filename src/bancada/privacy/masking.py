@@ -7,6 +7,7 @@ value keeps its placeholder only within one `Masker`; `renumbered` makes cases c
 from __future__ import annotations
 
 import dataclasses
+import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,35 +16,48 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bancada.cases.columns import header_key
-from bancada.privacy.detectors import Found, detect
+from bancada.privacy.candidates import candidates, with_accents_joined, words_of
+from bancada.privacy.columns import ColumnRules, kind_named
+from bancada.privacy.documents import compact
+from bancada.privacy.folding import COMBINING_ACCENT, folded_value
+from bancada.privacy.found import NAME, Found
+from bancada.privacy.headers import header_kind, holds_names
 from bancada.privacy.json_texts import texts_in, with_texts
+from bancada.privacy.names import find_names, ordinary_words, parts_of
+from bancada.privacy.phrases import Phrases
 from bancada.privacy.rules import MaskRules
 from bancada.records.cases import Case
 from bancada.values import as_text, to_jsonable
 
 PLACEHOLDER = re.compile(r"\[([A-Z][A-Z0-9_]{0,60})_([0-9]{1,12})\]")
-_WORD = re.compile(r"\w+")
+_UUID_LENGTH = 36
 
 
 class Masker:
-    """Masks any number of values, giving each personal value one placeholder of its own."""
+    """Masks any number of values, giving each personal value one placeholder of its own.
+
+    Args:
+        rules: What to mask beyond the built-in kinds, and what to leave.
+    """
 
     def __init__(self, rules: MaskRules | None = None) -> None:
-        self.rules = rules = rules or MaskRules()
+        self._use(rules or MaskRules())
         # How many times each kind was replaced.
         self.counts: Counter[str] = Counter()
-        self._columns = {header_key(column): _kind(column.rpartition(".")[2]) for column in rules.columns}
-        self._patterns = [(_kind(name), pattern) for name, pattern in rules.patterns.items()]
-        self._allowed = {text.casefold() for text in rules.allow}
-        self._allowed |= {found.value for text in rules.allow for found in detect(text)}
+        self._patterns = [(kind_named(name), pattern) for name, pattern in self.rules.patterns.items()]
+        self._allowed = _allowed_values(self.rules.allow)
         self._placeholders: dict[str, str] = {}
         self._highest: Counter[str] = Counter()
         # A value that was personal in one place is personal in all, also where no word or column name says so.
         self._kinds: dict[str, str] = {}
-        self._phrase_lengths: dict[str, set[int]] = {}
-        # What `learn` detected, since masking asks again about each of those texts.
+        self._phrases = Phrases()
+        self._name_parts: set[str] = set()
+        # What each text that `learn` read may hold, since masking asks again about each of them.
         self._read_ahead: dict[tuple[str, str], Sequence[Found]] = {}
+
+    def _use(self, rules: MaskRules) -> None:
+        self.rules = rules
+        self._columns = ColumnRules(rules)
 
     @classmethod
     def for_project(cls, folder: Path) -> Masker:
@@ -52,16 +66,22 @@ class Masker:
 
     @property
     def checks_names(self) -> bool:
+        """Whether a model looks for names too."""
         return self.rules.names_model is not None
 
     def name_sources(self, sources: Mapping[str, str]) -> None:
         """Say which columns the parts of a case come from. As the id or the label, a column `cep` is still one."""
-        self.rules = dataclasses.replace(self.rules, sources=sources)
+        self._use(dataclasses.replace(self.rules, sources=sources))
 
     def reserve(self, data: Any) -> None:
-        """Keep clear of the placeholders that this JSON data already holds."""
-        for _, text in texts_in(data):
-            self._reserve(text)
+        """Go on from a file's rows: keep clear of their placeholders, and mask the columns that are masked there."""
+        whole_cells = set()
+        for path, text in texts_in(data):
+            if "[" in text:
+                self._reserve(text)
+                if cell := PLACEHOLDER.fullmatch(text.strip()):
+                    whole_cells.add((path, cell[1]))
+        self._use(self._columns.still_masked(sorted(whole_cells)))
 
     def clear_of_reserved(self) -> Callable[[Any], Any]:
         """A function that moves the placeholders in data from elsewhere past all those that are known now."""
@@ -77,53 +97,26 @@ class Masker:
 
         It returns False if masking cannot change the data, whatever is learnt later.
         """
-        suspect = own_rules = bool(self._columns or self._patterns or self.checks_names)
+        suspect = bool(self.rules.columns or self._patterns or self.checks_names)
         for path, text in texts_in(data):
             self._reserve(text)
-            label = self._sourced(path).rpartition(".")[2]
-            if candidates := detect(text, label):
-                self._read_ahead[text, label] = candidates
+            label, words = self._columns.at(path).label, words_of(text)
+            found = candidates(text, words, label, names=self._finds_names(path))
+            if found:
+                self._read_ahead[text, label] = found
+            if suspect or found or (self.rules.names and not ordinary_words().issuperset(words)):
                 suspect = True
-            if candidates or own_rules:
-                for found in self.find(text, path):
-                    self._remember(found)
+                for value in self._find(text, path, found):
+                    self._remember(value)
         return suspect
 
     def find(self, text: str, path: str = "") -> list[Found]:
         """The personal values in a text, in order. `path` is the column or dotted field that holds it."""
-        path = self._sourced(path)
-        if self._columns and path and (kind := self._column_kind(path)):
-            value = " ".join(text.split()).casefold()
-            if not value or value in self._allowed or PLACEHOLDER.fullmatch(text.strip()):
-                return []
-            whole = [found for found in detect(text.strip(), path) if found.kind and found[1:3] == (0, len(value))]
-            return [Found(kind, 0, len(text), whole[0].value if whole else value)]
-        if "[" in text:
-            # No pattern may match a placeholder, or take the PHONE in one for a hint.
-            text = PLACEHOLDER.sub(lambda match: "\0" * len(match[0]), text)
-        label = path.rpartition(".")[2]
-        candidates = self._read_ahead.get((text, label)) or detect(text, label)
-        if self._patterns or self._phrase_lengths or self.checks_names:
-            # The longest first, or a known first name would cut a full name in two.
-            names = sorted(self._phrases(text), key=lambda found: found.start - found.end)
-            candidates = [*self._own(text), *candidates, *names]
-        if not candidates:
-            return []
-        taken = bytearray(len(text))
-        chosen = []
-        for found in candidates:
-            if taken.find(1, found.start, found.end) < 0 and "\0" not in text[found.start : found.end]:
-                taken[found.start : found.end] = b"\1" * (found.end - found.start)
-                kind = found.kind or self._kinds.get(found.value)
-                if kind and found.value.casefold() not in self._allowed:
-                    chosen.append(found._replace(kind=kind))
-                elif not found.kind and len(found.value) != 36:
-                    taken[found.start : found.end] = bytes(found.end - found.start)
-        return sorted(chosen, key=lambda found: found.start)
+        return self._find(text, path, None)
 
     def keeps(self, path: str) -> bool:
         """Whether the rules say to leave the column or field at this path alone."""
-        return False
+        return self._columns.at(path).is_kept
 
     def findings(self, data: Any) -> Iterator[tuple[str, Found]]:
         """Each personal value in JSON data, with the dotted path to it."""
@@ -138,11 +131,20 @@ class Masker:
         while findings := self.find(text, path):
             pieces, at = [], 0
             for found in findings:
-                self._remember(found)
-                pieces += [text[at : found.start], self._placeholder(found)]
+                pieces += [text[at : found.start], self.placeholder(found)]
                 at = found.end
             text = "".join([*pieces, text[at:]])
         return text
+
+    def placeholder(self, found: Found) -> str:
+        """The placeholder of a value that `find` gave. It counts as masked once more."""
+        self._remember(found)
+        kind = self._kinds[found.value]
+        self.counts[kind] += 1
+        if found.value not in self._placeholders:
+            self._highest[kind] += 1
+            self._placeholders[found.value] = f"[{kind}_{self._highest[kind]}]"
+        return self._placeholders[found.value]
 
     def value(self, data: Any, path: str = "") -> Any:
         """JSON data with every text, key and long number masked."""
@@ -163,12 +165,11 @@ class Masker:
 
     def cases(self, cases: Sequence[Case]) -> list[Case]:
         """The cases masked together, for a case file. Attachments and the labels read from them stay as they are."""
-        rows = [
-            {name: getattr(case, name) for name in ("id", "input", "expected", "category", "extra")} for case in cases
-        ]
+        parts = ("id", "input", "expected", "category", "extra", "graders")
+        rows = [{name: getattr(case, name) for name in parts} for case in cases]
         for case, row in zip(cases, rows, strict=True):
             if case.file is not None:
-                del row["expected"]
+                del row["expected"], row["graders"]
         suspects = [self.learn(row) for row in rows]
         return [
             replace(case, **self.learnt(row)) if suspect else case
@@ -180,23 +181,69 @@ class Masker:
         found = ", ".join(f"{number:,} {kind}" for kind, number in self.counts.most_common())
         return [f"Masked {found}." if found else "Masked nothing.", self.rules.looked_for()]
 
-    def _sourced(self, path: str) -> str:
-        """A path that holds the column's name too, for the rules that name it. Its last part is the value's label."""
-        for part, column in self.rules.sources.items():
-            # An input is what someone said, even under a header such as "pedido".
-            if path == part != "input":
-                return f"{path}.{column}"
-            if path == part or path.startswith(f"{part}."):
-                return f"{column}{path[len(part) :]}.{path}"
-        return path
+    def _finds_names(self, path: str) -> bool:
+        return self.rules.names or self._columns.at(path).has_masked_names
 
-    def _column_kind(self, path: str) -> str | None:
-        parts = path.split(".")
-        for start in range(len(parts)):
-            for stop in range(start + 1, len(parts) + 1):
-                if kind := self._columns.get(header_key(".".join(parts[start:stop]))):
-                    return kind
-        return None
+    def _find(self, text: str, path: str, found: Sequence[Found] | None) -> list[Found]:
+        """As `find`, given the text's `candidates` if they are at hand."""
+        column = self._columns.at(path)
+        if column.kind:
+            return self._whole_cell(text, column.kind, column.label)
+        if column.is_kept and self.keeps(path):
+            return []
+        if not text.isascii() and COMBINING_ACCENT.search(text):
+            return with_accents_joined(text, lambda bare: self._find(bare, path, None))
+        if "[" in text and PLACEHOLDER.search(text):
+            # No pattern may match a placeholder, or take the PHONE in one for a hint.
+            text, found = PLACEHOLDER.sub(lambda match: "\0" * len(match[0]), text), None
+        words = words_of(text)
+        if found is None:
+            found = self._read_ahead.get((text, column.label))
+        if found is None:
+            found = candidates(text, words, column.label, names=self._finds_names(path))
+        if self._patterns:
+            found = [*self._own(text), *found]
+        if names := self._names(text, words):
+            found = [*found, *names]
+        return self._chosen(text, found) if found else []
+
+    def _whole_cell(self, text: str, kind: str, label: str) -> list[Found]:
+        cell = text.strip()
+        if not cell or cell.casefold() in self._allowed or PLACEHOLDER.fullmatch(cell):
+            return []
+        # A CPF is the same value here as it is in a sentence, however each is written.
+        for found in candidates(cell, words_of(cell), label, names=False):
+            if found.kind and (found.start, found.end) == (0, len(cell)):
+                return [Found(kind, 0, len(text), found.value)]
+        # In a number, a sign or a decimal mark makes another value.
+        words = folded_value(cell) if any(map(str.isalpha, cell)) else ""
+        return [Found(kind, 0, len(text), words or cell)]
+
+    def _names(self, text: str, words: list[str]) -> list[Found]:
+        """Names, and the values of masked columns. The longest first, or a first name would cut a full one in two."""
+        found = find_names(text, words, self._name_parts) if self.rules.names else []
+        if self._phrases.by_words:
+            found = [*self._phrases.within(text, words), *found]
+        if self.rules.names_model is not None:
+            from bancada.privacy.names_model import model_names
+
+            found += model_names(self.rules.names_model, text)
+        return sorted(found, key=lambda name: name.start - name.end) if len(found) > 1 else found
+
+    def _chosen(self, text: str, possible: Sequence[Found]) -> list[Found]:
+        """Of values that overlap, the first. One with no kind counts only if it was found elsewhere."""
+        taken = bytearray(len(text))
+        chosen = []
+        for found in possible:
+            kind = found.kind or self._kinds.get(found.value)
+            # No part of a UUID is a number, even if the UUID is not personal.
+            if not kind and len(found.value) != _UUID_LENGTH:
+                continue
+            if taken.find(1, found.start, found.end) < 0 and "\0" not in text[found.start : found.end]:
+                taken[found.start : found.end] = b"\1" * (found.end - found.start)
+                if kind and found.value.casefold() not in self._allowed:
+                    chosen.append(found if found.kind else found._replace(kind=kind))
+        return sorted(chosen, key=lambda found: found.start)
 
     def _own(self, text: str) -> Iterator[Found]:
         for kind, pattern in self._patterns:
@@ -207,43 +254,21 @@ class Masker:
                     start = match.start(group)
                     yield Found(kind, start + piece.start(), start + piece.end(), piece[0].casefold())
 
-    def _phrases(self, text: str) -> Iterator[Found]:
-        """Names: those that the model finds, and those already seen in a named column or another text."""
-        for word in _WORD.finditer(text) if self._phrase_lengths else ():
-            start = word.start()
-            for length in sorted(self._phrase_lengths.get(word[0].casefold(), ()), reverse=True):
-                written = text[start : start + length]
-                kind = self._kinds.get(written.casefold())
-                # Rosa is a person and rosa is a colour.
-                if kind and not text[start + length : start + length + 1].isalnum() and not _common_word(written):
-                    yield Found(kind, start, start + len(written), written.casefold())
-        if self.rules.names_model is not None:
-            from bancada.privacy.names import find_names
-
-            yield from find_names(self.rules.names_model, text)
-
     def _remember(self, found: Found) -> None:
-        value = found.value
-        if value in self._kinds:
+        kind, is_column = self._kinds.get(found.value), found.kind in self._columns.kinds
+        # A name is called after the column that was given for it, even if a sentence had it first.
+        if kind is not None and not (is_column and kind != found.kind and kind in (NAME, "ADDRESS")):
             return
-        self._kinds[value] = found.kind
-        if found.kind == "NAME" or found.kind in self._columns.values():
-            first = _WORD.match(value)
-            if first and (5 if value.isdigit() else 3) <= len(value) <= 200:
-                self._phrase_lengths.setdefault(first[0], set()).add(len(value))
+        self._kinds[found.value] = found.kind
+        if is_column or (found.kind in (NAME, "ADDRESS") and " " in found.value):
+            self._phrases.add(found)
+        if self.rules.names and (found.kind == NAME or (is_column and holds_names(header_kind(found.kind.lower())))):
+            self._name_parts.update(parts_of(found.value))
 
     def _reserve(self, text: str) -> None:
         if "[" in text:
             for kind, number in PLACEHOLDER.findall(text):
                 self._highest[kind] = max(self._highest[kind], int(number))
-
-    def _placeholder(self, found: Found) -> str:
-        kind = self._kinds[found.value]
-        self.counts[kind] += 1
-        if found.value not in self._placeholders:
-            self._highest[kind] += 1
-            self._placeholders[found.value] = f"[{kind}_{self._highest[kind]}]"
-        return self._placeholders[found.value]
 
 
 def with_placeholders(data: Any, new: Callable[[re.Match[str]], str]) -> Any:
@@ -257,10 +282,11 @@ def renumbered(data: Any) -> str:
     return PLACEHOLDER.sub(lambda match: seen.setdefault(match[0], f"[{match[1]}_{len(seen) + 1}]"), as_text(data))
 
 
-def _kind(name: str) -> str:
-    kind = re.sub(r"[^A-Z0-9]+", "_", header_key(name).upper()).strip("_")[:40]
-    return kind if kind[:1].isalpha() else f"DATA_{kind}".rstrip("_")
-
-
-def _common_word(written: str) -> bool:
-    return written.isalpha() and written.islower()
+@functools.lru_cache(maxsize=16)
+def _allowed_values(allow: tuple[str, ...]) -> frozenset[str]:
+    """Each allowed text, and each value in it, as `Found.value` has them."""
+    values = {spelling for text in allow for spelling in (text.casefold(), folded_value(text))}
+    for text in allow:
+        values |= {found.value.casefold() for found in candidates(text, words_of(text), "", names=False)}
+        values.add(compact(text).casefold())
+    return frozenset(values)

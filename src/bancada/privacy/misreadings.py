@@ -24,15 +24,17 @@ def misreadings(text: str, numbers: KeysView[str]) -> Iterator[tuple[str, str, s
         digits = _NOT_A_DIGIT.sub("", match[0])
         # A reason that cuts a number short has not misread it.
         is_cut = text.startswith(("…", "..."), match.end()) or text.endswith("…", 0, match.start())
-        if digits in numbers or is_cut:
-            continue
-        from rapidfuzz import process
-        from rapidfuzz.distance import OSA
+        if digits not in numbers and not is_cut and (right := nearest(digits, numbers)):
+            yield match[0], digits, right
 
-        slips = 2 if len(digits) >= _LONG_NUMBER - 2 else 1
-        nearest = process.extractOne(digits, numbers, scorer=OSA.distance, score_cutoff=slips)
-        if nearest and (nearest[1] == 1 or len(nearest[0]) >= _LONG_NUMBER):
-            yield match[0], digits, nearest[0]
+
+def nearest(digits: str, numbers: KeysView[str]) -> str | None:
+    """The number that these digits are a slip or two away from, if any."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    found = process.extractOne(digits, numbers, scorer=OSA.distance, score_cutoff=2)
+    return found[0] if found and (found[1] == 1 or len(found[0]) >= _LONG_NUMBER) else None
 
 
 def how_misread(placeholder: str, digits: str, right_placeholder: str, right: str) -> Message:

@@ -35,6 +35,7 @@ class MaskRules:
         names_model: A named-entity model that looks for names too.
         names: Whether people's names are masked.
         keep: Columns or fields that are never masked.
+        masked_before: The kinds of the columns that are masked in the file that is added to, and so stay masked.
         sources: For a part of a case, such as "id" or "extra.suggestion", the column that it was read from.
     """
 
@@ -44,6 +45,7 @@ class MaskRules:
     names_model: str | None = None
     names: bool = True
     keep: tuple[str, ...] = ()
+    masked_before: tuple[str, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod

@@ -29,8 +29,8 @@ def spaced_out(text: str, label: str) -> tuple[str, list[int] | None]:
     places = None
     if noise := [(*match.span(), " " * (len(match[0]) > 1)) for match in _NOISE.finditer(text)]:
         text, places = _edited(text, list(range(len(text))), noise)
-    if incomplete_reasons := [(at, at, " ") for at in _gaps(text, label)]:
-        text, places = _edited(text, places or list(range(len(text))), incomplete_reasons)
+    if gaps := [(at, at, " ") for at in _gaps(text, label)]:
+        text, places = _edited(text, places or list(range(len(text))), gaps)
     return text, places
 
 

@@ -18,7 +18,7 @@ from bancada.analysis.report import Change, Comparison, Finding, Report
 from bancada.analysis.result import RunResult
 from bancada.analysis.word_diff import word_diff
 from bancada.messages import Message, say
-from bancada.privacy.detectors import Found
+from bancada.privacy.found import Found
 from bancada.privacy.known_values import Known, RecordMasker
 from bancada.privacy.partial_matches import UNMARKED
 from bancada.privacy.record_texts import RecordWalk, Special, unused

@@ -1,0 +1,52 @@
+"""All that may be personal in one text, whatever else has been read. `Masker` chooses among it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+from bancada.privacy.detectors import detect
+from bancada.privacy.documents import DOCUMENT_WORDS, named_documents, shaped_documents
+from bancada.privacy.folding import COMBINING_ACCENT, folded, letters
+from bancada.privacy.found import Found
+from bancada.privacy.headers import header_kind, holds_names, in_cell
+from bancada.privacy.streets import STREET_WORDS, find_streets
+
+_CLUES = DOCUMENT_WORDS | STREET_WORDS
+_DIGIT = re.compile(r"[0-9]")
+_LIVES = frozenset({"moro", "mora", "moramos", "resido", "residente", "mudei", "endereco"})
+
+
+def candidates(text: str, words: list[str], label: str, *, names: bool) -> Sequence[Found]:
+    """The values in a text, the surest first, but for the names within it. They may overlap.
+
+    Args:
+        text: The text, with no combining accent.
+        words: Its words, as `letters(text).split()` gives them.
+        label: The name of the column or field that holds it.
+        names: Whether a column of names counts.
+    """
+    found = detect(text, label)
+    kind = header_kind(label)
+    if kind and (names or not holds_names(kind)) and (cell := in_cell(text, kind)):
+        is_surer = any(each.kind and (each.start, each.end) == (cell.start, cell.end) for each in found)
+        return found if is_surer and kind not in ("CNH", "PIS") else [cell]
+    has_digit = _DIGIT.search(text)
+    if has_digit:
+        found = [*found, *shaped_documents(text, label)]
+    if not _CLUES.isdisjoint(words) and (has_digit or not _LIVES.isdisjoint(words)):
+        plain, clues = folded(text), _CLUES.intersection(words)
+        found = [*found, *named_documents(text, plain, clues), *find_streets(text, plain, clues)]
+    return found
+
+
+def with_accents_joined(text: str, search: Callable[[str], list[Found]]) -> list[Found]:
+    """Search a text whose accents are characters of their own, as in what macOS writes, as if it had none."""
+    places = [place for place, character in enumerate(text) if not COMBINING_ACCENT.match(character)]
+    places.append(len(text))
+    bare = COMBINING_ACCENT.sub("", text)
+    return [found._replace(start=places[found.start], end=places[found.end]) for found in search(bare)]
+
+
+def words_of(text: str) -> list[str]:
+    return letters(text).split()
