@@ -14,23 +14,27 @@ from bancada.cases.rows import Row, kept_fields
 from bancada.cases.source import CaseFile, collector_paused, open_file, placed
 from bancada.curation.editing import blank, confirmed, content, rewrite, save, write_new
 from bancada.curation.locking import locked
+from bancada.curation.originals import keep_original
 from bancada.errors import InputError, did_you_mean
+from bancada.privacy.found import NAME
 from bancada.privacy.masking import Masker
 
 
 @dataclass
 class Masked:
+    """What masking a file did."""
+
     rows: int
     changed: int
     attachments: int
-    # Rows with an attachment whose expected value was masked, so that it no longer matches the document.
-    unmatched: int
     # The parts of a workbook that masking cannot reach, if the result has any.
     hidden_copies: str | None = None
+    # Where the file is kept as it was, if it was changed in place.
+    original: Path | None = None
 
 
 class Exempt:
-    """What masking leaves alone in a row: the attachment's path, and what someone chose to keep."""
+    """What masking leaves alone in a row: an attachment's path and labels, and what someone chose to keep."""
 
     def __init__(self, roles: Roles, keep: Collection[str] = ()) -> None:
         self._roles = roles
@@ -38,17 +42,23 @@ class Exempt:
         self.files = {header for header, uses in roles.uses.items() if uses[0].role == "file"}
         self.labels = {header: use for header, uses in roles.uses.items() for use in uses if use.role == "expected"}
 
+    def has_document(self, row: Row) -> bool:
+        return any(row.get(header) for header in self.files)
+
     def split(self, row: Row) -> tuple[Row, Row]:
         """The part of the row to mask, and the part to leave."""
         keep = self._keep | {header_key(name) for name in kept_fields(row)} if UNMASKED in row else self._keep
         if not keep and not self.files:
             return row, {}
+        # The document holds its labels anyway, and a masked one could never match what is read from it.
+        has_document = self.has_document(row)
         masked: Row = {}
         left: Row = {}
         for header, cell in row.items():
             use = self.labels.get(header)
             name = header_key(header) if use is None else header_key(use.field[0]) if use.field else "expected"
-            if header in self.files or name in keep or header_key(header) in self._keep:
+            is_kept = name in keep or header_key(header) in self._keep
+            if is_kept or header in self.files or (has_document and use is not None):
                 left[header] = cell
             elif use is not None and not use.field and isinstance(cell, dict):
                 left[header] = {key: item for key, item in cell.items() if header_key(key) in keep}
@@ -100,7 +110,17 @@ def mask_file(
     required: Sequence[str] = (),
     replace_existing: bool = False,
 ) -> Masked:
-    """Mask the file in place, or write a masked copy in any format. The `required` columns must exist."""
+    """Mask a file in place, keeping its original in the store's folder, or write a masked copy.
+
+    Args:
+        file: The file, and how to read it.
+        folder: Where relative paths start.
+        masker: Its rules say what to mask.
+        out: Where to write a copy, in any format.
+        keep: Columns to leave unmasked, beside those of the rules. They must exist.
+        required: Columns that the rules mask whole, and that must exist.
+        replace_existing: Whether `out` may be replaced.
+    """
     path = open_file(file, folder).path
     if out is not None and not (out.exists() and out.samefile(path)):
         document, result = _masked(open_file(file, folder), masker, keep, required, folder / out)
@@ -110,6 +130,7 @@ def mask_file(
         before = content(open_file(file, folder))
         document, result = _masked(open_file(file, folder, before), masker, keep, required, None)
         if content(document) != before:
+            result.original = keep_original(path, before)
             save(document, before)
     return result
 
@@ -124,21 +145,22 @@ def _masked(
         check_named(keep, rows.values(), headers, "--keep")
         check_named(required, rows.values(), headers, "--mask-column")
         roles = _roles(headers, document)
-        if any(map(masker.find, document.headers)):
+        # A column may be named after the person who filled it in.
+        in_headers = [found for header in document.headers for found in masker.find(header)]
+        if any(found.kind != NAME or " " in found.value for found in in_headers):
             raise InputError("the row that would be its header holds personal data. Put a row of column names on top.")
-    exempt = Exempt(roles, keep)
+    exempt = Exempt(roles, [*keep, *masker.rules.keep])
+    masker.reserve(list(rows.values()))
     suspects = {place for place, row in rows.items() if masker.learn(exempt.split(row)[0])}
     changes: dict[int, Row] = {}
-    result = Masked(len(rows), 0, 0, 0)
+    result = Masked(len(rows), 0, 0)
     for place, row in rows.items():
         open_part, left = exempt.split(row)
         masked = masker.learnt(open_part) if place in suspects else open_part
-        attached = any(row.get(header) for header in exempt.files)
-        result.attachments += attached
+        result.attachments += exempt.has_document(row)
         if masked != open_part:
             changes[place] = _joined(row, masked, left)
             result.changed += 1
-            result.unmatched += attached and any(masked.get(name) != open_part.get(name) for name in exempt.labels)
     if out is not None and out.parent.resolve() != document.path.parent.resolve():
         for place, row in (rows | changes).items():
             for header in exempt.files & row.keys():

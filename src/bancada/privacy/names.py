@@ -231,11 +231,15 @@ class _Words:
 
     def _ends_other_name(self, place: int) -> bool:
         """Whether the word is the end of a thing's name, as in "tocar Pink Floyd" or "no Residencial Mariana"."""
-        if place < 2 or self._gap(place - 1) != " " or self._cue(place) is not None:
+        if place == 0 or self._gap(place - 1) != " " or self._cue(place) is not None:
             return False
         before, lists = self.words[place - 1], self.lists
         is_thing = before in lists.common and before not in lists.everyday and before not in lists.given_names
-        return is_thing and self._has_capital(place - 1) and not self._starts_sentence(place - 1)
+        if not (is_thing and self._has_capital(place - 1)):
+            return False
+        # A sentence's first word has a capital anyway: "Procuro Mariana".
+        word = self.words[place]
+        return not self._starts_sentence(place - 1) or (word in lists.surnames and word not in lists.first_names)
 
     def _is_initial(self, place: int, in_capitals: bool) -> bool:
         start, end = self.spans[place]
