@@ -65,7 +65,10 @@ def speed(data, against):
     mask = ["-c", "from bancada.cli import main; main()", "cases", "mask", "log.jsonl", "--out", "m.jsonl", "--force"]
     for name, texts in (("tickets", tickets), ("banking77", questions)):
         with tempfile.TemporaryDirectory() as folder:
-            rows = ({"input": texts[n % len(texts)] + " " * (n // len(texts) % 30) + "." * (n // len(texts) // 30)} for n in range(ROWS))
+            rows = (
+                {"input": texts[n % len(texts)] + " " * (n // len(texts) % 30) + "." * (n // len(texts) // 30)}
+                for n in range(ROWS)
+            )
             Path(folder, "log.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
             times = {which: [] for which in sources}
             for _ in range(ROUNDS):
@@ -73,7 +76,9 @@ def speed(data, against):
                     times[which].append(cpu_seconds(source, *mask, folder=folder))
         best = {which: min(seconds) for which, seconds in times.items()}
         line = f"cases mask, {ROWS:,} rows of {name}: {best['this']:.2f} s of CPU"
-        print(line + (f", {best['this'] / best['other']:.2f} times the other's {best['other']:.2f} s" if against else ""))
+        print(
+            line + (f", {best['this'] / best['other']:.2f} times the other's {best['other']:.2f} s" if against else "")
+        )
 
 
 def main():

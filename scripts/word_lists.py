@@ -78,7 +78,9 @@ def frequencies():
         highest |= own
         command = ["hunspell", "-i", "utf-8", "-d", dictionary, "-G"]
         environment = os.environ | {"LC_ALL": "C.UTF-8"}
-        right = subprocess.run(command, input="\n".join(words), capture_output=True, text=True, env=environment, check=True)
+        right = subprocess.run(
+            command, input="\n".join(words), capture_output=True, text=True, env=environment, check=True
+        )
         # A rare spelling, such as the verb "joao", does not make a word of a frequent one.
         in_dictionary |= {bare(word) for word in right.stdout.split() if words.get(word, 0) > own[bare(word)] / 4}
     return highest, in_dictionary

@@ -76,14 +76,14 @@ def test_planted_near_duplicates_are_found_among_texts_of_few_words():
 
 
 def test_banking77_has_one_duplicate(bancada, data):
-    found = bancada("cases", "audit", data / "banking77" / "test.csv", "--json").json
+    found = bancada("cases", "audit", data / "banking77" / "test.csv", "--json", "--no-names").json
     assert [twins["inputs"][0] for twins in found["duplicates"]] == ["Which ATMs accept this card?"]
     assert (found["cases"], found["thin"], found["personal_data"]) == (3080, [], [])
 
 
 def test_intents_ptbr_has_thin_intents(bancada, data):
     path = data / "intents-ptbr" / "cases.jsonl"
-    found = bancada("cases", "audit", path, "--column", "category=intent", "--json").json
+    found = bancada("cases", "audit", path, "--column", "category=intent", "--json", "--no-names").json
     assert found["thin"][0] == {"category": "HassListCompleteItem", "cases": 1, "needs": 16}
     assert (len(found["categories"]), len(found["thin"]), found["passed"]) == (41, 34, True)
 

@@ -63,7 +63,7 @@ def test_what_a_workbook_keeps_outside_its_cells_is_found_and_masked(bancada, wo
     sheet.oddFooter.center.text = "de d@leak.com"
     book["clientes"]["C2"] = '=IF(A2="e@leak.com",11987654321,0)'
     book.save("c.xlsx")
-    assert "CEP, EMAIL, PHONE" in bancada("cases", "audit", "c.xlsx").out
+    assert "CEP, EMAIL, NAME, PHONE" in bancada("cases", "audit", "c.xlsx").out
     Path("pyproject.toml").write_text('[tool.bancada.mask]\ncolumns = ["nome"]\n', encoding="utf-8")
     assert bancada("cases", "mask", "c.xlsx").err == ""
     everything = "".join(unzipped("c.xlsx").values())
@@ -127,7 +127,7 @@ def test_a_copy_elsewhere_still_finds_its_attachments(bancada, project, load):
     project.write("c.csv", f"file,expected\npdf/a.pdf,{CPF}\n")
     ran = bancada("cases", "mask", "c.csv", "--out", "copy/c.csv")
     assert "1 attached file was not checked" in ran.out
-    assert "cannot match" in ran.err
+    assert load("copy/c.csv")[0].expected == CPF
     assert load("copy/c.csv")[0].file == document
 
 

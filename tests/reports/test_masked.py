@@ -111,7 +111,7 @@ def test_a_value_that_a_grader_or_an_error_cut_with_no_mark_is_masked():
 
     assert leaks(run_result([Case(f"CPF {CPF} de {EMAIL}", "a")], graders=[start])) == []
     crashed = run_result([Case(CPF, "a")], crash, name="crashing")
-    assert any(reason.message.endswith("529.982.247-") for reason in crashed.report.reasons)
+    assert any(reason.message.endswith("529.982.247-.") for reason in crashed.report.reasons)
     assert leaks(crashed) == []
 
 

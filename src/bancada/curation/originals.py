@@ -18,7 +18,11 @@ def keep_original(path: Path, content: bytes) -> Path:
     folder = store_folder() / "originals"
     copy = folder / f"{path.stem[:100]}-{hashlib.sha256(content).hexdigest()[:8]}{path.suffix}"
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not folder.parent.exists():
+            # The store ignores its whole folder only if it finds nothing else there.
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            (folder.parent / ".gitignore").write_text("*\n")
+        folder.mkdir(mode=0o700, exist_ok=True)
         (folder / ".gitignore").write_text("*\n")
         write_atomically(copy, content)
     except (OSError, InputError) as error:

@@ -14,7 +14,8 @@ from bancada.privacy.streets import STREET_WORDS, find_streets
 
 _CLUES = DOCUMENT_WORDS | STREET_WORDS
 _DIGIT = re.compile(r"[0-9]")
-_LIVES = frozenset({"moro", "mora", "moramos", "resido", "residente", "mudei", "endereco"})
+# An address may have no digit: "moro na Rua das Flores", "Rua das Flores, s/n".
+_NO_NUMBER = frozenset({"n", "numero", "moro", "mora", "moramos", "resido", "residente", "mudei", "endereco"})
 
 
 def candidates(text: str, words: list[str], label: str, *, names: bool) -> Sequence[Found]:
@@ -34,7 +35,7 @@ def candidates(text: str, words: list[str], label: str, *, names: bool) -> Seque
     has_digit = _DIGIT.search(text)
     if has_digit:
         found = [*found, *shaped_documents(text, label)]
-    if not _CLUES.isdisjoint(words) and (has_digit or not _LIVES.isdisjoint(words)):
+    if not _CLUES.isdisjoint(words) and (has_digit or not _NO_NUMBER.isdisjoint(words)):
         plain, clues = folded(text), _CLUES.intersection(words)
         found = [*found, *named_documents(text, plain, clues), *find_streets(text, plain, clues)]
     return found

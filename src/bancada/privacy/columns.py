@@ -15,8 +15,30 @@ from bancada.privacy.rules import MaskRules
 
 # What is found by its shape or its header is found again the next time.
 _BUILT_IN = frozenset(
-    "CPF CNPJ EMAIL PHONE CARD IBAN PIX CEP IP API_KEY PASSWORD NAME ADDRESS POSTCODE RG CNH PIS SSN ID BIRTH_DATE PLATE"
-    " ACCOUNT".split()
+    [
+        "CPF",
+        "CNPJ",
+        "EMAIL",
+        "PHONE",
+        "CARD",
+        "IBAN",
+        "PIX",
+        "CEP",
+        "IP",
+        "API_KEY",
+        "PASSWORD",
+        "NAME",
+        "ADDRESS",
+        "POSTCODE",
+        "RG",
+        "CNH",
+        "PIS",
+        "SSN",
+        "ID",
+        "BIRTH_DATE",
+        "PLATE",
+        "ACCOUNT",
+    ]
 )
 
 

@@ -24,7 +24,6 @@ from bancada.privacy.context_words import (
 from bancada.privacy.found import Found
 from bancada.privacy.spacing import INVISIBLE, spaced_out
 
-
 # One character for one, so that positions hold: what word processors and phones put for spaces, dashes and digits.
 _ASCII = str.maketrans(
     dict.fromkeys("\u00a0\u2007\u2009\u202f", " ")

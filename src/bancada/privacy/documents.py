@@ -43,7 +43,9 @@ _SAYS_ACCOUNT = (
     r"conta(?: corrente| poupanca| salario| bancaria)?|cc|c/c|cp|poupanca|account|acct|acc|checking|savings|routing"
     r"|sort code|aba"
 )
-_ID_WORDS = "passaporte passport eleitor eleitoral ctps carteira cns sus renavam rne rnm nif oab crm license licence national"
+_ID_WORDS = (
+    "passaporte passport eleitor eleitoral ctps carteira cns sus renavam rne rnm nif oab crm license licence national"
+)
 _BANK_WORDS = "agencia ag agc branch conta cc c cp poupanca account acct acc checking savings routing sort aba"
 
 # The kind, the words of which the text must have one, and the pattern, whose groups are the values.
@@ -61,13 +63,12 @@ _NAMED = [
     (
         "ACCOUNT",
         _BANK_WORDS,
-        re.compile(rf"\b(?:{_SAYS_AGENCY})(?: ?/ ?| e )?(?:conta|cc)?{_LINK}({_AGENCY})[ /,]{{1,3}}({_ACCOUNT})(?![\d/])"),
+        re.compile(
+            rf"\b(?:{_SAYS_AGENCY})(?: ?/ ?| e )?(?:conta|cc)?{_LINK}({_AGENCY})[ /,]{{1,3}}({_ACCOUNT})(?![\d/])"
+        ),
     ),
 ]
-_BY_WORD: dict[str, list[int]] = {}
-for _place, (_, _words, _) in enumerate(_NAMED):
-    for _word in _words.split():
-        _BY_WORD.setdefault(_word, []).append(_place)
+_NAMED_BY_WORDS = [(kind, frozenset(words.split()), pattern) for kind, words, pattern in _NAMED]
 
 _SHAPES = re.compile(
     r"(?<![\w.-])(?:(?P<RG>\d\d?\.\d{3}\.\d{3}-[\dxX])|(?P<PIS>\d{3}\.\d{5}\.\d\d-\d)"
@@ -77,9 +78,8 @@ _SHAPE_CLUE = re.compile(r"\d(?:-[\dxX]|[A-Z]\d\d)")
 
 
 def _named_numbers(text: Text, plain: str, words: Set[str]) -> Iterator[Found]:
-    for place in sorted({place for word in _BY_WORD.keys() & words for place in _BY_WORD[word]}):
-        kind, _, pattern = _NAMED[place]
-        for match in pattern.finditer(plain):
+    for kind, clues, pattern in _NAMED_BY_WORDS:
+        for match in () if clues.isdisjoint(words) else pattern.finditer(plain):
             for group, written in enumerate(match.groups(), 1):
                 is_date = _DATE_SHAPE.match(written) and "sort" not in match[0]
                 if not is_date and not text.is_other_number(match.start(group)):
@@ -92,7 +92,9 @@ _DATE = re.compile(
     rf"|[0-3]?\d(?:o|°|st|nd|rd|th)?(?: de | of |[ /-]){_MONTH}(?: de |,? |[/-])(?:19|20)?\d\d"
     rf"|{_MONTH} [0-3]?\d(?:st|nd|rd|th)?,? (?:19|20)\d\d|[0-3]\d[01]\d(?:19|20)\d\d)(?!\d|[./-]\d)"
 )
-_BIRTH_WORDS = frozenset("nascimento nasci nascido nascida nasceu nasc dn dob birth birthdate born".split())
+_BIRTH_WORDS = frozenset(
+    ["nascimento", "nasci", "nascido", "nascida", "nasceu", "nasc", "dn", "dob", "birth", "birthdate", "born"]
+)
 _BIRTHDAY_WORDS = frozenset({"aniversario", "niver", "birthday"})
 _SAYS_BIRTH = re.compile(
     rf"(?<![a-z])(?:(?:{'|'.join(sorted(_BIRTH_WORDS))})(?![a-z])(?:(?!\. |compr|pedido|venc)[^\d\0\n]){{0,32}}\.? ?\n?"
@@ -109,10 +111,12 @@ def _birth_dates(text: Text, plain: str, words: Set[str]) -> Iterator[Found]:
             yield Found("BIRTH_DATE", *match.span(), compact(match[0]))
 
 
-_VEHICLE_WORDS = frozenset("placa placas plate carro veiculo moto caminhao car vehicle".split())
+_VEHICLE_WORDS = frozenset(["placa", "placas", "plate", "carro", "veiculo", "moto", "caminhao", "car", "vehicle"])
 _PLATE = re.compile(r"(?<![\w-])(?!rtx|gtx|nfe|ped)[a-z]{3}[- ]?\d[a-z\d]\d\d(?![\w/]|[.,-]\d)")
 _SAYS_PLATE = re.compile(rf"\b(?:placas?|plate)(?: d[oa] (?:m(?:eu|inha) )?(?:carro|veiculo|moto|caminhao))?{_LINK}\Z")
-_FOREIGN_PLATE = re.compile(rf"\b(?:licen[cs]e|number) plate{_LINK}((?=[a-z -]{{0,5}}\d)[a-z\d]{{2,4}}[ -]?[a-z\d]{{3,4}})\b")
+_FOREIGN_PLATE = re.compile(
+    rf"\b(?:licen[cs]e|number) plate{_LINK}((?=[a-z -]{{0,5}}\d)[a-z\d]{{2,4}}[ -]?[a-z\d]{{3,4}})\b"
+)
 
 
 def _plates(text: Text, plain: str, words: Set[str]) -> Iterator[Found]:
@@ -129,7 +133,7 @@ def _plates(text: Text, plain: str, words: Set[str]) -> Iterator[Found]:
 
 _SEARCHES: list[tuple[Set[str], Callable[[Text, str, Set[str]], Iterator[Found]]]] = [
     (_BIRTH_WORDS | _BIRTHDAY_WORDS, _birth_dates),
-    (frozenset(_BY_WORD), _named_numbers),
+    (frozenset().union(*(clues for _, clues, _ in _NAMED_BY_WORDS)), _named_numbers),
     (_VEHICLE_WORDS, _plates),
 ]
 # A text with none of these words holds only what `shaped_documents` finds.
@@ -139,7 +143,9 @@ DOCUMENT_WORDS = frozenset().union(*(words for words, _ in _SEARCHES))
 def named_documents(text: str, plain: str, words: Set[str]) -> list[Found]:
     """The values that a word names. `plain` is the folded text, and `words` those of `DOCUMENT_WORDS` that it has."""
     labelled = Text(text, "")
-    return [found for clues, search in _SEARCHES if not clues.isdisjoint(words) for found in search(labelled, plain, words)]
+    return [
+        found for clues, search in _SEARCHES if not clues.isdisjoint(words) for found in search(labelled, plain, words)
+    ]
 
 
 def shaped_documents(text: str, label: str) -> list[Found]:

@@ -63,7 +63,9 @@ _CELLS = {
 _NAME_CELL = re.compile(r"[^\W\d_](?:[^\W\d_]|[ .,'’\u0300-\u036f-])*")
 _COMPANY = frozenset({"ltda", "eireli", "inc", "ltd", "llc"})
 _LONGEST_CELL = 300
-_NO_VALUE = frozenset({"n a", "nao informado", "nao informada", "sem nome", "sem endereco", "not provided", "none", "null"})
+_NO_VALUE = frozenset(
+    {"n a", "nao informado", "nao informada", "sem nome", "sem endereco", "not provided", "none", "null"}
+)
 
 
 @functools.lru_cache(maxsize=1024)

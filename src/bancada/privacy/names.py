@@ -74,9 +74,7 @@ class _Words:
 
     def names(self, places: list[int]) -> Iterator[Found]:
         """The names that start at these places, or just after a word there that announces one."""
-        announced = [
-            place + step for place in places if self.words[place] in _ANNOUNCING for step in (1, 2, 3)
-        ]
+        announced = [place + step for place in places if self.words[place] in _ANNOUNCING for step in (1, 2, 3)]
         free_from = 0
         for first in sorted({*places, *announced}) if announced else places:
             if first < free_from or first >= len(self.words) or not self._starts_name(first):
@@ -153,7 +151,7 @@ class _Words:
         start, end = self.spans[place]
         if word in self.known_parts and has_capital and not self._starts_sentence(place):
             return True
-        if is_common and not is_given:
+        if (is_common and not is_given) or word in _HINTING:
             return False
         rest = range(place + 1, self._last_of_name(place) + 1)
         has_surname = any(self._is_sure(self.words[later]) for later in rest[:2])

@@ -8,8 +8,8 @@ import threading
 from typing import Any
 
 from bancada.errors import InputError
-from bancada.privacy.found import Found
 from bancada.privacy.folding import folded_value
+from bancada.privacy.found import Found
 from bancada.privacy.secrets import redact
 
 _PERSON = {"PER", "PERSON", "PESSOA"}

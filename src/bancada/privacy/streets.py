@@ -11,7 +11,9 @@ from collections.abc import Iterator, Set
 from bancada.privacy.folding import folded_value
 from bancada.privacy.found import Found
 
-_BRAZILIAN = "rua r avenida av alameda al travessa trav tv praca rodovia rod estrada estr largo viela beco servidao ladeira"
+_BRAZILIAN = (
+    "rua r avenida av alameda al travessa trav tv praca rodovia rod estrada estr largo viela beco servidao ladeira"
+)
 _ENGLISH = "street st avenue ave road rd boulevard blvd highway hwy parkway pkwy"
 # Words for other things too, so they take capitals or a word that announces an address.
 _ENGLISH_WORDS = "lane ln drive dr court ct way place pl terrace close crescent square circle"
@@ -35,7 +37,9 @@ _NOT_IN_NAME = _any_of(
     " foot meter meters day days blocks times more"
 )
 _NAME_WORD = rf"(?!(?:{_NOT_IN_NAME})\b)[a-z][a-z'’-]{{0,24}}\.?"
-_UNIT = r"(?![\d%/]|[.,:]\d| ?(?:dias?|horas?|h|min|minutos?|vezes|reais|anos?|meses|semanas?|graus|polegadas|por cento)\b)"
+_UNIT = (
+    r"(?![\d%/]|[.,:]\d| ?(?:dias?|horas?|h|min|minutos?|vezes|reais|anos?|meses|semanas?|graus|polegadas|por cento)\b)"
+)
 _NUMBER = rf"(?:(?:n[o°.]{{0,2}}|num\.?|numero|km) ?)?(?:\d\.\d{{3}}|\d{{1,5}})(?:-?[a-z]\b)?{_UNIT}(?!-\d{{3}})|s/n[o°]?\b|sem numero"
 _PARTS = "apto apt ap apartamento bloco bl casa cs sala conjunto conj cj lote lt quadra qd torre andar unit suite flat"
 _COMPLEMENT = rf"(?:[ ,/-]{{1,3}}(?:(?:{_any_of(_PARTS)})\.? ?#?(?:\d{{1,5}}[a-z]?|(?<= )[a-z]\d?)\b|fundos|\d\d?[o°] andar)){{0,5}}"
@@ -51,14 +55,18 @@ _LIVES_AT = re.compile(
     rf"(?: {_NAME_WORD}(?<!\.)){{1,5}})"
 )
 # After the word itself, a street needs no "rua": "endereço: Brigadeiro Faria Lima, 1500".
-_LABELLED = re.compile(rf"\bendereco(?: de entrega)?(?:: ?| e )({_NAME_WORD}(?: {_NAME_WORD}){{0,5}}?,? (?:{_NUMBER}){_COMPLEMENT})")
+_LABELLED = re.compile(
+    rf"\bendereco(?: de entrega)?(?:: ?| e )({_NAME_WORD}(?: {_NAME_WORD}){{0,5}}?,? (?:{_NUMBER}){_COMPLEMENT})"
+)
 _FOREIGN = re.compile(
     rf"(?<![\w.,$£€/:-])\d{{1,5}}[a-z]?,? (?:(?:{_NAME_WORD}|\d{{1,3}}(?:st|nd|rd|th)) ){{1,3}}"
     rf"(?:{_any_of(_ENGLISH)}|(?P<word>{_any_of(_ENGLISH_WORDS)}))\b(?: [ns][ew]\b)?(?:\.(?=[ ,]+(?:apt|unit|suite)))?{_COMPLEMENT}"
     r"|\bp\.? ?o\.? box \d{1,6}"
 )
 _SAYS_ADDRESS = re.compile(r"\b(?:address|live|lives|living|moved|ship|deliver|delivered|send)\b[^\d\n.]{0,24}\Z")
-_ZIP = re.compile(r"\b(?:zip(?: ?code)?|post(?:al)? ?code)(?: is|:)? ?(\d{5}(?:-\d{4})?|[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2})\b")
+_ZIP = re.compile(
+    r"\b(?:zip(?: ?code)?|post(?:al)? ?code)(?: is|:)? ?(\d{5}(?:-\d{4})?|[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2})\b"
+)
 _POSTCODE = re.compile(r"\b([A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|(?<=[ ,][A-Z]{2} )\d{5}(?:-\d{4})?)\b")
 _AFTER_STREET = 60
 
