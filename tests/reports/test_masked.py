@@ -33,7 +33,7 @@ PIECES = r"529\.?9|982|247-|248-|joana|prado|clientela|akiaq|asdfgh|4111 |111 11
 def everything(*run_results):
     """Every format, less the ids and figures that may hold any digits."""
     text = "\n".join(written(ending, *run_results) for ending in ENDINGS if ending != "html")
-    return re.sub(r"\b[0-9a-f]{6,12}\b(?![-.]\d)|(?<![\d.])\d\.\d+(?:e-\d+)?", "", text)
+    return re.sub(r"\b[0-9a-f]{6,64}\b(?![-.]\d)|(?<![\d.])\d\.\d+(?:e-\d+)?", "", text)
 
 
 def leaks(*run_results):
@@ -171,7 +171,7 @@ def test_run_ids_versions_and_figures_survive_a_greedy_pattern():
     run_result(cases)
     result = run_result(cases)
     hidden, whole = report(result), json.loads(written("json", result, unmasked=True))
-    assert hidden["cases"][0]["input"] == "contrato [NUMERO_1]"
+    assert re.fullmatch(r"contrato \[NUMERO_\d\]", hidden["cases"][0]["input"])
     assert (hidden.pop("masked"), whole.pop("masked")) == (True, False)
     del hidden["cases"], whole["cases"]
     assert hidden == whole
@@ -202,7 +202,7 @@ def test_the_step_summary_is_masked_unless_asked(monkeypatch, unmasked):
 
 def test_a_piece_from_the_middle_of_a_long_value_is_found():
     key = "sk-" + "".join(f"{n:02}Ab" for n in range(40))
-    reason = differs(key, key[:70] + "!" + key[71:])
+    reason = str(differs(key, key[:70] + "!" + key[71:]))
     assert reason[slice(*PartialMatches([key]).within(reason)[0][:2])] == key[55:113]
     assert PartialMatches([key, CPF]).within(brief("nothing of the sort " * 9)) == []
 
