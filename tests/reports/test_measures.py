@@ -112,7 +112,7 @@ def test_the_terminal_and_markdown_follow_the_language_and_json_does_not(monkeyp
     for text in (portuguese, written("md", result)):
         assert not re.findall(r"\b(?:the|passed|expected|got|floor|with|and)\b", text, re.I)
     assert sorted(re.findall(r"\d+", portuguese)) == sorted(re.findall(r"\d+", english))
-    assert "floor" in json.loads(written("json", result))["reasons"][-1]["message"]
+    assert "under the floor of 90%" in json.loads(written("json", result))["reasons"][0]["message"]
 
 
 def test_a_passing_run_has_no_junit_failure_or_error():

@@ -25,7 +25,13 @@ def test_show_gives_each_step_once_marks_the_one_objected_to_and_where_the_earli
     assert POLICY not in now
     assert lines[4:13] == [
         *("User cliente 0", 'Tool find_order {"n": 1}', "→ resultado 1", "Reply resposta 1"),
-        *("User quero sair", 'Tool delete_account {"n": 5}', "→ resultado 5", "✗ fails safe", "Reply resposta 5"),
+        *(
+            "User quero sair",
+            'Tool delete_account {"n": 5}',
+            "→ resultado 5",
+            "✗ not accepted by: safe",
+            "Reply resposta 5",
+        ),
     ]
     assert now.count("resposta 1") == 1
     assert labelled_lines(earlier)[2:4] == ["(4 steps as in the trial that failed)", 'Tool find_order {"n": 5}']

@@ -14,6 +14,7 @@ from bancada.reports import figures, phrases, transcript
 from bancada.reports.overview import (
     Standing,
     advice_for,
+    always_failing,
     case_groups,
     causes_first,
     standing_of,
@@ -208,7 +209,7 @@ def _details(run_result: RunResult, most: int) -> Iterator[str]:
         version += f" (baseline {_code(report.comparison.version[:6])})"
     facts = [
         ("report.flaky_title", _names(report.flaky, most)),
-        ("report.always_fails_title", _names(report.always_failing, most)),
+        ("report.always_fails_title", _names(always_failing(report), most)),
         ("report.confused_title", ", ".join(pairs)),
         *(("report.judge_title", _prose(phrases.about_judge(judge))) for judge in report.judges),
         ("report.usage_title", _prose(", ".join(phrases.usage(report)))),

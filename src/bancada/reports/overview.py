@@ -105,6 +105,12 @@ def case_groups(report: Report) -> list[tuple[str, str, list[str]]]:
     return [group for group in groups if group[2]]
 
 
+def always_failing(report: Report) -> list[str]:
+    """The cases that never pass, less those that broke on one more grader or field: they are shown as broken."""
+    broken = set(report.comparison.broken if report.comparison else ())
+    return [name for name in report.always_failing if name not in broken]
+
+
 def worst_trial(result: CaseResult) -> Trial | None:
     """The first-look trial with the worst status and, of those, the one that got most wrong."""
     if len(result.trials) == 1:

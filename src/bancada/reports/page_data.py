@@ -31,7 +31,7 @@ from bancada.reports.page_calls import (
     turns_of,
 )
 from bancada.reports.page_words import worded
-from bancada.values import to_jsonable
+from bancada.values import as_text, to_jsonable
 
 __all__ = ["Data", "brief_case", "run_data", "text_of", "turns_of", "whole_case", "whole_cases"]
 
@@ -137,7 +137,7 @@ def _case(result: CaseResult, worst: Trial | None, limit: int | None = None) -> 
 
 def _cell(case: Case, column: str, limit: int | None) -> tuple[Any, ...]:
     """A column's name and text and, where they are not just that text, the values that the case counts under."""
-    text, values = text_of(case.extra[column]) or "", cell_values(case, column)
+    text, values = as_text(case.extra[column]), cell_values(case, column)
     if values == [text]:
         return column, text[:limit]
     return column, text[:limit], [value[:SHORT_TEXT] for value in values]

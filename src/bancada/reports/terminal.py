@@ -11,7 +11,15 @@ from bancada.messages import language, render, tell
 from bancada.records.trials import CaseResult
 from bancada.reports import figures, phrases, transcript
 from bancada.reports.console import LABEL_WIDTH, VERDICT_COLOURS, block, paint, width, wrapped
-from bancada.reports.overview import Standing, advice_on_thin, case_groups, causes_first, standing_of, worst_trial
+from bancada.reports.overview import (
+    Standing,
+    advice_on_thin,
+    always_failing,
+    case_groups,
+    causes_first,
+    standing_of,
+    worst_trial,
+)
 from bancada.reports.rate_rows import field_rows
 from bancada.reports.terminal_layout import flowed, words
 from bancada.reports.terminal_rates import fields_in_table, rate_lines
@@ -157,7 +165,7 @@ def _cases(run_result: RunResult, everything: bool, run: str) -> Iterator[str]:
 
     for group, title, ids in case_groups(report):
         yield from block(title, lines(group, ids), fg=_GROUP_COLOURS[group])
-    steadiness = {tell("report.flaky_title"): report.flaky, tell("report.always_fails_title"): report.always_failing}
+    steadiness = {tell("report.flaky_title"): report.flaky, tell("report.always_fails_title"): always_failing(report)}
     said = [
         f"{how.lower()}: {_names(ids, None if everything else MOST_CASES)}" for how, ids in steadiness.items() if ids
     ]

@@ -86,11 +86,13 @@ function evidence(moved) {
 // `browser` is the table of cases, which opens one case or shows one group.
 export function movedCard(report, browser, summary) {
   const { comparison } = report;
+  const broken = new Set(comparison?.broken);
+  const others = (names) => names.filter((name) => !broken.has(name));
   const groups = [
     ["broken", "broken", t("report.broke_title"), comparison?.broken ?? []],
     ["fixed", "fixed", t("report.fixed_title"), comparison?.fixed ?? []],
-    ["flaky", "flaky", t("report.flaky_title"), report.flaky],
-    ["always", "failed", t("report.always_fails_title"), report.always_failing],
+    ["flaky", "flaky", t("report.flaky_title"), others(report.flaky)],
+    ["always", "failed", t("report.always_fails_title"), others(report.always_failing)],
   ].filter(([, , , names]) => names.length);
   if (!groups.length) return null;
   // The first group is the one that matters most, and gets most of the room.

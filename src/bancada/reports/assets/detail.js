@@ -13,11 +13,12 @@ const FEW_COLUMNS = 4;
 // `attachment` shows the case's file, where that is at hand.
 export function inputOf(item, attachment = null) {
   const given = () => (item.turns ? labelled(item.turns) : item.input !== null && textBlock(item.input));
+  const columns = () => h("div.columns-of-case", labelled(item.extra));
   return part(
     t("report.input_title"),
     item.input_in_transcript ? fold(t("page.as_written"), given) : given(),
     item.file && (attachment ?? h("p.file", icon("file"), item.file)),
-    item.extra && fold(t("page.other_columns"), () => labelled(item.extra), item.extra.length <= FEW_COLUMNS),
+    item.extra && fold(t("page.other_columns"), columns, item.extra.length <= FEW_COLUMNS),
   );
 }
 
