@@ -92,3 +92,10 @@ def test_a_copy_installed_from_a_clone_names_the_clones_remote(tmp_path):
     git("remote", "add", "origin", "git@github.com:a/bancada.git")
     commit = git("rev-parse", "HEAD").strip()
     assert requirement_from(record) == f"bancada @ git+https://github.com/a/bancada.git@{commit}"
+
+
+def test_in_portuguese_the_starter_and_its_words_are_too(project, monkeypatch):
+    monkeypatch.setenv("BANCADA_LANG", "pt_BR")
+    assert "Experimente" in init().output
+    ran = project.bancada("run", "--json")
+    assert (ran.code, ran.json["failed"], sorted(ran.json["categories"])) == (0, ["valor-errado"], ["fatura", "outro", "pedido"])

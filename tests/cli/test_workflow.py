@@ -16,7 +16,7 @@ from bancada.cli import cli
 
 IN_CI = bool(os.environ.get("CI"))
 TOOLS = os.pathsep.join([str(Path(__file__).parents[2] / ".venv" / "tools" / "bin"), os.environ["PATH"]])
-BRANCH = "main$(touch${IFS}hacked);'\"`id`"
+COMMIT = "git -c user.name=t -c user.email=t@t commit -q --allow-empty -m"
 MARKER = "<!-- bancada report -->"
 OTHERS = [
     {"id": 1, "user": {"login": "a-person"}, "body": f"{MARKER} quoted"},
@@ -97,6 +97,8 @@ class Runner:
             "GITHUB_REPOSITORY": "team/app",
             "GITHUB_SERVER_URL": "https://github.example",
             "GITHUB_RUN_ID": "99",
+            "GITHUB_WORKSPACE": str(self.root),
+            "GITHUB_PATH": str(self.root / "path"),
             "COMMENTS": str(self.root / "comments.json"),
             **variables,
         }
@@ -120,7 +122,6 @@ class Runner:
         self.program("bancada", "from bancada.cli import main; main()")
         context = {
             "runner.temp": str(temporary),
-            "github.base_ref": BRANCH,
             "github.token": token,
             "github.event.pull_request.number": "7",
             "github.event.pull_request.head.sha": f"c0ffee{self.runs}",
@@ -148,9 +149,7 @@ def test_no_expression_is_pasted_into_a_script(runner):
 def test_one_comment_follows_the_gate_through_a_pass_a_regression_and_an_error(runner):
     runner.program("bancada", "from bancada.cli import main; main()")
     base = runner.shell(
-        "git init -q; bancada approve; git add .; git -c user.name=t -c user.email=t@t commit -qm Start; "
-        'git update-ref "refs/remotes/origin/$BRANCH" HEAD; rm -r .bancada example.baseline.jsonl',
-        BRANCH=BRANCH,
+        f"git init -q; bancada approve; git add .; {COMMIT} Base; {COMMIT} Merge; rm -r .bancada example.baseline.jsonl"
     )
     assert base.returncode == 0, base.stderr
     eval_file = runner.checkout / "example_eval.py"
@@ -184,16 +183,21 @@ def test_a_comment_that_cannot_be_made_is_a_warning(runner, token):
     assert comment.stdout.startswith("::warning::")
 
 
-def test_bancada_is_installed_from_its_url_or_the_projects_requirements_and_never_by_name(runner):
-    def install(source):
-        ran = runner.shell(runner.install["run"], BANCADA_REQUIREMENT=source)
-        return ran.returncode, ran.stdout
+def test_an_innocent_branch_passes_after_the_base_has_improved(runner):
+    runner.program("bancada", "from bancada.cli import main; main()")
+    made = runner.shell(
+        f"""
+        git init -q -b main; bancada approve; git add .; {COMMIT} Base; git checkout -qb merged; {COMMIT} Merge
+        git checkout -q main; sed -i 's/"refund",/"refund", "amount",/' example_eval.py
+        bancada approve; git add .; {COMMIT} Improve; git checkout -q merged; rm -r .bancada
+        """
+    )
+    assert made.returncode == 0, made.stderr
+    assert runner.shell("bancada run --baseline git:main", BANCADA_HOME="tip").returncode == 1
+    assert runner.pull_request()[0].returncode == 0
 
-    runner.program("python", "import sys; print(sys.argv[4:])")
-    url = "bancada @ git+https://git.example/bancada@c0ffee"
-    assert install(url) == (0, f"['{url}']\n")
-    code, said = install("")
-    assert (code, said[:32]) == (1, "::error::Set BANCADA_REQUIREMENT")
-    (runner.checkout / "requirements.txt").write_text(url)
-    runner.program("bancada", "")
-    assert install("") == (0, "['-r', 'requirements.txt']\n")
+
+def test_bancada_is_never_installed_by_its_bare_name(runner):
+    runner.program("python", "")
+    ran = runner.shell(runner.install["run"], BANCADA_REQUIREMENT="", RUNNER_TEMP=str(runner.root))
+    assert (ran.returncode, ran.stdout[:32]) == (1, "::error::Set BANCADA_REQUIREMENT")

@@ -57,8 +57,8 @@ def test_it_stops_until_someone_accepts_it_with_a_reason_that_reviewers_see(shop
     ran = shop.bancada("run", *MAIN)
     assert ran.code == 3
     assert "3 cases that worked are gone or wait for a label: " in ran.out
-    assert 'bancada approve t_eval.yaml --changed --baseline git:main --accept "REASON"' in ran.out
-    assert shop.bancada("approve", "--changed", *MAIN, "t_eval.yaml", "--accept", "Produto descontinuado").code == 0
+    assert 'bancada approve t_eval.yaml --changed --accept "REASON"' in ran.out
+    assert shop.bancada("approve", "t_eval.yaml", "--changed", "--accept", "Produto descontinuado").code == 0
     ran = shop.bancada("run", *MAIN, "--report", "comment.md")
     assert (ran.code, "Produto descontinuado" in ran.out) == (0, True)
     assert "Produto descontinuado" in shop.read("comment.md")
@@ -68,3 +68,6 @@ def test_it_stops_until_someone_accepts_it_with_a_reason_that_reviewers_see(shop
     shop.write("t.baseline.jsonl", "".join(line for line in lines if '"id": "q7"' not in line))
     [reason] = shop.bancada("run", *MAIN, "--json").json["reasons"]
     assert (reason["code"], reason["cases"]) == ("unapproved_change", ["q7"])
+    assert "--changed --baseline git:main --accept" in reason["message"]
+    assert shop.bancada("approve", "--changed", *MAIN, "--accept", "Este também").code == 0
+    assert shop.bancada("run", *MAIN).code == 0

@@ -11,7 +11,8 @@ import click
 
 from bancada.cli.output import print_lines
 from bancada.errors import InputError
-from bancada.files import display_path, repository_of
+from bancada.files import command_line, display_path, repository_of
+from bancada.messages import language, tell
 from bancada.reports.text import escape_control
 
 _STARTER = Path(__file__).with_name("starter")
@@ -24,8 +25,6 @@ def command(folder: Path) -> None:
 
     The eval goes in FOLDER (default: here), and the workflow at the top of the repository.
     """
-    import shlex
-
     from bancada.cli.origin import requirement
 
     here, folder = Path.cwd().resolve(), folder.resolve()
@@ -35,33 +34,24 @@ def command(folder: Path) -> None:
     source = requirement()
     workflow = top / ".github" / "workflows" / "bancada.yml"
     files = {
-        folder / "example_eval.py": _starter("example_eval.py.txt"),
-        folder / "example_cases.csv": _starter("example_cases.csv"),
+        folder / "example_eval.py": _starter(f"{language()}/example_eval.py.txt"),
+        folder / "example_cases.csv": _starter(f"{language()}/example_cases.csv"),
         workflow: _workflow(project.relative_to(top).as_posix(), source),
     }
     written = []
     for path, text in files.items():
         if _create(path, text):
             written.append(path)
-        print_lines(
-            [
-                escape_control(
-                    f"Wrote {display_path(path)}" if path in written else f"Kept  {display_path(path)}, which was there"
-                )
-            ]
-        )
-    where = "" if folder == here else f" {shlex.quote(display_path(folder))}"
+        print_lines([escape_control(tell("init.wrote" if path in written else "init.kept", file=display_path(path)))])
+    where = [] if folder == here else [display_path(folder)]
     steps = [
         "",
-        f"Try it:  bancada run{where}",
-        "Then put your own function in example_eval.py, and your own cases in example_cases.csv.",
-        f"When the result is one to keep, commit its baseline:  bancada approve{where}",
+        tell("init.try_it", command=command_line("bancada", "run", *where)),
+        tell("init.your_own"),
+        tell("init.approve", command=command_line("bancada", "approve", *where)),
     ]
     if workflow in written and source is None:
-        steps.append(
-            "CI cannot install this copy of Bancada, which came from a local file or folder. "
-            "Add Bancada's URL to requirements.txt, or set BANCADA_REQUIREMENT in the workflow."
-        )
+        steps.append(tell("init.no_source"))
     print_lines(map(escape_control, steps))
 
 
@@ -73,6 +63,7 @@ def _workflow(folder: str, source: str | None) -> str:
     if "${{" in folder:
         raise InputError(f'A workflow would take the "${{{{" in {folder} for an expression. Rename that folder.')
     values = {"__PYTHON__": "{}.{}".format(*sys.version_info), "__REQUIREMENT__": source or "", "__FOLDER__": folder}
+    values["__LANGUAGE__"] = language()
     text = _starter("workflow.yml")
     for name, value in values.items():
         text = text.replace(name, json.dumps(value, ensure_ascii=False))

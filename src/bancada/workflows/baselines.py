@@ -31,6 +31,8 @@ class Chosen(Struct, frozen=True):
     # The text of the baseline's files by hash, where git has it.
     texts: dict[str, str] = {}
     note: Message | None = None
+    # `git:REF`, where some weakening shows only against that branch's file.
+    only_against: str | None = None
 
     @property
     def unapproved(self) -> Sequence[Weakening]:
@@ -137,7 +139,8 @@ def _from_git(plan: Plan, store: Store, named: str, before: int | None, approvin
     baseline = structs.replace(with_acceptances(base, own) if own else structs.replace(base, accepted=()), name=named)
     against_base = _not_covered(weakenings(base, plan.terms), covered_by(baseline.accepted))
     weaker = _not_covered([*against_base, *against_own], set())
-    return Chosen(baseline, weaker, warnings, texts_at(plan, commit, base), note)
+    only_against = named if len(weaker) > len(against_own) else None
+    return Chosen(baseline, weaker, warnings, texts_at(plan, commit, base), note, only_against)
 
 
 def _name(chosen: Chosen) -> Message:

@@ -68,7 +68,7 @@ def check(plan: Plan, reported: Sequence[Attempt] = (), *, evaluated: bool = Fal
     (warnings if evaluated else failures).extend(_inbox(plan))
     weaker = weakenings(approved, plan.terms) if approved else []
     if weaker:
-        notice = as_notice(weaker, "contract.unapproved", command=to_accept(plan, None))
+        notice = as_notice(weaker, "contract.unapproved", command=to_accept(plan))
         (warnings if evaluated else lacking).append(notice)
     if version.opaque:
         lacking.append(Notice.of("opaque_system", say("check.opaque")))

@@ -29,6 +29,6 @@ def command_for(plan: Plan, command: str, *options: str) -> str:
     return " ".join(filter(None, [command_line("bancada", command), target_of(plan), command_line(*options)]))
 
 
-def to_accept(plan: Plan, baseline: str | None) -> str:
-    against = ["--baseline", baseline] if baseline and baseline.startswith("git:") else []
+def to_accept(plan: Plan, baseline: str | None = None) -> str:
+    against = ["--baseline", baseline] if baseline else []
     return f'{command_for(plan, "approve", "--changed", *against)} --accept "REASON"'

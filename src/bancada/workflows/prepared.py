@@ -159,7 +159,7 @@ def _about_the_terms(prepared: PreparedRun) -> tuple[list[Notice], list[Notice]]
         return [], [as_notice(chosen.weakenings, "contract.since_run", baseline=chosen.baseline.name), *warnings]
     if prepared.run.kind == "approve":
         return ([] if prepared.accepting else [as_notice(chosen.weakenings, "contract.weaker")]), warnings
-    command = to_accept(prepared.plan, prepared.options.baseline)
+    command = to_accept(prepared.plan, chosen.only_against)
     return [as_notice(chosen.weakenings, "contract.unapproved", command=command)], warnings
 
 

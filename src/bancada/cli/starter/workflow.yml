@@ -21,8 +21,9 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          # The base branch too, for its baseline.
-          fetch-depth: 0
+          # The pull request as merged, and the base branch's commit that it was merged into.
+          fetch-depth: 2
+          lfs: true
           persist-credentials: false
 
       - uses: actions/setup-python@v6
@@ -31,29 +32,56 @@ jobs:
 
       - name: Install
         env:
-          # Used unless your own requirements install Bancada. It is not on PyPI, so never give its bare name.
+          # Used unless your own dependencies install Bancada. It is not on PyPI, so never give its bare name.
           # For a Prompt or a judge, add the extra: "bancada[anthropic] @ git+https://HOST/OWNER/bancada@COMMIT".
           BANCADA_REQUIREMENT: __REQUIREMENT__
         run: |
-          if [ -f requirements.txt ]; then python -m pip install -r requirements.txt; fi
-          if grep -qs '^\[project\]' pyproject.toml; then python -m pip install -e .; fi
-          if command -v bancada > /dev/null; then exit 0; fi
+          export VIRTUAL_ENV="$RUNNER_TEMP/environment"
+          tool() { python -m venv "$RUNNER_TEMP/$1" && "$RUNNER_TEMP/$1/bin/pip" install --quiet "$1"; }
+          has() { grep -qs "^\[$1[].]" pyproject.toml; }
+          python -m venv "$VIRTUAL_ENV"
+          echo "$VIRTUAL_ENV/bin" >> "$GITHUB_PATH"
+          install=("$VIRTUAL_ENV/bin/python" -m pip install)
+
+          if [ -f poetry.lock ] || has tool.poetry; then
+            tool poetry
+            "$RUNNER_TEMP/poetry/bin/poetry" install --no-interaction --no-root
+            "$RUNNER_TEMP/poetry/bin/poetry" install --no-interaction --only-root 2> /dev/null ||
+              echo "The project is no package, so only its dependencies were installed."
+          elif [ -f uv.lock ] || [ -f "$GITHUB_WORKSPACE/uv.lock" ] || has tool.uv; then
+            tool uv
+            UV_PROJECT_ENVIRONMENT="$VIRTUAL_ENV" "$RUNNER_TEMP/uv/bin/uv" sync
+            install=("$RUNNER_TEMP/uv/bin/uv" pip install)
+          else
+            if [ -f requirements.txt ]; then "${install[@]}" -r requirements.txt; fi
+            if has build-system || [ -f setup.py ] || { has project && [ -d src ]; }; then
+              "${install[@]}" -e .
+            elif has project; then
+              # Scripts side by side are no package, and pip would refuse to make one of them.
+              python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"].get("dependencies", []), sep="\n")' \
+                > "$RUNNER_TEMP/dependencies.txt"
+              "${install[@]}" -r "$RUNNER_TEMP/dependencies.txt"
+            fi
+          fi
+
+          if [ -x "$VIRTUAL_ENV/bin/bancada" ]; then exit 0; fi
           if [ -z "$BANCADA_REQUIREMENT" ]; then
             echo "::error::Set BANCADA_REQUIREMENT in .github/workflows/bancada.yml to say where Bancada comes from."
             exit 1
           fi
-          python -m pip install "$BANCADA_REQUIREMENT"
+          "${install[@]}" "$BANCADA_REQUIREMENT"
 
       - name: Run the gate
         id: gate
         timeout-minutes: 60
         env:
-          # A branch's name is anyone's text: it reaches the shell only as a variable.
-          BASE_BRANCH: ${{ github.base_ref }}
+          BANCADA_LANG: __LANGUAGE__
           # ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           # OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: |
-          bancada run --baseline "git:origin/$BASE_BRANCH" \
+          # The base's tip may have moved on to fixes that the tested code lacks.
+          base=$(git rev-parse --verify --short=12 'HEAD^1')
+          bancada run --baseline "git:$base" \
             --report "$RUNNER_TEMP/bancada/run.json" \
             --report "$RUNNER_TEMP/bancada/junit.xml" \
             --report "$RUNNER_TEMP/bancada/report.md"
