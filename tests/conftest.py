@@ -28,12 +28,16 @@ providers._get_local_constants = providers.Constants
 pytest_plugins = ["tests.case_fixtures", "tests.model_fixtures"]
 
 REPOSITORY = Path(__file__).parent.parent
-OUTSIDE = ("BANCADA_", "ANTHROPIC_", "OPENAI_", "OLLAMA_", "GITHUB_", "FORCE_COLOR", "COLUMNS")
+PROVIDERS = ("ANTHROPIC_", "OPENAI_", "OLLAMA_", "AWS_", "AZURE_", "GEMINI_", "GOOGLE_", "OPENROUTER_")
+OUTSIDE = (*PROVIDERS, "BANCADA_", "GITHUB_", "FORCE_COLOR", "COLUMNS")
 READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ", "TMP")
 # These go first, so that no worker is left with a long one at the end.
 SLOW = (
     "test_local",
     "test_ray",
+    "test_workflow_install",
+    "test_frameworks",
+    "test_real_servers",
     "test_support_example",
     "test_packaging",
     "test_faults_seeded",

@@ -98,4 +98,8 @@ def test_in_portuguese_the_starter_and_its_words_are_too(project, monkeypatch):
     monkeypatch.setenv("BANCADA_LANG", "pt_BR")
     assert "Experimente" in init().output
     ran = project.bancada("run", "--json")
-    assert (ran.code, ran.json["failed"], sorted(ran.json["categories"])) == (0, ["valor-errado"], ["fatura", "outro", "pedido"])
+    assert (ran.code, ran.json["failed"], sorted(ran.json["categories"])) == (
+        0,
+        ["valor-errado"],
+        ["fatura", "outro", "pedido"],
+    )

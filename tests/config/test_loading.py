@@ -92,7 +92,7 @@ def test_a_yaml_eval_takes_the_same_keywords(project):
         (YAML + "repeats: 0\n", "repeats is 0"),
         (YAML.replace("classify", "clasify"), 'Did you mean "classify"?'),
         (YAML.replace("app:classify", "nowhere:f"), "No module named 'nowhere'"),
-        (YAML.replace("app:classify", "app:two"), "as its one argument"),
+        (YAML.replace("app:classify", "app:two"), 'the parameter "b", and no column fills it'),
         (YAML.replace("app:classify", "{promt: {}}"), 'Did you mean "prompt"?'),
         (YAML.replace("expected", "expcted"), "no expected value"),
         ("system: app:classify\n", 'Eval needs "cases:"'),

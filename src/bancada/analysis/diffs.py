@@ -8,11 +8,8 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct
 
 from bancada.analysis.report import Change
-from bancada.analysis.sent_changes import comparable
 from bancada.analysis.word_diff import Piece, word_diff
 from bancada.records.runs import Version
-
-__all__ = ["VersionDiff", "comparable", "diff_versions"]
 
 # Characters of unchanged text kept on each side of a change.
 CONTEXT = 60

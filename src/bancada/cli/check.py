@@ -47,14 +47,18 @@ def command(ctx: click.Context, /, **given: Any) -> None:
 
 
 def _lines(found: Check, evaluated: bool) -> Iterator[str]:
-    from bancada.reports.console import VERDICT_COLOURS, block, paint, wrapped
-    from bancada.reports.terminal import change_lines, notice_lines
+    from bancada.reports.console import block, paint, wrapped
+    from bancada.reports.terminal import change_lines, notice_lines, verdict_block
     from bancada.reports.text import escape_control, one_line
 
     yield f"{paint(one_line(found.eval), bold=True)}   {tell('check.version', version=found.version[:6])}"
     yield from block(tell("check.label_covers"), wrapped(escape_control(", ".join(found.covers))))
     yield from block(tell("check.label_changed"), change_lines(found.changes))
     yield from block(tell("check.label_warning"), notice_lines(found.warnings), fg="yellow")
-    said = list(notice_lines(found.reasons))
-    said = said or [escape_control(tell("check.evaluated" if evaluated else "check.passed", proof=found.said))]
-    yield from block(tell(f"check.label_{found.verdict}"), said, fg=VERDICT_COLOURS[found.verdict])
+    if found.reasons:
+        yield from verdict_block(found.verdict, notice_lines(found.reasons))
+    elif not found.gated:
+        yield from verdict_block("not_gated", wrapped(escape_control(tell("check.not_gated", proof=found.said))))
+    else:
+        said = tell("check.evaluated" if evaluated else "check.passed", proof=found.said)
+        yield from verdict_block("pass", wrapped(escape_control(said)))

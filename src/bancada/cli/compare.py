@@ -29,13 +29,15 @@ def command(ctx: click.Context, /, before: str, after: str, **given: Any) -> Non
 
     with json_channel(given["as_json"]) as write:
         check_report_paths(given["reports"])
+        pairs = pairs_of(before, after)
+        was_masked = any(found.masked for pair in pairs for found in pair)
         results: list[RunResult] = []
-        for first, second in pairs_of(before, after):
-            result = compare(first, second)
-            print_result(result, write, first=not results, unmasked=given["unmasked"])
+        for first, second in pairs:
+            result, file = compare(first, second), after if second.file else None
+            print_result(result, write, first=not results, unmasked=given["unmasked"], file=file, was_masked=was_masked)
             if second.stored.verdict not in (None, result.report.verdict):
-                name = second.file or second.stored.run.id
-                note(tell("baseline.own_verdict", run=result.run.id, verdict=second.stored.verdict, name=str(name)))
+                run = result.run.id
+                note(tell("baseline.own_verdict", run=run, verdict=second.stored.verdict, name=file or run))
             results.append(result)
-        write_reports(results, given["reports"], unmasked=given["unmasked"])
+        write_reports(results, given["reports"], unmasked=given["unmasked"] and not was_masked)
         ctx.exit(verdict_code(results))

@@ -83,6 +83,12 @@ calling_options = together(
     click.option("--resume", is_flag=True, help="Finish the last such run, and retry its unscored trials."),
     click.option("--ray", metavar="ADDRESS|local", help="Make the trials on a Ray cluster."),
     click.option("--ray-env", multiple=True, metavar="NAME", help="Send this environment variable to Ray's workers."),
+    click.option(
+        "--ray-gpus",
+        type=click.FloatRange(min=0),
+        metavar="N",
+        help="GPUs for each Ray worker. Default: 1 for a local/ model where there are any, else 0.",
+    ),
     click.option("--dry-run", is_flag=True, help="Check everything and count the calls, but make none."),
 )
 baseline_option = click.option(

@@ -19,6 +19,8 @@ from bancada.engine.budget import Budget
 from bancada.engine.execution import first_look_trials
 from bancada.messages import language, render, say, tell
 from bancada.reports.json_report import json_pieces
+from bancada.reports.overview import standing_of
+from bancada.reports.phrases import standing_word
 from bancada.reports.terminal import report_lines
 from bancada.reports.text import escape_control
 from bancada.workflows.log_masking import for_terminal
@@ -38,6 +40,7 @@ def options_from(given: dict[str, Any], bar: ProgressBar) -> RunOptions:
         budget=Budget(given["max_cost"]) if given["max_cost"] else None,
         ray=given.get("ray"),
         ray_env=given.get("ray_env", ()),
+        ray_gpus=given.get("ray_gpus"),
         progress=bar,
     )
 
@@ -124,12 +127,21 @@ def _facts(prepared: PreparedRun) -> Iterator[str]:
     yield tell("running.dry_run")
 
 
-def print_result(run_result: RunResult, write: Write | None, *, first: bool = True, unmasked: bool = False) -> None:
+def print_result(
+    run_result: RunResult,
+    write: Write | None,
+    *,
+    first: bool = True,
+    unmasked: bool = False,
+    file: str | None = None,
+    was_masked: bool = False,
+) -> None:
+    """`file` is the JSON report that the run was read from, and `was_masked` whether such a report was masked."""
     if write:
-        write(json_pieces(run_result))
+        write(json_pieces(run_result, {"masked": was_masked}))
     else:
         [shown] = for_terminal([run_result], unmasked=unmasked)
-        print_lines(itertools.chain([] if first else ["", ""], report_lines(shown)))
+        print_lines(itertools.chain([] if first else ["", ""], report_lines(shown, file=file)))
 
 
 def exit_code(codes: Sequence[int]) -> int:
@@ -142,8 +154,7 @@ def verdict_code(run_results: Sequence[RunResult]) -> int:
 
 
 def _in_a_word(report: Report) -> str:
-    state = "not_gated" if report.verdict == "pass" and not report.gated else report.verdict
-    return tell(f"running.{state}", eval=report.eval)
+    return f"{report.eval}: {standing_word(standing_of(report)).lower()}"
 
 
 def conclude(run_results: Sequence[RunResult], given: dict[str, Any], *, summary: bool) -> int:

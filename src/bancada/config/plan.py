@@ -10,7 +10,6 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from bancada.analysis.contract import Terms
-from bancada.analysis.matching import ASKED as ASKED
 from bancada.analysis.matching import matched
 from bancada.cases.categories import category_key, unify
 from bancada.cases.source import CaseFile, CaseSet, Source, as_case_file, load_cases

@@ -15,6 +15,7 @@ from bancada.records.trials import SIMULATED_USER, Trial
 from bancada.store.baseline import FORMAT
 from bancada.store.runs import Store, StoredRun
 from bancada.workflows.prepared import PreparedRun
+from bancada.workflows.regrade import unchanged_graders
 
 
 class Changed(Struct, frozen=True):
@@ -81,8 +82,7 @@ def _take(
     stateful = {each.digest for each in prepared.run.graders if each.name in prepared.plan.suite.stateful}
     if not stateful <= {each.digest for each in stored.run.graders}:
         return []
-    today = {each.digest: each.name for each in prepared.run.graders if each.judge or each.digest in stateful}
-    kept = {each.name: today[each.digest] for each in stored.run.graders if each.digest in today}
+    kept = unchanged_graders(stored.run, prepared.plan.suite)
     for result in store.results(stored):
         statuses = [trial.status for trial in result.trials if trial.status != "unscored"]
         position, passed, trials = wanted.get(result.hash, (0, 0, 0))

@@ -42,13 +42,16 @@ class Check(Struct, kw_only=True):
     changes: list[Change]
     # A benchmark never sets the exit code.
     benchmark: bool
+    # False where the pass had no floor and no baseline to meet.
+    gated: bool
 
 
 class _Finding(Struct):
-    """One of the two is set."""
+    """It has a proof, or says what is lacking."""
 
     proof: Message | None = None
     lack: Message | None = None
+    gated: bool = True
 
 
 def check(plan: Plan, reported: Sequence[Attempt] = (), *, evaluated: bool = False) -> Check:
@@ -84,6 +87,7 @@ def check(plan: Plan, reported: Sequence[Attempt] = (), *, evaluated: bool = Fal
         warnings=warnings,
         proof=str(proof) if proof else None,
         said=proof,
+        gated=found.gated,
         covers=[*version.parts, *version.files],
         version_diff=diff.unified,
         changes=diff.changes,
@@ -107,7 +111,7 @@ def _passed(plan: Plan, store: Store, reported: Sequence[Attempt], approved: Bas
     if latest := latest_attempt(plan, store, reported, approved):
         where = say("check.reported_run" if latest in reported else "check.run", run=latest.run)
         if latest.verdict == "pass":
-            return _Finding(proof=where)
+            return _Finding(proof=where, gated=latest.gated)
         reasons = list(dict.fromkeys(reason.code for reason in latest.reasons))
         return _Finding(lack=say("check.did_not_pass", where=where, reasons=reasons, command=command))
     if approved and approved.version.id == version:

@@ -32,6 +32,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     ray: str | None = None
     # The environment variables to send to its workers.
     ray_env: tuple[str, ...] = ()
+    ray_gpus: float | None = None
     progress: Progress | None = None
     # The event loop for an async system, if not the shared one.
     loop: Any = None

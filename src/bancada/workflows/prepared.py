@@ -27,6 +27,7 @@ from bancada.store.runs import Store, StoredRun, case_bytes
 from bancada.workflows.baselines import Chosen, choose_baseline
 from bancada.workflows.commands import target_of, to_accept
 from bancada.workflows.history import finished_result
+from bancada.workflows.log_masking import in_ci
 from bancada.workflows.options import RunOptions, new_id
 from bancada.workflows.runners import runner_for
 
@@ -137,6 +138,7 @@ def start_run(prepared: PreparedRun, replay: Iterable[Trial] | None = None, *, o
         progress=options.progress,
         replay=replay,
         owes_reruns=owes_reruns,
+        in_ci=in_ci(),
         incomplete=incomplete,
         warnings=warnings,
         closing_warnings=lambda: _files_changed_by_the_run(plan) if prepared.run.fresh else [],

@@ -69,6 +69,7 @@ class Attempt(Struct, kw_only=True):
     comparison: _Comparison | None
     overall: _Floor
     categories: dict[str, _Floor]
+    gated: bool = True
     settings: Run | None = None
     # Only a report file has these.
     cases: list[_Case] | None = None

@@ -76,6 +76,7 @@ jobs:
         timeout-minutes: 60
         env:
           BANCADA_LANG: __LANGUAGE__
+          # Your provider's key. Others are GEMINI_API_KEY, OPENROUTER_API_KEY and AZURE_OPENAI_API_KEY.
           # ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           # OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: |
