@@ -129,10 +129,10 @@ def test_a_passing_run_has_no_junit_failure_or_error():
 
 def test_junit_keeps_to_its_room_and_counts_what_it_leaves_out(monkeypatch):
     for name in ("PASSED_BYTES", "PROBLEM_BYTES", "DETAIL_BYTES"):
-        monkeypatch.setattr(junit_report, name, getattr(junit_report, name) // 1000)
+        monkeypatch.setattr(junit_report, name, getattr(junit_report, name) // 400)
     cases = [*good(200), *(Case(f"{n}" + "<é>" * 200, "x", id=f"long-{n}") for n in range(200))]
     results = run_result(cases, name="huge"), run_result(bad(1), name="small")
-    assert len(written("xml", *results).encode()) < 30_000
+    assert len(written("xml", *results).encode()) < 30_000_000 // 400
     root = junit(*results)
     assert problems(root).keys() >= {"huge: gate: verdict", "huge: left out: failure", "small: desconto-0"}
     listed = sum(name.startswith("huge: long-") for name in problems(root))

@@ -58,7 +58,8 @@ def test_a_page_grows_as_the_turns_do():
 def test_a_recorded_transcript_and_a_retrieval_are_read_as_steps(project):
     talk = [{"role": "user", "content": "oi"}, {"role": "assistant", "content": "olá"}]
     run_result([Case("meta", id="a", extra={"output": talk})], Recorded(), graders=[contains("olá")])
-    assert {"User oi", "Reply olá"} <= set(labelled_lines(project.bancada("show", "latest", "a").out))
+    text = project.bancada("show", "latest", "a").out
+    assert ({"User oi", "Reply olá"} <= set(labelled_lines(text)), text.count("olá")) == (True, 1)
     found = run_result(
         [Case("prazo?", id="a")], lambda _: Output("5 dias", {"doc-1": "Até 5 dias."}), graders=[contains("5")]
     )

@@ -128,8 +128,8 @@ def _case(result: CaseResult, worst: Trial | None, limit: int | None = None) -> 
         "critical": case.critical,
         "file": case.file and case.file.name,
     }
-    if case.extra:
-        data["extra"] = [_cell(case, name, limit) for name, value in case.extra.items() if value not in (None, "", [])]
+    if columns := transcript.other_columns(case, worst):
+        data["extra"] = [_cell(case, name, limit) for name, value in columns.items() if value not in (None, "", [])]
     if passed < scored:
         data["missed"] = list(dict.fromkeys(_missed_measures(result)))
     return data

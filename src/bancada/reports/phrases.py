@@ -97,7 +97,8 @@ def what_happened(result: CaseResult, trial: Trial | None, width: int = 160, mov
         if len(trial.grades) > 1:
             reason = f"{grade.grader}: {reason or status_word('failed')}"
         said.append(one_line(reason, width))
-    if not any(re.search(r"\bgot ", grade.reason) for grade in failed):
+    # A reason that quotes the output, or objects to a step, has said what matters.
+    if not any(grade.steps or re.search(r"\bgot ", grade.reason) for grade in failed):
         said.append(_expected_and_got(result, trial, failed, width))
     text = "; ".join(filter(None, said))
     return tell("report.was_cut_off", text=text) if trial.cut_off else text

@@ -83,7 +83,9 @@ def _about_case(case: Case, worst: Trial | None) -> Iterator[str]:
         yield from block(tell("report.input_title"), _text(case.input))
     yield from block(tell("report.file_title"), _text(case.file and display_path(case.file)))
     yield from block(tell("report.expected_title"), _text(case.expected))
-    extra = (f"{one_line(name)}: {one_line(value, 200)}" for name, value in case.extra.items())
+    extra = (
+        f"{one_line(name)}: {one_line(value, 200)}" for name, value in transcript.other_columns(case, worst).items()
+    )
     yield from block(tell("report.extra_title"), extra)
 
 

@@ -67,10 +67,17 @@ def _shows(value: Any, kind: str, trial: Trial) -> bool:
 
 
 def short_output(trial: Trial) -> Any:
-    """The output or, of a conversation, the last reply."""
+    """The output or, of a conversation, the last reply that has any text."""
     if not shows_output(trial):
         return trial.output
-    return next(step.output for step in reversed(trial.steps) if step.kind == "reply")
+    return next((step.output for step in reversed(trial.steps) if step.kind == "reply" and step.output), "")
+
+
+def other_columns(case: Case, trial: Trial | None) -> dict[str, Any]:
+    """The case's other columns, less the one that a recorded transcript came from."""
+    if trial is None or not shows_output(trial) or not is_transcript(trial.output):
+        return case.extra
+    return {name: value for name, value in case.extra.items() if value != trial.output}
 
 
 def readable_input(case: Case, trial: Trial | None) -> Any:
