@@ -44,6 +44,10 @@ class Template:
             ) from None
         self.variables = frozenset(names) - {"input"}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A case's own graders are sent to a cluster's workers with it."""
+        return Template, (self.source, self.name)
+
     def render(self, case: Case) -> str:
         value = "" if case.input is None or case.input == case.file else case.input
         if self._environment is None:
