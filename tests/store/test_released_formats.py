@@ -43,3 +43,16 @@ def test_the_baseline_still_knows_the_version_the_graders_and_every_case(old):
     assert (ran.code, comparison["paired"], comparison["status"], comparison["version_diff"]) == (0, 4, "unchanged", "")
     assert [acceptance["reason"] for acceptance in comparison["accepted"]] == ["Pedidos mudaram de fila"]
     assert "graders_changed" not in ran.warnings
+
+
+def test_a_baseline_of_the_second_format_guards_fields_and_terms(project):
+    shutil.copytree(FORMATS / "baseline-2", project.root, dirs_exist_ok=True)
+    assert project.bancada("check", "notas.yaml").code == 0
+    ran = project.bancada("run", "notas.yaml", "--json", env={"GROSS": "900 em Belém"})
+    [reason] = ran.json["reasons"]
+    assert (reason["code"], reason["field"], ran.json["comparison"]["paired"]) == ("regression", "total", 4)
+    assert [each["reason"] for each in ran.json["comparison"]["accepted"]] == ["Caso repetido"]
+    project.write("cases.yaml", project.read("cases.yaml").replace(", graders: [{contains: Natal}]", ""))
+    project.write("notas.yaml", project.read("notas.yaml").replace("overall: 0.5, ", ""))
+    [reason] = project.bancada("run", "notas.yaml", "--json").json["reasons"]
+    assert (reason["cases"], "overall was 0.5" in reason["message"]) == (["natal"], True)
