@@ -8,7 +8,8 @@ import pytest
 from tests.conftest import REPOSITORY
 from tests.loopback import Loopback
 
-PROJECTS = sorted((REPOSITORY / "tests" / "fixtures" / "formats").glob("project-*"))
+FORMATS = REPOSITORY / "tests" / "fixtures" / "formats"
+PROJECTS = sorted(FORMATS.glob("project-*"))
 
 
 def within(old, new):
