@@ -123,9 +123,10 @@ def test_without_confirmation_a_flip_is_reported_as_not_rerun(make, system):
 
 
 def test_the_regression_gate_can_be_turned_off(make, system):
-    make().approve()
+    gate = Gate(overall=0.5, regressions=False)
+    make(gate=gate).approve()
     system.script(**wrong("b", range(10)))
-    report = make(gate=Gate(overall=0.5, regressions=False)).run().to_dict()
+    report = make(gate=gate).run().to_dict()
     assert (report["verdict"], report["comparison"]["status"]) == ("pass", "regression")
 
 

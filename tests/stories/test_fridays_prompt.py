@@ -68,6 +68,34 @@ def test_fridays_prompt_fails_names_the_category_and_shows_the_diff_beside_the_c
     assert "a trial (was $" in ran.out
 
 
+def test_it_fails_too_when_the_only_discount_invoice_already_failed_on_another_field(project):
+    def extractor(request):
+        _, gross, discount = map(int, request.user.split()[1::2])
+        total = gross if "duas casas" in request.system else gross - discount
+        return json.dumps({"valor_total": f"{total},00", "cnpj": "misread" if discount else "right"})
+
+    header = "id;entrada;expected.valor_total;expected.cnpj;categoria"
+    rows = [f"nf-{n};nota {n} produtos 900 desconto 0;900,00;right;produto" for n in range(1, 12)]
+    project.write(
+        "invoices.csv", "\n".join([header, "nf-0;nota 0 produtos 900 desconto 100;800,00;right;desconto", *rows])
+    )
+    project.write("backoffice.py", APP)
+    project.write("invoices_eval.py", EVAL)
+    with Loopback(extractor) as server:
+        project.env |= server.env
+        assert project.bancada("approve").code == 0
+        project.write("backoffice.py", FRIDAY)
+        ran = project.bancada("run", "--report", "run.json", env={"BANCADA_HOME": "fresh"})
+        [reason] = json.loads(project.read("run.json"))["reasons"]
+        assert (ran.code, reason["field"], reason["category"]) == (1, "valor_total", "desconto")
+        assert "nf-0 (desconto) got worse on the field valor_total: 5/5 before, 0/16 on re-runs." in ran.out
+        assert "Extraia o valor total[+, com duas casas decimais+]." in ran.out
+
+        project.write("invoices.csv", "\n".join([header, *rows]))
+        ran = project.bancada("run", "--json")
+        assert (ran.code, ran.reasons) == (3, ["unapproved_change"])
+
+
 def test_48_of_50_shows_the_two_discounts_first_and_fails_with_no_gate(project, model):
     project.write("backoffice.py", FRIDAY)
     ran = project.bancada("run")

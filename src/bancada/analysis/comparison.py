@@ -21,10 +21,6 @@ SMALL_DROP = 0.05
 LARGE_DROP = 0.25
 
 
-def listed(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
 def compare(gate_result: GateResult, baseline: Baseline, diff: VersionDiff) -> Comparison:
     cases, pairing, found = gate_result.input.cases, gate_result.pairing, gate_result.regression
     rows = list(pairing.counts.values())

@@ -85,7 +85,7 @@ class GateResult:
 
     def _measure(self) -> None:
         run = self.input.run
-        waiting = {name or NO_CATEGORY: n for name, n in getattr(run, "waiting", {}).items()}
+        waiting = {name or NO_CATEGORY: n for name, n in run.waiting.items()}
 
         def rate(positions: Sequence[int], floor: float | None, waiting: int) -> Rate:
             return structs.replace(rate_of(self.input, positions, floor, self.pairing.counts), waiting=waiting)

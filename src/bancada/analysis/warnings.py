@@ -8,7 +8,7 @@ from bancada.analysis.floors import not_counted
 from bancada.analysis.gate import GateResult
 from bancada.analysis.measures import tested_apart
 from bancada.analysis.report import NO_CATEGORY, Notice
-from bancada.analysis.wording import command, sentences, some_of
+from bancada.analysis.wording import command, sentences, some_of, target
 from bancada.files import command_line
 from bancada.messages import say
 from bancada.records.baselines import Baseline
@@ -71,12 +71,16 @@ def _unprotected(gate_result: GateResult, baseline: Baseline) -> Iterator[Notice
     if failing:
         yield Notice.of("unpaired_failing", say("gate.unpaired_failing", names=some_of(failing)), cases=failing)
     if passing:
-        said = say("gate.unprotected", names=some_of(passing), command=command(gate_result.input.run, "approve"))
+        # A case that was only fixed is not among those that `--changed` runs.
+        flags = "--changed" if {*gate_result.pairing.added, *gate_result.pairing.edited}.issuperset(passing) else ""
+        said = say("gate.unprotected", names=some_of(passing), command=command(gate_result.input.run, "approve", flags))
         yield Notice.of("unprotected", said, cases=passing)
 
 
 def _fill_command(run: Run) -> str:
-    return command_line("bancada", "cases", "fill", run.eval_file or run.cases_file or "EVAL", "--from", "SOURCE")
+    """It takes an eval's file, or else the file of its cases."""
+    file = target(run) if run.eval_file else ""
+    return f"bancada cases fill {file or command_line(run.cases_file or 'EVAL')} --from SOURCE"
 
 
 def about_size(gate_result: GateResult) -> Iterator[Notice]:

@@ -69,7 +69,9 @@ def first_error(gate_input: GateInput, key: str) -> Message | None:
 
 
 def target(run: Run) -> str:
-    """How a command names this run's eval. It is empty for one that has no file."""
+    """How a command names this run's eval. It is empty for one that a script built."""
+    if run.target is not None:
+        return run.target
     return command_line(run.eval_file) if run.eval_file else ""
 
 
