@@ -273,3 +273,32 @@ def test_a_local_cluster_keeps_to_loopback_has_no_dashboard_and_ends_with_the_ru
 def is_alive(process):
     with contextlib.suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+
+def test_a_conversation_has_its_user_its_state_and_its_cases_own_graders_on_workers(shop, address):
+    shop.write(
+        "chat_eval.py",
+        f"""
+        from pathlib import Path
+        from bancada import Case, Conversation, Eval, Output, SimulatedUser
+
+        def state(case):
+            yield []
+            Path({str(shop.log)!r}, f"left-{{case.id}}").touch()
+
+        def reply(messages, state, plan):
+            state.append(plan)
+            return Output(f"{{plan}} {{len(messages)}}", tool_calls=["look"])
+
+        cases = [Case("goal", id=plan, extra={{"plan": plan}}, graders=[{{"contains": "a 3"}}]) for plan in "ab"]
+        system = Conversation(reply, user=SimulatedUser("openai/m"), max_turns=2)
+        chat = Eval("chat", cases=cases, system=system, state=state, graders=[lambda state: len(state) == 2])
+        """,
+    )
+    with Loopback("Hello.") as server:
+        shop.env |= server.env
+        remote = shop.bancada("run", "chat_eval.py", "--json", "--no-confirm", "--ray", address).json
+        assert len(list(shop.log.glob("left-*"))) == 2
+        local = shop.bancada("run", "chat_eval.py", "--json", "--no-confirm").json
+    assert (remote["failed"], remote["usage"]["aside_calls"]) == (["b"], 4)
+    assert comparable(remote["cases"]) == comparable(local["cases"])

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from bancada.store.database import BUSY_SECONDS, transaction
 
 ROWS_AT_A_TIME = 1000
+# SQLite searches its list of free pages for each page that it gives back, so a long list takes quadratic time.
+MOST_FREE_PAGES = 2000
 # A waiting writer tries for the lock ten times a second, and could miss every shorter gap between two steps.
 WORK_SECONDS, PAUSE_SECONDS = 0.5, 0.12
 
@@ -24,10 +26,11 @@ class Deleter:
             with transaction(self._db):
                 self._db.execute("DELETE FROM runs WHERE seq = ?", (seq,))
                 self._db.execute("DELETE FROM reports WHERE run = ?", (seq,))
-            self._give_space_back()
+            self._end_step()
         self._db.execute("DELETE FROM case_sets WHERE seq NOT IN (SELECT case_set FROM runs)")
         self._delete_orphans("trials", "run", "runs")
         self._delete_orphans("cases", "case_set", "case_sets")
+        self._give_space_back()
         # This waits for readers, and keeps writers out while it does.
         self._db.execute("PRAGMA busy_timeout = 200")
         try:
@@ -43,11 +46,14 @@ class Deleter:
             deleted = ROWS_AT_A_TIME
             while deleted == ROWS_AT_A_TIME:
                 deleted = self._db.execute(some, (owner, ROWS_AT_A_TIME)).rowcount
-                self._give_space_back()
+                self._end_step()
 
     def _give_space_back(self) -> None:
-        """After every step: SQLite searches its list of free pages for each page, so a long list is quadratic."""
         self._db.executescript("PRAGMA incremental_vacuum")
+
+    def _end_step(self) -> None:
+        if self._db.execute("PRAGMA freelist_count").fetchone()[0] > MOST_FREE_PAGES:
+            self._give_space_back()
         if time.monotonic() - self._paused > WORK_SECONDS:
             time.sleep(PAUSE_SECONDS)
             self._paused = time.monotonic()
