@@ -40,7 +40,7 @@ def comparable(data):
         return {
             key: comparable(item)
             for key, item in data.items()
-            if key not in ("run", "started") and "seconds" not in key
+            if key not in ("run", "started", "settings") and "seconds" not in key
         }
     if isinstance(data, list):
         return [comparable(item) for item in data]

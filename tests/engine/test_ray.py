@@ -98,7 +98,7 @@ def comparable(data):
         return {
             key: comparable(item)
             for key, item in data.items()
-            if key not in ("run", "started") and "seconds" not in key
+            if key not in ("run", "started", "settings") and "seconds" not in key
         }
     return [comparable(item) for item in data] if isinstance(data, list) else data
 
@@ -212,7 +212,9 @@ def test_keys_go_only_when_named_and_budgets_and_halts_hold(shop, address):
     shop.write("shop_eval.yaml", "cases: cases.jsonl\nconcurrency: 2\nsystem: {prompt: anthropic/claude-haiku-4-5}")
     with Loopback(lambda request: Reply(request.user, usage=(100_000, 0))) as server:
         shop.env |= server.env
-        refused = shop.bancada("run", "--ray", address, "--concurrency", 1)
+        service = f"{{url: '{server.url}', headers: {{x-key: '${{ANTHROPIC_API_KEY}}'}}}}"
+        shop.write("service.yaml", f"cases: cases.jsonl\nsystem: {{http: {service}}}")
+        refused = shop.bancada("run", "service.yaml", "--ray", address, "--concurrency", 1)
         assert (refused.code, server.requests, (shop.root / ".bancada").exists()) == (2, [], False)
         assert "ANTHROPIC_API_KEY" in refused.err
         assert "--ray-env" in refused.err
