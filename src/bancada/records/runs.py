@@ -65,6 +65,9 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     waiting: dict[Category, int] = {}
     # The words that name this eval on a command line, quoted, from where the command was typed.
     target: str | None = None
+    # Of an approval: its trials became the baseline; and the reason given with `--accept`, if one was needed.
+    approved: bool = False
+    accepted: str | None = None
 
     @property
     def filtered(self) -> bool:
