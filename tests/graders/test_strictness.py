@@ -44,6 +44,7 @@ def test_a_bound_is_not_the_amount(output):
         "-> 40",
         "x => 40",
         "cerca de 40",
+        "40 mais ou menos",
         "Moreover 40",
         "40 mais juros",
         "$40$",
@@ -79,7 +80,7 @@ def test_units_and_bounds_must_agree_where_both_sides_state_one(expected, right,
         (
             "Troca em 7 (sete) dias, entrega em 48h.",
             ["1 semana", "2 dias úteis", "48 horas"],
-            ["24h", "vinte e quatro horas", "7 meses", "7%"],
+            ["24h", "vinte e quatro horas", "7 meses", "7%", "noventa (90) dias", "90d"],
         ),
         (
             "Garantia de um ano, teste de trinta dias.",
@@ -89,7 +90,7 @@ def test_units_and_bounds_must_agree_where_both_sides_state_one(expected, right,
         (
             "Parcelamos em até 6x.",
             ["6 parcelas", "em 6 vezes", "6 installments"],
-            ["em 12x", "10 parcelas", "12 vezes sem juros", "6 dias"],
+            ["em 12x", "10 parcelas", "10× sem juros", "12 vezes sem juros", "6 dias"],
         ),
         (
             {"prazo_dias": 3, "parcelas": 2},

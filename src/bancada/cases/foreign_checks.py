@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from bancada.errors import InputError
+from bancada.records.cases import Case
 
 Tool = Literal["promptfoo", "pydantic-evals"]
 
 _PROMPTFOO = re.compile(r"assert|__expected.*", re.I)
+_IGNORING = 'To ignore these checks on purpose, use --column graders= (in an eval: columns={"graders": None}).'
 
 
 class ForeignCheck(NamedTuple):
@@ -59,10 +61,15 @@ def as_graders(checks: Sequence[ForeignCheck], row: Mapping[str, Any], expected:
         except InputError as error:
             raise InputError(
                 f'{check.where()}: a {check.tool} check under "{check.name}" cannot be made: {error}. '
-                "Write it as one of Bancada's graders, or ignore these checks with --column graders= "
-                '(in an eval: columns={"graders": None}).'
+                f"Write it as one of Bancada's graders. {_IGNORING}"
             ) from None
     return spellings
+
+
+def origin_of_graders(case: Case) -> str:
+    """For an error in a case's graders, a sentence on the other tool's checks among them, with a leading space."""
+    names = [f'{tool} checks under "{name}"' for name, cell in case.extra.items() if cell and (tool := tool_of(name))]
+    return f" Its graders include the {names[0]}. {_IGNORING}" if names else ""
 
 
 def _assertions(check: ForeignCheck, row: Mapping[str, Any]) -> list[Any]:

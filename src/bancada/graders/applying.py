@@ -16,18 +16,25 @@ MAX_REASON = 2000
 
 
 def apply(name: str, grader: Grader, sample: Sample) -> GradeRecord:
+    if not grader.blocking:
+        # None of the user's code runs, so no judge is called.
+        return _applied(name, grader, sample)
     judges: list[str] = []
     before = judges_called.set(judges)
     try:
-        record = _stored(name, grader.apply(sample))
+        return _with_judges(_applied(name, grader, sample), judges)
+    finally:
+        judges_called.reset(before)
+
+
+def _applied(name: str, grader: Grader, sample: Sample) -> GradeRecord:
+    try:
+        return _stored(name, grader.apply(sample))
     except (Halt, KeyboardInterrupt):
         raise
     except BaseException as error:
         # Also `sys.exit()` and `pytest.fail()`, which are not `Exception`s.
-        record = _broken(name, error)
-    finally:
-        judges_called.reset(before)
-    return _with_judges(record, judges)
+        return _broken(name, error)
 
 
 async def apply_async(name: str, grader: Grader, sample: Sample) -> GradeRecord:

@@ -36,7 +36,7 @@ def diagnose(suite: GraderSuite, results: Callable[[], Iterable[CaseResult]]) ->
         if not isinstance(grader, Comparing | Fields) or grader.blocking:
             continue
         fix = _Search(grader, name, results()).best_fix()
-        found = fix and _effect(name, _repaired(grader, fix), fix, results())
+        found = fix and _effect(suite, name, _repaired(grader, fix), fix, results())
         if found:
             return found
     return None
@@ -185,7 +185,9 @@ def _passes(grader: Grader, sample: Sample) -> bool | None:
         return None
 
 
-def _effect(name: str, repaired: Grader, fix: dict[str, str], results: Iterable[CaseResult]) -> FormatBreak | None:
+def _effect(
+    suite: GraderSuite, name: str, repaired: Grader, fix: dict[str, str], results: Iterable[CaseResult]
+) -> FormatBreak | None:
     """Every stored output under the repaired grader, as `regrade` would have it."""
     cases, total, scored, at_most = [], 0.0, 0, False
     for result in results:
@@ -200,10 +202,16 @@ def _effect(name: str, repaired: Grader, fix: dict[str, str], results: Iterable[
             at_most |= any(grade.status == "skipped" for trial in result.trials for grade in trial.grades)
     if not cases:
         return None
+    written = suite.in_place_of(name, repaired)
+    line = _yaml_line({name: to_spec(written)}) if suite.is_named else f"- {_yaml_line(to_spec(written))}"
+    return FormatBreak(cases, fix, repr(written), line, total / scored, name, at_most)
+
+
+def _yaml_line(mapping: dict[str, Any]) -> str:
     import yaml
 
-    spec = yaml.safe_dump(to_spec(repaired), default_flow_style=True, allow_unicode=True, width=10_000, sort_keys=False)
-    return FormatBreak(cases, fix, repr(repaired), f"- {spec.strip()[1:-1]}", total / scored, name, at_most)
+    text = yaml.safe_dump(mapping, default_flow_style=True, allow_unicode=True, width=10_000, sort_keys=False)
+    return text.strip()[1:-1]
 
 
 def _would_pass(name: str, repaired: Grader, result: CaseResult, trial: Trial) -> bool | None:

@@ -77,9 +77,12 @@ def from_spec(spec: Any, *, data_only: bool = False) -> Callable[..., Any]:
 
 
 def to_spec(value: Any) -> Any:
-    """A grader with only keyword arguments, such as `label` or `fields`, as `from_spec` would read it."""
+    """A grader such as `label`, `fields` or `only`, as `from_spec` would read it."""
     if isinstance(value, Grader) and value.factory is not None:
-        options = {key: to_spec(item) for key, item in value.options.items()}
+        given: dict[str, Any] = {}
+        for key, item in zip(_names_by_place(value.factory.__name__, len(value.args)), value.args, strict=True):
+            given[key] = list(value.args) if key in given else item
+        options = {key: to_spec(item) for key, item in (given | value.options).items()}
         return {value.factory.__name__: options} if options else value.factory.__name__
     if isinstance(value, re.Pattern):
         return value.pattern

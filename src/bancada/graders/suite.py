@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
+from bancada.cases.foreign_checks import origin_of_graders
 from bancada.errors import InputError, Unscored, did_you_mean
 from bancada.graders.applying import apply, apply_async
 from bancada.graders.base import Grader, Sample, require
@@ -71,6 +72,7 @@ class GraderSuite:
         # The eval's own, by name and without `only`.
         self.graders = written | {name: grader.inner for name, grader in self._only.items()}
         self._conditions: dict[str, Callable[[Case], bool]] = {name: each.applies for name, each in self._only.items()}
+        self.is_named = isinstance(graders, Mapping)
         self._is_default = graders is None
         if self._is_default:
             self._conditions["exact"] = lambda case: case.expected is not None or not case.graders
@@ -118,7 +120,7 @@ class GraderSuite:
                 for name, grader in self._own.of(case) if case.graders else ():
                     by_name[name][id(grader)] = grader
             except InputError as error:
-                raise InputError(f"{where(position)}: {error}") from None
+                raise InputError(f"{where(position)}: {error}{origin_of_graders(case)}") from None
         for grader in self._only.values():
             grader.check_conditions(cases)
         if self._is_default and by_name:
@@ -172,6 +174,10 @@ class GraderSuite:
         }
         graders.update(self._own.of(case))
         return graders
+
+    def in_place_of(self, name: str, grader: Grader) -> Grader:
+        """What to write so that another grader applies to the same cases as this one."""
+        return self._only[name].around(grader) if name in self._only else grader
 
     def judge_calls_for(self, case: Case) -> int:
         return sum(grader.model_calls for grader in self.graders_for(case).values())

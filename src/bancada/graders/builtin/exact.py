@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from bancada.graders.base import PASSED, Grader, built_in, graded
+from msgspec.structs import replace
+
+from bancada.graders.base import PASSED, Grader, Sample, built_in, graded
 from bancada.graders.comparing import ANY_OF, Comparing, mismatch
 from bancada.graders.equality import same
 from bancada.graders.reading.picking import Extract
@@ -29,12 +31,13 @@ class Exact(Comparing):
     def check_answer(self, answer: Any) -> None:
         """Any value can be expected."""
 
-    def answers_of(self, case: Case) -> list[Any]:
-        """Where only the case says that its list holds the accepted answers, the whole list is one too."""
-        answers = super().answers_of(case)
-        if ANY_OF in case.extra:
-            answers += [whole for whole in self.accepted(case.expected) if whole not in answers]
-        return answers
+    def grade(self, sample: Sample) -> Grade:
+        grade = super().grade(sample)
+        if grade.passed or ANY_OF not in sample.case.extra:
+            return grade
+        # Where only the case says that its list holds the accepted answers, the whole list is one too.
+        whole = super().grade(replace(sample, case=replace(sample.case, extra={})))
+        return whole if whole.passed else grade
 
     def compare(self, got: Any, answers: list[Any]) -> Grade:
         got = to_jsonable(got)

@@ -57,6 +57,11 @@ class Only(Wrapper):
     def identity(self) -> Any:
         return self.inner.identity()
 
+    def around(self, grader: Grader) -> Grader:
+        """The same `only`, around another grader."""
+        written = self.args[0]
+        return only(written.around(grader) if isinstance(written, Only) else grader, **self.options)
+
     def applies(self, case: Case) -> bool:
         return all(any(key in wanted for key in _values(case, column)) for column, wanted in self.conditions)
 

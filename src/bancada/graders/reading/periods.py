@@ -11,18 +11,19 @@ INSTALMENTS = "instalments"
 _WORDS = {
     "minutes": "minutos?|minutes?|mins?",
     "hours": "horas?|hours?|hrs?|hs?",
-    "days": "dias?|days?",
+    "days": "dias?|days?|(?<=[0-9])(?-i:d)",
     "weeks": "semanas?|weeks?",
     "months": "m[êe]s|meses|months?",
     "years": "anos?|years?",
-    INSTALMENTS: "parcelas?|presta[çc](?:[õo]es|[ãa]o)|mensalidades|install?ments?|payments|vezes|x",
+    INSTALMENTS: "parcelas?|presta[çc](?:[õo]es|[ãa]o)|mensalidades|install?ments?|payments|vezes|x|×",
 }
 KINDS = tuple(_WORDS)
 TIME = KINDS[:-1]
 _GROUPS = "|".join(f"({words})" for words in _WORDS.values())
 _ADJECTIVES = "business|working|calendar|full|more|extra|monthly|equal|interest-free|easy|suaves"
-# Formal Portuguese repeats a number in words: "5 (cinco) dias".
-_UNIT = re.compile(rf"(?: \([^()0-9]{{1,60}}\))?[\s-]?(?:(?:{_ADJECTIVES}),? ){{0,3}}(?:{_GROUPS})\b", re.I)
+# Formal Portuguese repeats a number in words: "5 (cinco) dias", or "cinco (5) dias".
+_REPEATED = r"(?: \([^()0-9]{1,60}\)|\))?"
+_UNIT = re.compile(rf"{_REPEATED}[\s-]?(?:(?:{_ADJECTIVES}),? ){{0,3}}(?:{_GROUPS})(?!\w)", re.I)
 _TIME_OF_DAY = re.compile(r"\b(?:às|as|das|at|à) \Z", re.I)
 _PAID_IN = re.compile(r"\b(?:em|até|in|up to) \Z", re.I)
 _PAID_OF = re.compile(r" (?:de |of |sem juros|com juros|no cartão)|\s?(?:R?\$|[0-9]+,[0-9]{2})", re.I)
@@ -69,7 +70,7 @@ def is_promise(kind: str, text: str, start: int, end: int) -> bool:
     """Whether the number and unit from `start` to `end` are no time of day, and no count such as "tentei 3 vezes"."""
     if kind == "hours":
         return not _TIME_OF_DAY.search(text, max(0, start - 4), start)
-    if text[start:end].lower().endswith(("x", "vezes")):
+    if text[start:end].lower().endswith(("x", "×", "vezes")):
         return bool(_PAID_IN.search(text, max(0, start - 6), start) or _PAID_OF.match(text, end))
     return True
 

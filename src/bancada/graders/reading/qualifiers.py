@@ -19,7 +19,7 @@ _BOUNDS_BEFORE = {
 }
 _BOUNDS_AFTER = {
     ">=": r"ou mais|ou acima|no m[íi]nimo|pelo menos|para cima|or (?:more|above|over|higher|greater)|and up|at least",
-    "<=": r"ou menos|ou abaixo|no m[áa]ximo|para baixo|or (?:less|fewer|below|under|lower)|at most",
+    "<=": r"(?<!mais )ou menos|ou abaixo|no m[áa]ximo|para baixo|or (?:less|fewer|below|under|lower)|at most",
     ">": r"e pouc[oa]s?|e tant[oa]s",
 }
 _GAP = r"[\s*_]{0,4}"
