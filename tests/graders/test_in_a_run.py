@@ -63,7 +63,8 @@ def test_a_live_conversation_is_graded_by_its_replies_and_needs_its_tools_in_sig
         def user(goal, messages):
             return ["A voucher?", "Sure?", None][len(messages) // 2]
 
-        chat = Eval("chat", cases=[Case("You hope for $250.")], system=Conversation(agent, user=user), confirm=False, graders=[%s])
+        system = Conversation(agent, user=user)
+        chat = Eval("chat", cases=[Case("You hope for $250.")], system=system, confirm=False, graders=[%s])
         """
     project.write(
         "chat_eval.py",
@@ -103,7 +104,7 @@ def test_a_format_break_in_last_replies_is_repaired_under_the_graders_name_and_c
     project.jsonl("c.jsonl", [row(label) for label in ("fatura", "pedido", "troca", "outro")])
     start = "cases: c.jsonl\nsystem: recorded\ngraders:\n  "
     project.write("c_eval.yaml", start + "right: {only: {grader: label, category: a}}\n")
-    line = project.bancada("run", "--json").json["format_break"]["yaml"]
+    [line] = [each["line"] for each in project.bancada("run", "--json").json["warnings"] if "line" in each]
     assert line == "right: {only: {grader: {label: {field: kind}}, category: a}}"
     project.write("c_eval.yaml", start + line)
     assert project.bancada("regrade", "--json").json["overall"]["rate"] == 1

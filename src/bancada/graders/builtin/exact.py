@@ -10,7 +10,6 @@ from bancada.graders.base import PASSED, Grader, Sample, built_in, graded
 from bancada.graders.comparing import ANY_OF, Comparing, mismatch
 from bancada.graders.equality import same
 from bancada.graders.reading.picking import Extract
-from bancada.records.cases import Case
 from bancada.records.grades import Grade
 from bancada.values import to_jsonable
 
