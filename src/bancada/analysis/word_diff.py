@@ -32,9 +32,8 @@ def word_diff(old: str, new: str) -> list[Piece]:
 
 
 def _by_word(old: str, new: str) -> Iterator[_Stretch]:
-    old_words, new_words = _WORDS.findall(old), _WORDS.findall(new)
     if max(old.count("\n"), new.count("\n")) < 2:
-        yield from _matched(old_words, new_words)
+        yield from _matched(_WORDS.findall(old), _WORDS.findall(new))
         return
     # Lines first, so that a word is not matched with its like in a line far away.
     for before, after in _matched(old.splitlines(keepends=True), new.splitlines(keepends=True)):

@@ -37,7 +37,7 @@ __all__ = ["Data", "brief_case", "run_data", "text_of", "turns_of", "whole_case"
 
 # Characters of each text in a list of cases that opens them on request.
 BRIEF = 5000
-# A text up to this long is always marked. In a longer one that shares little with the other, marks are only noise.
+# A text up to this long is always marked. To mark all of a longer one would say nothing.
 SHORT_TEXT = 200
 
 _Said = TypeVar("_Said", Notice, Comparison)
@@ -213,10 +213,7 @@ def _fields(expected: Any, trial: Trial) -> list[Data]:
 
 
 def marked_difference(expected: str, output: str) -> list[Piece] | None:
-    """Where the output differs from the expected value. There are no marks for long texts with little in common."""
+    """Where the output differs from the expected value. A long text that shares no word with the other has no marks."""
     pieces = word_diff(expected, output)
-    if max(len(expected), len(output)) <= SHORT_TEXT:
-        return pieces
-    common = sum(len(text.strip()) for kind, text in pieces if kind == "same")
-    # Against the shorter text, so that a right answer with a long addition, or cut short, is still marked.
-    return pieces if common > 0 and common >= 0.3 * min(len(expected), len(output)) else None
+    shares_a_word = any(character.isalnum() for kind, text in pieces if kind == "same" for character in text)
+    return pieces if shares_a_word or max(len(expected), len(output)) <= SHORT_TEXT else None
