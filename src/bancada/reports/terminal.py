@@ -30,6 +30,8 @@ MOST_CASES = 8
 # Of the cases that a format break explains, which all look alike.
 MOST_EXPLAINED = 2
 MOST_DIFF_LINES = 20
+# Under a format break, which must stay on the screen.
+FEW_DIFF_LINES = 6
 MOST_NOTICES = 8
 
 _GROUP_COLOURS = {"broken": "red", "fixed": "green", "failed": "red", "unscored": "yellow"}
@@ -131,7 +133,9 @@ def _changes(report: Report, everything: bool) -> Iterator[str]:
     old = report.comparison
     if old is None:
         return
-    yield from block(tell("report.changed_title"), change_lines(old.changes, None if everything else MOST_DIFF_LINES))
+    explained = any(warning.code == "format_break" for warning in report.warnings)
+    most = FEW_DIFF_LINES if explained else MOST_DIFF_LINES
+    yield from block(tell("report.changed_title"), change_lines(old.changes, None if everything else most))
     edits = [f"{how} ({_names(ids, 3)})" for how, ids in phrases.case_edits(old)]
     yield from block(tell("report.cases_title"), wrapped("; ".join(edits)))
     accepted = (f'"{each.reason}" ({phrases.about_acceptance(each)})' for each in old.accepted)
