@@ -45,9 +45,9 @@ def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict) -> None:
         if "q_proj" in name or "k_proj" in name:
             # transformers rotates the two halves of each head, and llama.cpp rotates neighbouring rows.
             values = values.reshape(-1, 2, head_size // 2, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
-        if values.ndim == 2:
-            values = values.astype(np.float16)
-        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), values)
+        # Eight bits a weight are the fastest on a CPU.
+        kind = gguf.GGMLQuantizationType.Q8_0 if values.ndim == 2 else gguf.GGMLQuantizationType.F32
+        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), gguf.quantize(values, kind), raw_dtype=kind)
 
 
 def main(target: Path) -> None:

@@ -82,11 +82,11 @@ class TestOnARealModel:
             first = asyncio.create_task(in_trial(story, timeout=1))
             await asyncio.sleep(0)
             trial_context.current.set(mine := trial_context.TrialContext(300))
-            sent = mine.started
+            sent = time.monotonic()
             await open_model(GRANITE).complete(capital("France"))
             with pytest.raises(Unscored, match="Timed out"):
                 await first
-            return mine.started - sent
+            return time.monotonic() - sent - mine.clock.elapsed()
 
         assert asyncio.run(run()) > 0.9
 

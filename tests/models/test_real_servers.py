@@ -149,9 +149,9 @@ def test_a_judges_verdict_is_read(judge_url, project, model):
 
 
 FUNCTIONS = {
-    "chat": "openai.OpenAI(api_key='none').chat.completions.create(messages=turns, max_tokens=20, **options)",
-    "responses": "openai.OpenAI(api_key='none').responses.create(input=turns, max_output_tokens=20, **options)",
-    "messages": "anthropic.Anthropic(api_key='none').messages.create(messages=turns, max_tokens=20, **options)",
+    "chat": "openai.OpenAI(api_key='none').chat.completions.create(messages=turns, max_tokens=6, **options)",
+    "responses": "openai.OpenAI(api_key='none').responses.create(input=turns, max_output_tokens=6, **options)",
+    "messages": "anthropic.Anthropic(api_key='none').messages.create(messages=turns, max_tokens=6, **options)",
 }
 
 
@@ -176,8 +176,9 @@ def test_a_functions_calls_are_observed_streamed_or_not(llama, project, route):
     )
     trial = only_trial(project.bancada("run", "--json"))
     assert trial["status"] == "passed"
-    seen = [(call["messages"][0]["content"], call["text"], call["stop"]) for call in trial["calls"]]
-    assert seen == [(QUESTION, "The capital of France is Paris.", "complete")] * 2
+    seen = [(call["messages"][0]["content"], call["text"], call.get("fault")) for call in trial["calls"]]
+    assert seen == [(QUESTION, "The capital of France is Paris", None)] * 2
+    assert trial["calls"][0]["usage"]["output_tokens"] == 6
 
 
 @pytest.fixture(scope="module")
