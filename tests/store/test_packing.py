@@ -1,4 +1,5 @@
 import contextlib
+import json
 import shutil
 import sqlite3
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from bancada.records.calls import Call
 from bancada.records.trials import Trial
 from bancada.store.packing import pack, unpack
+from tests.store.test_released_formats import within
 
 MESSAGES = st.lists(
     st.fixed_dictionaries({"content": st.sampled_from(["a", "é", 1, 1.0, True, None, ["a"]])}), max_size=4
@@ -67,3 +69,11 @@ def test_a_format_1_store_is_read_as_it_is_and_migrated_by_the_first_run(project
     project.write("a_eval.yaml", "cases: [{input: a, expected: a, output: a}]\nsystem: recorded")
     assert (project.bancada("run").code, stored_format()) == (0, 2)
     assert project.bancada("show", before["run"], "--json").json == before
+
+
+def test_a_format_2_store_gives_back_its_conversations_whole(project, request):
+    """The release that brought format 2 wrote both files: never write them again."""
+    shutil.copytree(request.config.rootpath / "tests/fixtures/formats/store-2", project.root / ".bancada")
+    cases = project.bancada("show", "latest", "--json").json["cases"]
+    assert within(json.loads(project.read(".bancada/trials.json")), [case["trials"] for case in cases])
+    assert [len(call["messages"]) for call in cases[0]["trials"][0]["calls"]] == [1, 3, 5]

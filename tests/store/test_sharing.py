@@ -15,7 +15,7 @@ from click.testing import CliRunner
 from bancada import Eval
 from bancada.cli import cli
 from bancada.store.runs import Store
-from bancada.workflows.history import prune, read_result
+from bancada.workflows.history import read_result
 from tests.forking import until
 
 APP = """
@@ -50,7 +50,7 @@ def test_four_runs_make_and_share_one_store_while_it_is_read_and_pruned(shop):
 
         def read():
             with Store() as store:
-                assert prune(store, 0) == []
+                assert store.prune(0) == []
                 reports = [read_result(store, stored).report for stored in store.runs()]
             assert {report.verdict for report in reports} <= {"incomplete"}
             return [report.overall.scored for report in reports]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -61,7 +60,7 @@ class Assignment(Struct, kw_only=True):
     # For a regrade: every trial of the earlier run, already in this run's positions.
     replay: Iterable[Trial] | None = None
     owes_reruns: bool = False
-    in_ci: bool = msgspec.field(default_factory=lambda: os.environ.get("CI", "").lower() not in ("", "0", "false"))
+    in_ci: bool = False
     # What is known before any trial: reasons why the run cannot pass, and warnings.
     incomplete: Sequence[Notice] = ()
     warnings: Sequence[Notice] = ()

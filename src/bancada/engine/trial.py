@@ -161,9 +161,10 @@ class TrialMaker:
         if storable.leaked:
             # A reason or a label quotes the output, perhaps cut or in lower case, where no search would find the key.
             grades = tuple(structs.replace(grade, reason=HIDDEN, said=None, labels=None) for grade in grades)
-        if trial.calls and self.system and not self.system.observed and (why := no_answer(trial.calls[-1])):
-            # An empty output breaks no rule.
-            return _ended(running, trial, "failed", why, grades, 0.0)
+        if trial.calls and self.system and not self.system.observed:
+            # A reply whose whole cap went to thinking is empty, which breaks no rule.
+            for why in filter(None, map(no_answer, trial.calls)):
+                return _ended(running, trial, "failed", why, grades, 0.0)
         return _graded(running, trial, grades)
 
     def _unanswered(self, running: RunningTrial) -> Trial:

@@ -222,6 +222,8 @@ class TrialContext:
         other.clock, other.state, other._session = self.clock, self.state, self.session
         other._open, other._seen = self._open, self._seen
         other._calls = other.aside_calls = self.aside_calls
+        # A grader's calls are the test's already, and are counted with the judges'.
+        other.grading, other.judge_calls = self.grading, self.judge_calls
         return other
 
 

@@ -116,6 +116,12 @@ class Store:
                 *(stored.seconds, stored.verdict, stored.complete, stored.suspect, stored.rate, stored.seq),
             )
 
+    def mark_approved(self, run_id: str, accepted: str | None) -> None:
+        """Record that an approval's trials became the baseline, and the reason that was given for it."""
+        stored = self.find(run_id)
+        run = msgspec.structs.replace(stored.run, approved=True, accepted=to_jsonable(accepted))
+        self._rows("UPDATE runs SET run = ? WHERE seq = ?", _encode(run), stored.seq)
+
     def _runs(self, where: str, *values: Any) -> list[StoredRun]:
         columns = "seq, case_set, finished, seconds, verdict, complete, suspect, rate, run"
         with explained(self._path):

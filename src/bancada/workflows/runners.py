@@ -66,11 +66,10 @@ def runner_for(plan: Plan, options: RunOptions, trials: int) -> Runner:
 
 def _gpus(plan: Plan, options: RunOptions) -> float | None:
     """Ray hides every GPU from a worker that asks for none. None stands for one, if the cluster has any."""
-    asked: float | None = getattr(options, "ray_gpus", None)
-    if asked is not None:
-        return asked
+    if options.ray_gpus is not None:
+        return options.ray_gpus
     models = [plan.version.parts.get("model", ""), plan.eval.judge_model or ""]
-    in_the_test = [part.text for part in (*plan.suite.info, *plan.system.test_parts(repr))]
+    in_the_test = [part.text for part in plan.graders]
     is_local = any(name.startswith("local/") for name in models) or any('"local/' in text for text in in_the_test)
     return None if is_local else 0
 
