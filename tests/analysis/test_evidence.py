@@ -209,4 +209,7 @@ def test_every_notice_reads_in_portuguese_too(project):
     write(project, broken=[3])
     report = project.bancada("run", "--json").json
     assert all("said" in each for each in (*report["reasons"], *report["warnings"], report["comparison"]))
-    assert "q3 piorou: 5/5 antes, 0/16 nas reexecuções." in project.bancada("show", "latest", env={"BANCADA_LANG": "pt"}).out
+    assert (
+        "q3 piorou: 5/5 antes, 0/16 nas reexecuções."
+        in project.bancada("show", "latest", env={"BANCADA_LANG": "pt"}).out
+    )
