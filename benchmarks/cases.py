@@ -1,19 +1,22 @@
-"""Speed and memory of reading, masking, sampling and auditing cases.
+"""Speed and memory of reading, masking, sampling, auditing and filling cases.
 
-    python benchmarks/cases.py [--quick]
+    python benchmarks/cases.py [--quick | --fill]
 
 Each step is the real command in a process of its own, on generated support messages. Times are processor seconds, so
-that other work on the machine counts for less. It exits 1 if a target is missed.
+that other work on the machine counts for less. It exits 1 if a target is missed. Filling is measured on banking77,
+from ../shared/data, and `--fill` measures only that.
 """
 
 from __future__ import annotations
 
+import csv
 import json
 import os
 import random
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 VOCABULARY = """
@@ -23,6 +26,7 @@ VOCABULARY = """
 """
 WORDS = VOCABULARY.split()
 CATEGORIES = {"fatura": 50, "pedido": 35, "outro": 10, "troca": 4, "fraude": 1}
+BANKING77 = Path(__file__).resolve().parents[2] / "shared" / "data" / "banking77" / "test.csv"
 READ = "import sys, pathlib; from bancada.cases.source import load_cases; load_cases(sys.argv[1], pathlib.Path())"
 
 
@@ -51,7 +55,45 @@ def measure(name: str, *arguments: object, exit_code: int = 0) -> tuple[float, f
     return seconds, megabytes
 
 
-def main(folder: Path, quick: bool) -> int:
+def write_rows(path: Path, rows: list[dict[str, str]]) -> Path:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def filling(folder: Path) -> dict[str, bool]:
+    """Two cases of each of the 77 intents are known, and the log hides its intents. Each category lacks 14."""
+    with BANKING77.open(encoding="utf-8", newline="") as stream:
+        questions = list(csv.DictReader(stream))
+    rows = [{"id": str(number), "input": question["text"]} for number, question in enumerate(questions)]
+    by_intent = defaultdict(list)
+    for row, question in zip(rows, questions, strict=True):
+        by_intent[question["category"]].append(row | {"category": question["category"]})
+
+    def fill(name: str, log: Path, seed: int) -> tuple[tuple[float, float], list[dict[str, str]]]:
+        chance = random.Random(seed)
+        known = [row for group in by_intent.values() for row in chance.sample(group, 2)]
+        cases = write_rows(folder / "thin.jsonl", known)
+        cost = measure(name, "-m", "bancada", "cases", "fill", cases, "--from", log)
+        return cost, [json.loads(line) for line in cases.read_text(encoding="utf-8").splitlines()[len(known) :]]
+
+    shares = []
+    for seed in range(5):
+        _, found = fill(f"fill from banking77, known cases {seed + 1}", write_rows(folder / "bank.jsonl", rows), seed)
+        right = sum(questions[int(row["id"])]["category"] == row["category"] for row in found)
+        shares.append(right / (14 * len(by_intent)))
+    # Each row is a question and a few words of another, so that hardly two have the same words.
+    chance = random.Random(0)
+    pairs = ((chance.choice(rows)["input"], chance.choice(rows)["input"].split()[-3:]) for _ in range(100_000))
+    large = write_rows(folder / "large.jsonl", [{"input": " ".join([text, *more])} for text, more in pairs])
+    (seconds, megabytes), _ = fill("fill 77 categories from 100,000 rows", large, 0)
+    return {
+        f"fill: {min(shares):.0%} to {max(shares):.0%} are of the right intent (at least 55%)": min(shares) >= 0.55,
+        f"fill from 100,000 rows: {seconds:.1f} s (under 30)": seconds < 30,
+        f"fill from 100,000 rows: {megabytes:.0f} MB (under 500)": megabytes < 500,
+    }
+
+
+def other_commands(folder: Path, quick: bool) -> dict[str, bool]:
     cases = ("-m", "bancada", "cases")
     sample = ("--size", 200, "--out", folder / "sample.jsonl", "--force")
     steps = {
@@ -67,9 +109,22 @@ def main(folder: Path, quick: bool) -> int:
     for words, log in ((12, logs[10_000]), (150, write_log(folder / "long.jsonl", 10_000, 150))):
         seconds, _ = measure(f"audit 10,000 cases of {words} words", *cases, "audit", log, exit_code=1)
         targets[f"audit of {words}-word cases: {seconds:.1f} s (under 10)"] = seconds < 10
+    wide = write_rows(folder / "wide.jsonl", [{"input": f"q{n}", f"key{max(n - 1000, 0)}": "x"} for n in range(2900)])
+    seconds, _ = measure("import 1,900 rows that each bring a key", *cases, "import", wide, "--out", folder / "w.jsonl")
+    targets[f"import of 1,900 new keys: {seconds:.1f} s (under 3)"] = seconds < 3
+    measure("import 10,000 rows", *cases, "import", logs[10_000], "--out", folder / "imported.jsonl")
     if not quick:
         _, megabytes = measure("sample 1,000,000 rows", *steps["sample"](write_log(folder / "huge.jsonl", 1_000_000)))
         targets[f"sample of a million rows: {megabytes:.0f} MB (under 300)"] = megabytes < 300
+    return targets
+
+
+def main(folder: Path) -> int:
+    targets = {} if "--fill" in sys.argv else other_commands(folder, "--quick" in sys.argv)
+    if BANKING77.is_file():
+        targets |= filling(folder)
+    else:
+        print(f"Filling was not measured: there is no {BANKING77}")
     for target, met in targets.items():
         print("met   " if met else "MISSED", target)
     return 0 if all(targets.values()) else 1
@@ -77,4 +132,4 @@ def main(folder: Path, quick: bool) -> int:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(main(Path(scratch), "--quick" in sys.argv))
+        sys.exit(main(Path(scratch)))

@@ -51,7 +51,7 @@ def test_a_case_without_graders_is_stored_as_ever_and_code_is_stored_by_name(pro
         ("c.yaml", "cases:\n- inputs: a\n  evaluators: [Mine]\n", 'line [23]: .*"evaluators"'),
         ("c.yaml", "cases:\n- inputs: a\nevaluators: [Mine]\n", 'line 3: .*"evaluators"'),
         ("c.json", '{"cases": [{"inputs": "a"}], "evaluators": ["Mine"]}', '"evaluators"'),
-        ("c.yaml", "defaultTest: {assert: [{type: mystery}]}\ntests:\n- input: a\n", 'line 1: .*"assert"'),
+        ("c.yaml", "defaultTest: {assert: [{type: mystery}]}\ntests:\n- input: a\n", 'line 1: .*"mystery"'),
     ],
 )
 def test_another_tools_checks_are_never_ignored_unasked(load, name, content, message):
