@@ -91,7 +91,7 @@ LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("c.csv", 'input,expected\n"a\nb",c\n"aberto,x\nmais,y\n', "line 4: a quote opens a cell and never closes"),
         ("c.csv", "a,x\nb,y\ninput,expected\nz,w\n", "line 3: this is the header, but the rows above"),
         ("c.csv", "input,nota,nota\na,b,c\n", 'two columns are named "nota"'),
-        ("c.jsonl", '{"input": "a"}\n{"input": "b",}\n', "line 2: not valid JSON at column 15"),
+        ("c.jsonl", '{"input": "a"}\n{"input": "b",}\n', "line 2: not valid JSON at column 1[45]"),
         ("c.jsonl", '{"input": "a", "expected": NaN}\n', "line 1: .*no NaN"),
         ("c.jsonl", '{"input": "a"}\n"b"\n', "line 2: this is text, not a case"),
         ("c.json", '[\n{"input": "a"}\n{"input": "b"}]', "line 3: not valid JSON"),

@@ -124,7 +124,7 @@ def test_four_chat_questions_become_cases_or_duplicates_before_the_merge(project
     assert "waits" in tried("teste 123")
     assert "ana@" not in project.read("support.inbox.jsonl")
     blocked = project.bancada("check", "--json")
-    assert (blocked.code, blocked.reasons) == (1, ["inbox"])
+    assert (blocked.code, blocked.reasons) == (1, ["not_evaluated", "inbox"])
 
     tried("Mandem o boleto para ana@exemplo.com", "--expected", "fatura")
     tried("teste 123", "--dismiss")

@@ -17,7 +17,7 @@ _RIVAL = 0.5
 _CATEGORIES_PER_TEXT = 3
 # These two bound the time that one text takes.
 _STEMS_PER_CATEGORY = 300
-_CATEGORIES_PER_STEM = 80
+_CATEGORIES_PER_STEM = 20
 
 Stems = frozenset[str]
 
