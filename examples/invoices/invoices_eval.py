@@ -25,7 +25,8 @@ invoices = Eval(
     "invoices",
     cases="invoices.csv",
     # Each case's PDF is attached. A model that reads only text gets the PDF's text.
-    system=Prompt(MODEL, instructions=INSTRUCTIONS, schema=TOTAL, max_tokens=40),
+    # Only the local model gets a low cap, since a hosted one may think first.
+    system=Prompt(MODEL, instructions=INSTRUCTIONS, schema=TOTAL, params={"local/*": {"max_tokens": 40}}),
     graders=[fields(valor_total=number(decimal=","))],
     gate=Gate(overall=0.9, each_category=0.8),
 )

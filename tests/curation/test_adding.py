@@ -76,6 +76,7 @@ def test_the_label_of_an_attached_document_is_not_masked(bancada, load, tmp_path
     add = ("cases", "add", any_format, "--file", document, "--expected-field", "cnpj=11.222.333/0001-81")
     assert "1 attached file was not checked" in bancada(*add).out
     assert "duplicate" in bancada(*add, "--keep", "cnpj").out
+    assert bancada("cases", "mask", any_format).code == bancada("cases", "audit", any_format).code == 0
     (case,) = load(any_format)
     assert (case.input, case.expected) == (None, {"cnpj": "11.222.333/0001-81"})
     assert (case.file, case.file.read_bytes()) == (Path.cwd() / "attachments" / "nota CPF_1.pdf", b"%PDF")

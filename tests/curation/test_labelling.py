@@ -24,10 +24,10 @@ def test_waiting_cases_are_labelled_dismissed_and_corrected_in_any_format(bancad
         set_expected(file, here, b.id, "x")
 
 
-def test_a_label_that_masking_would_make_unreachable_is_refused(project):
+def test_a_value_that_the_input_holds_in_the_clear_is_not_masked_out_of_reach(project):
     project.write("c.csv", "id,input,expected\n1,sou ana@exemplo.com,x\n")
-    with pytest.raises(InputError, match="cases mask"):
-        set_expected(CaseFile("c.csv"), project.root, "1", "ana@exemplo.com")
+    saved = set_expected(CaseFile("c.csv"), project.root, "1", "ana@exemplo.com, bia@exemplo.com")
+    assert saved.expected == "ana@exemplo.com, [EMAIL_1]"
 
 
 def test_a_verdict_is_appended_masked_and_the_same_output_gives_the_same_row(load, any_format):

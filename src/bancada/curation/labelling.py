@@ -20,7 +20,8 @@ from bancada.curation.typed_values import ISO_DATE, Conventions
 from bancada.curation.undo import Undo
 from bancada.errors import InputError
 from bancada.messages import say
-from bancada.privacy.masking import PLACEHOLDER, Masker, with_placeholders
+from bancada.privacy.masking import PLACEHOLDER, Masker
+from bancada.privacy.typed import masked_like_case
 from bancada.records.cases import Case
 from bancada.values import as_text, digest, to_jsonable
 
@@ -92,9 +93,8 @@ def set_expected(
         changes = _changes(shown.expected, to_jsonable(expected), ())
         for field, value in changes.items():
             if isinstance(value, str):
-                changes[field] = _typed(value, field, loaded, position, conventions or Conventions())
-        if case.file is None:
-            changes = _masked(changes, case, masker, where)
+                value = _typed(value, field, loaded, position, conventions or Conventions())
+            changes[field] = masked_label(value, case, masker, where, field)
         roles = {"expected": _merged(case.expected, shown.expected, changes, where)}
         if category and category_key(category) != category_key(shown.category or ""):
             if case.category not in (shown.category, category):
@@ -171,41 +171,16 @@ def _typed(text: str, field: _Field, loaded: Loaded, position: int, conventions:
     return text
 
 
-def masked_label(expected: Any, case: Case, masker: Masker, where: str) -> Any:
-    """A whole expected value for a case that is masked already, with that case's own placeholders."""
-    return _masked({(): to_jsonable(expected)}, case, masker, where)[()]
-
-
-def _masked(changes: dict[_Field, Any], case: Case, masker: Masker, where: str) -> dict[_Field, Any]:
-    """The changes masked, with the input's own placeholders: with any other, the case could never pass."""
-    masker.learn({"input": case.input, "extra": case.extra})
-    in_the_clear = {found.value for _, found in masker.findings({"input": case.input})}
-    known = {match[0]: match[1] for match in PLACEHOLDER.finditer(as_text([case.input, case.extra, case.expected]))}
-    in_input = {match[0]: match[1] for match in PLACEHOLDER.finditer(as_text(case.input))}
-    masked = dict(changes)
-    for field, value in changes.items():
-        if value is _ABSENT or (*field, "expected")[0] in kept_fields(case.extra):
-            continue
-        path = ".".join(("expected", *field))
-        if any(found.value in in_the_clear for _, found in masker.findings({path: value})):
-            raise InputError(say("cases.input_not_masked", where=where))
-        typed = {match[0] for match in PLACEHOLDER.finditer(as_text(value))}
-        value = masker.value(value, path)
-        strangers = {match[0]: match[1] for match in PLACEHOLDER.finditer(as_text(value)) if match[0] not in known}
-        meant = {}
-        for placeholder, kind in strangers.items():
-            options = [other for other in in_input if in_input[other] == kind]
-            is_only_one = len(options) == 1 == list(strangers.values()).count(kind)
-            if is_only_one and placeholder not in typed:
-                meant[placeholder] = options[0]
-            elif options:
-                raise InputError(say("cases.which_placeholder", where=where, options=options))
-        masked[field] = _renamed(value, meant)
-    return masked
-
-
-def _renamed(value: Any, names: Mapping[str, str]) -> Any:
-    return with_placeholders(value, lambda match: names.get(match[0], match[0]))
+def masked_label(value: Any, case: Case, masker: Masker, where: str, field: _Field = ()) -> Any:
+    """An expected value, or one field of it, with the case's own placeholders: with any other it could never pass."""
+    if value is _ABSENT or (*field, "expected")[0] in kept_fields(case.extra):
+        return value
+    own = {match[0]: match[1] for match in PLACEHOLDER.finditer(as_text([case.input, case.extra]))}
+    for typed in PLACEHOLDER.finditer(as_text(value)):
+        options = [placeholder for placeholder, kind in own.items() if kind == typed[1]]
+        if options and typed[0] not in options and typed[0] not in as_text(case.expected):
+            raise InputError(say("cases.which_placeholder", where=where, options=options))
+    return masked_like_case(to_jsonable(value), case, masker, ".".join(("expected", *field)))
 
 
 def dismiss_case(

@@ -172,6 +172,8 @@ class Delimited(Table):
         return self.encoded(text + "".join(written([], cells, len(self._names)) for cells in new_cells))
 
     def _quoted(self, cell: str, always: bool) -> str:
+        if not cell and not always:
+            return cell
         # Any usual separator earns quotes: a spreadsheet in another language splits on its own.
         needed = always or re.search(r'["\r\n,;\t]|^ ', cell) or self._dialect.separator in cell
         return '"' + cell.replace('"', '""') + '"' if needed and self._dialect.quoted else cell

@@ -132,7 +132,7 @@ class Table(Document):
     def _mixed_row(self, place: int, cells: list[Any]) -> Row:
         row: Row = {}
         for index, cell in enumerate(cells):
-            if not str(cell).strip():
+            if cell == "" or not str(cell).strip():
                 continue
             name = self._name(index)
             if name.endswith(JSON):

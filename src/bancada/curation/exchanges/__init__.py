@@ -7,8 +7,6 @@ from collections.abc import Collection
 from bancada.cases.columns import Row
 from bancada.curation.exchanges import datasets, requests, spans
 
-_MARKERS = frozenset({*spans.MARKERS, *requests.MARKERS, *datasets.MARKERS})
-
 
 def exchanges(row: Row, variables: Collection[str] = ()) -> list[Row] | None:
     """The questions in a row, or None if it is a plain row. A call without a question in text is `{}`.
@@ -17,11 +15,9 @@ def exchanges(row: Row, variables: Collection[str] = ()) -> list[Row] | None:
         row: One row of a log.
         variables: The columns that the system reads, which stay columns.
     """
-    if _MARKERS.isdisjoint(row):
-        return None
-    if spans.holds_spans(row):
+    if not spans.MARKERS.isdisjoint(row) and spans.holds_spans(row):
         return spans.calls_in(row)
-    found = requests.logged_call(row)
+    found = None if requests.MARKERS.isdisjoint(row) else requests.logged_call(row)
     if found is None:
         found = datasets.plain_row(row, variables)
     return None if found is None else [found]

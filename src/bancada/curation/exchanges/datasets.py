@@ -12,14 +12,13 @@ from bancada.cases.columns import SUGGESTION, Row, role_of
 from bancada.curation.exchanges.conversation import answer_in, objects_in, parsed, question
 from bancada.models.chat_view import read_messages
 
-MARKERS = ("conversation", "instruction", "input", "inputs")
-
 
 def plain_row(row: Row, variables: Collection[str]) -> Row | None:
     """The row with its question as the input, or None if it has none of these shapes."""
-    turns = objects_in(row.get("conversation"))
-    if any(_either_case(turn, "user_content") for turn in turns):
-        return _from_adk(row, turns)
+    if "conversation" in row:
+        turns = objects_in(row["conversation"])
+        if any(_either_case(turn, "user_content") for turn in turns):
+            return _from_adk(row, turns)
     if "instruction" in row and "instruction" not in variables and _is_alpaca(row):
         rest = {name: value for name, value in row.items() if name != "instruction"}
         return rest | {"input": "\n\n".join(filter(str.strip, (row["instruction"], row.get("input") or "")))}
@@ -76,7 +75,7 @@ def _adk_tool_uses(step: Row) -> list[Row]:
 def _from_trace(row: Row, input_name: str, output_name: str) -> Row | None:
     """A tracer logs a function's arguments, or the messages that went to the model, often as JSON text."""
     given = row.get(input_name)
-    if isinstance(given, str) and not given.startswith(("[", "{", '"')):
+    if given is None or (isinstance(given, str) and not given.startswith(("[", "{", '"'))):
         return None
     if any(role_of(name) == "expected" and cell is not None for name, cell in row.items()):
         # A labelled case: its instructions are part of what is asked.

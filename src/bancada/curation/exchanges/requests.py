@@ -19,7 +19,8 @@ _SETTINGS = re.compile(
     re.I,
 )
 
-MARKERS = (*_REQUESTS, *_MESSAGES, "model")
+# A row with none of these keys logs no request.
+MARKERS = frozenset({*_REQUESTS, *_MESSAGES, "model"})
 
 
 def logged_call(row: Row) -> Row | None:

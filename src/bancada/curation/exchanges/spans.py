@@ -18,7 +18,8 @@ _SPAN_IDS = ("spanId", "spanID", "span_id", "traceId", "traceID", "trace_id", "c
 _NO_QUESTION = ("execute_tool", "embeddings", "create_agent", "retrieval")
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(user|assistant)\.message")
 
-MARKERS = (*_SPAN_LISTS, "attributes", "trace", "spanID")
+# A row with none of these keys holds no span.
+MARKERS = frozenset({*_SPAN_LISTS, "attributes", "trace", "spanID"})
 
 
 def holds_spans(row: Row) -> bool:
