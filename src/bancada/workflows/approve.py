@@ -152,4 +152,7 @@ def approve(job: PreparedApproval) -> Approval:
         accepted.append(acceptance(job.accept, job.chosen, new, problems))
     new = structs.replace(new, accepted=tuple(dict.fromkeys(accepted)))
     write_baseline(plan.baseline_path, plan.eval.name, new, header_like=plan.baseline_path if job.changed else None)
+    if result:
+        with Store(create=True) as store:
+            store.mark_approved(result.run.id, job.accept if problems else None)
     return Approval(result, problems, None)
