@@ -1,12 +1,13 @@
 """How much default masking finds, how much else it changes, and how long it takes.
 
-    python benchmarks/masking.py [--data FOLDER] [--against SRC] [--misses]
+    python benchmarks/masking.py [--data FOLDER] [--against SRC] [--rounds N] [--misses]
 
 `--data` holds banking77, intents-ptbr and gsm8k. `--against` is the src folder of another release, to time in turn.
 """
 
 import argparse
 import csv
+import itertools
 import json
 import os
 import resource
@@ -17,8 +18,11 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 TICKETS = [ROOT / "tests/privacy/tickets.jsonl", ROOT / "tests/privacy/held_out_tickets.jsonl"]
-ROWS = 20_000
-ROUNDS = 3
+# Each with its number of rows.
+COMMANDS = {
+    "cases mask log.jsonl --out masked.jsonl": 10_000,
+    "run --cases log.jsonl --system recorded --report report.json": 3_000,
+}
 
 
 def json_lines(path):
@@ -57,39 +61,43 @@ def cpu_seconds(source, *arguments, folder):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def speed(data, against):
-    """Whole commands, on rows that all differ, so that no cache helps."""
-    tickets = [row["input"] for row in json_lines(TICKETS[0])]
-    questions = [row["text"] for row in public_rows(data)["banking77"]]
-    sources = {"this": ROOT / "src", **({"other": against} if against else {})}
-    mask = ["-c", "from bancada.cli import main; main()", "cases", "mask", "log.jsonl", "--out", "m.jsonl", "--force"]
-    for name, texts in (("tickets", tickets), ("banking77", questions)):
-        with tempfile.TemporaryDirectory() as folder:
-            rows = (
-                {"input": texts[n % len(texts)] + " " * (n // len(texts) % 30) + "." * (n // len(texts) // 30)}
-                for n in range(ROWS)
-            )
-            Path(folder, "log.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-            times = {which: [] for which in sources}
-            for _ in range(ROUNDS):
-                for which, source in sources.items():
-                    times[which].append(cpu_seconds(source, *mask, folder=folder))
-        best = {which: min(seconds) for which, seconds in times.items()}
-        line = f"cases mask, {ROWS:,} rows of {name}: {best['this']:.2f} s of CPU"
-        print(
-            line + (f", {best['this'] / best['other']:.2f} times the other's {best['other']:.2f} s" if against else "")
-        )
+def distinct_rows(texts, count):
+    """Rows that all differ, so that no cache helps."""
+    for number in range(count):
+        lap, place = divmod(number, len(texts))
+        text = texts[place] + " " * (lap % 30) + "." * (lap // 30)
+        yield json.dumps({"input": text, "expected": "fatura", "output": "fatura"}) + "\n"
+
+
+def speed(data, against, rounds):
+    """Whole commands, as users wait for them."""
+    texts = {
+        "tickets": [row["input"] for row in json_lines(TICKETS[0])],
+        "banking77": [row["text"] for row in public_rows(data)["banking77"]],
+    }
+    sources = [ROOT / "src", *filter(None, [against])]
+    for (command, count), name in itertools.product(COMMANDS.items(), texts):
+        arguments = ["-c", "from bancada.cli import main; main()", *command.split()]
+        times = {source: [] for source in sources}
+        for _, source in itertools.product(range(rounds), sources):
+            with tempfile.TemporaryDirectory() as folder:
+                Path(folder, "log.jsonl").write_text("".join(distinct_rows(texts[name], count)))
+                times[source].append(cpu_seconds(source, *arguments, folder=folder))
+        ours, *others = map(min, times.values())
+        beside = "".join(f", {ours / theirs:.2f} times the other's {theirs:.2f} s" for theirs in others)
+        print(f"{command}, {count:,} rows of {name}: {ours:.2f} s of CPU{beside}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
     parser.add_argument("--against", type=Path)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--misses", action="store_true", help="list what was missed or needlessly masked; time nothing")
     options = parser.parse_args()
     quality(options.data, options.misses)
     if not options.misses:
-        speed(options.data, options.against and options.against.resolve())
+        speed(options.data, options.against and options.against.resolve(), options.rounds)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
-from bancada.privacy.detectors import detect
+from bancada.privacy.detectors import detect, may_have_shape
 from bancada.privacy.documents import DOCUMENT_WORDS, named_documents, shaped_documents
 from bancada.privacy.folding import COMBINING_ACCENT, folded, letters
 from bancada.privacy.found import Found
@@ -27,8 +27,10 @@ def candidates(text: str, words: list[str], label: str, *, names: bool) -> Seque
         label: The name of the column or field that holds it.
         names: Whether a column of names counts.
     """
-    found = detect(text, label)
     kind = header_kind(label)
+    if not (kind or may_have_shape(text)) and _NO_NUMBER.isdisjoint(words):
+        return ()
+    found = detect(text, label)
     if kind and (names or not holds_names(kind)) and (cell := in_cell(text, kind)):
         is_surer = any(each.kind and (each.start, each.end) == (cell.start, cell.end) for each in found)
         return found if is_surer and kind not in ("CNH", "PIS") else [cell]

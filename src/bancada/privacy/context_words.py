@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator
 
 from bancada.cases.columns import LOOSE, PLAIN, header_key
 
@@ -53,10 +52,13 @@ _SENTENCE_END = re.compile(r"[^\W\d_]{4}\.\s")
 _SAID = {*PLAIN["input"], *LOOSE["input"], "content", "output"}
 _PROSE = {*LOOSE["input"], "descricao", "description", "assunto", "subject", "comentario", "comment", "relato", "corpo"}
 _SENTENCE = re.compile(r"[^\W\d_]+\W+[^\W\d_]+\W+[^\W\d_]")
-_DIGITS_TOGETHER = re.compile(r"\d(?:\D{0,3}\d)+")
+_DIGITS_TOGETHER = re.compile(r"\d(?:\D{0,5}\d)+")
 # The most that stands before a value's digits is an alphanumeric CNPJ, and after them the end of an IBAN.
 _BEFORE_DIGITS, _AFTER_DIGITS = 16, 40
 _REACH = 48
+
+# Where to look around some digits, and the most digits that stand together there.
+_Run = tuple[int, int, int]
 
 
 class Text:
@@ -65,19 +67,18 @@ class Text:
     def __init__(self, text: str, label: str) -> None:
         self.text = text
         self.label = _spaced(label)
+        self._runs: list[_Run] | None = None
 
-    @functools.cached_property
-    def _runs(self) -> list[tuple[int, int]]:
-        runs: list[tuple[int, int]] = []
-        for match in _DIGITS_TOGETHER.finditer(self.text):
-            start, stop = max(0, match.start() - _BEFORE_DIGITS), match.end() + _AFTER_DIGITS
-            runs.append((runs.pop()[0] if runs and start <= runs[-1][1] else start, stop))
-        return runs
-
-    def numbers(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
-        """The pattern's matches, looked for only around digits. What lies before a run still counts as before it."""
-        for start, stop in self._runs:
-            yield from pattern.finditer(self.text, start, stop)
+    def numbers(self, pattern: re.Pattern[str], least: int) -> list[re.Match[str]]:
+        """The matches of a pattern for a number of at least so many digits. It is tried only where there is one."""
+        if self._runs is None:
+            self._runs = _runs_in(self.text)
+        return [
+            match
+            for start, stop, digits in self._runs
+            if digits >= least
+            for match in pattern.finditer(self.text, start, stop)
+        ]
 
     @property
     def is_said(self) -> bool:
@@ -89,15 +90,33 @@ class Text:
         return f"{label} {self.text[:start]}" if start <= _REACH else self.text[start - _REACH : start]
 
     def after(self, words: re.Pattern[str], start: int) -> bool:
-        return bool(words.search(self._before(start, self.label)))
+        return bool(_search(words, self._before(start, self.label)))
 
     def is_other_number(self, start: int, unless: re.Pattern[str] | None = None) -> bool:
         # A message under "texto do chamado", or a sentence under "ticket", does not start with the ticket's number.
         prose = start <= _REACH and (self.is_said or _SENTENCE.search(self.text, 0, 200))
         before = self._before(start, "" if prose else self.label)
-        if named := _OTHER_NUMBER.search(before):
+        if named := _search(_OTHER_NUMBER, before):
             return not (_SENTENCE_END.search(named[0]) or (unless and unless.search(before, 0, named.start())))
         return bool(MONEY.search(before) or _ORDER_LIST.search(before))
+
+
+# Several detectors ask the same about one number.
+@functools.lru_cache(maxsize=64)
+def _search(words: re.Pattern[str], before: str) -> re.Match[str] | None:
+    return words.search(before)
+
+
+def _runs_in(text: str) -> list[_Run]:
+    runs: list[_Run] = []
+    for match in _DIGITS_TOGETHER.finditer(text):
+        start, stop = max(0, match.start() - _BEFORE_DIGITS), match.end() + _AFTER_DIGITS
+        digits = sum(map(str.isdigit, match[0]))
+        if runs and start <= runs[-1][1]:
+            start, _, before = runs.pop()
+            digits = max(digits, before)
+        runs.append((start, stop, digits))
+    return runs
 
 
 @functools.lru_cache(maxsize=1024)

@@ -32,7 +32,7 @@ _ASCII = str.maketrans(
 )
 _ODD = re.compile("[\u00a0\u2007-\u2014\u202f\u2212\uff01-\uff5e]")
 # Everything below has one of these, and most sentences have none. A set in front is the quickest to search for.
-_MAYBE = re.compile(r"[0-9@_:&(\[\uff10-\uff20AJS-](?:(?<![AJS])|(?<=A)(?:[KS]IA|Iza)|(?<=eyJ)|(?<=S)G\.)")
+may_have_shape = re.compile(r"[0-9@_:&(\[\uff10-\uff20AJS-](?:(?<![AJS])|(?<=A)(?:[KS]IA|Iza)|(?<=eyJ)|(?<=S)G\.)").search
 
 
 # A whole number: not inside a longer word or number, and neither side of a decimal mark.
@@ -139,10 +139,11 @@ def _pix_keys(text: Text) -> Iterator[Found]:
 
 
 _IBAN = re.compile(r"(?<![^\W_])(?=([A-Z]{2}\d\d(?:[ -]?[A-Z0-9]){11,30}))", re.I | re.A)
+_IBAN_CLUE = re.compile(r"\d\d(?<=[A-Za-z]{2}\d\d)")
 
 
 def _ibans(text: Text) -> Iterator[Found]:
-    for match in text.numbers(_IBAN):
+    for match in text.numbers(_IBAN, 2) if _IBAN_CLUE.search(text.text) else ():
         from stdnum import iban
 
         # The pattern runs on into the next words, so try each place where a word ends.
@@ -163,6 +164,7 @@ _CNPJ = re.compile(
     rf"|(?:(?<![^\W_])|(?i:(?<=cnpj)))(?<!\d[.,])(?=[A-Za-z\d./-]{{14}})"
     rf"[A-Za-z\d]{{2}}\.?[A-Za-z\d]{{3}}\.?[A-Za-z\d]{{3}}/?[A-Za-z\d]{{4}}-?\d\d{_END}"
 )
+_LETTERED_CNPJ = re.compile(r"\d\d(?<=[A-Za-z\d./-]{14})(?<![\d./-]{14})")
 _SHORT_CNPJ = re.compile(rf"{_START}\d{{12,13}}{_END}")
 _TIMESTAMP = re.compile(r"20[0-4]\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[01]\d|2[0-3])[0-5]\d[0-5]\d")
 _BOLETO_START = re.compile(r"\d{5}\.?\d{6} \d \Z")
@@ -193,7 +195,7 @@ def _is_example(written: str) -> bool:
 
 def _mistyped_tax_ids(text: Text) -> Iterator[Found]:
     """With one digit wrong, missing or doubled, a number that is called a CPF still all but gives the real one away."""
-    for match in text.numbers(_DIGIT_GROUPS):
+    for match in text.numbers(_DIGIT_GROUPS, 9):
         number, start = digits(match[0]), match.start()
         for kind, (words, lengths) in _MISTYPED.items():
             if len(number) in lengths and text.after(words, start) and not _is_example(number):  # noqa: SIM102
@@ -202,7 +204,7 @@ def _mistyped_tax_ids(text: Text) -> Iterator[Found]:
 
 
 def _tax_ids(text: Text) -> Iterator[Found]:
-    for match in text.numbers(_CNPJ):
+    for match in text.numbers(_CNPJ, 2 if _LETTERED_CNPJ.search(text.text) else 14):
         from stdnum.br import cnpj
 
         written, start = match[0], match.start()
@@ -213,12 +215,12 @@ def _tax_ids(text: Text) -> Iterator[Found]:
         )
         if "/" in written or (likely and not text.is_other_number(start, OF_TAX_ID)):
             yield _found("CNPJ", match, cnpj.compact(written))
-    for match in text.numbers(_CPF):
+    for match in text.numbers(_CPF, 11):
         if _is_cpf(text, match):
             yield _found("CPF", match, digits(match[0]))
     # A spreadsheet drops the zeros in front.
     for kind, size, pattern, words in (("CPF", 11, _SHORT_CPF, SAYS_CPF), ("CNPJ", 14, _SHORT_CNPJ, SAYS_CNPJ)):
-        for match in text.numbers(pattern):
+        for match in text.numbers(pattern, size - 2):
             if text.after(words, match.start()):
                 from stdnum.br import cnpj, cpf
 
@@ -239,10 +241,10 @@ def _is_card(number: str) -> bool:
 
 
 def _cards(text: Text) -> Iterator[Found]:
-    for match in text.numbers(_CARD):
+    for match in text.numbers(_CARD, 13):
         if _is_card(digits(match[0])) and not text.is_other_number(match.start(), OF_CARD):
             yield _found("CARD", match, digits(match[0]))
-    for match in text.numbers(_FOURS):
+    for match in text.numbers(_FOURS, 16):
         groups = list(re.finditer(r"\d+", match[0]))
         at = len(groups) if len(groups) == _NFE_KEY_GROUPS else 0
         while at + 4 <= len(groups):
@@ -274,7 +276,7 @@ def _phone_value(written: str) -> str:
 
 
 def _marked_phones(text: Text) -> Iterator[Found]:
-    for match in text.numbers(_INTERNATIONAL):
+    for match in text.numbers(_INTERNATIONAL, 8) if "+" in text.text else ():
         if not text.after(MONEY, match.start()) and (written := _international(match[0])):
             end = match.start() + len(written)
             if not re.match(r",\d\d\b", text.text[end : end + 4]):
@@ -282,7 +284,7 @@ def _marked_phones(text: Text) -> Iterator[Found]:
 
 
 def _phones(text: Text) -> Iterator[Found]:
-    for match in text.numbers(_BRAZILIAN):
+    for match in text.numbers(_BRAZILIAN, 10):
         written, start = match[0], match.start()
         # WhatsApp still names many accounts by 55, the area and the old eight digits.
         mobile = len(match[1]) > 4 or (len(written) == 12 and written.isdigit() and written.startswith("55"))
@@ -290,13 +292,13 @@ def _phones(text: Text) -> Iterator[Found]:
         called_id = text.after(SOME_ID, start) and not text.after(SAYS_PHONE, start)
         if "(" in written or (shaped and not called_id and not text.is_other_number(start, OF_PHONE)):
             yield _found("PHONE", match, _phone_value(written))
-    for match in text.numbers(_PUNCTUATED):
+    for match in text.numbers(_PUNCTUATED, 9):
         if "(" in match[0] or not text.is_other_number(match.start(), OF_PHONE):
             yield _found("PHONE", match, _phone_value(match[0]))
 
 
 def _named_phones(text: Text) -> Iterator[Found]:
-    for match in text.numbers(_ANY_NUMBER):
+    for match in text.numbers(_ANY_NUMBER, 8):
         start = match.start()
         if 8 <= len(digits(match[0])) <= 15 and text.after(SAYS_PHONE, start):  # noqa: SIM102
             if not text.is_other_number(start, OF_PHONE) and not _NOT_A_PHONE.search(match[0]):
@@ -327,7 +329,7 @@ _CEP = re.compile(rf"{_START}(?<!\d[-/])(?:\d\d\.?\d{{3}}([- ]?)\d{{3}}|\d{{7}})
 
 
 def _ceps(text: Text) -> Iterator[Found]:
-    for match in text.numbers(_CEP):
+    for match in text.numbers(_CEP, 7):
         start = match.start()
         if (match[1] == "-" or text.after(SAYS_CEP, start)) and not text.is_other_number(start, OF_CEP):
             # In the city of São Paulo they start with a zero, which a spreadsheet drops.
@@ -340,7 +342,7 @@ _MOBILE = re.compile(rf"{_AREA}9\d{{8}}")
 
 def _odd_groups(text: Text) -> Iterator[Found]:
     """Once a word has said what a number is, its digits may be grouped in any way: "cpf 529,982,247 25"."""
-    for match in text.numbers(_GROUPS):
+    for match in text.numbers(_GROUPS, 8):
         start, number = match.start(), ""
         for group in _DIGITS.finditer(match[0]):
             number += group[0]
@@ -417,7 +419,7 @@ _NUMERIC: tuple[Detector, ...] = (_ibans, _marked_phones, _tax_ids, _cards, _pho
 
 def detect(text: str, label: str = "") -> Sequence[Found]:
     """Every candidate, the surest kinds first. They may overlap, and one with no kind is only shaped like data."""
-    return _detect(text, label) if _MAYBE.search(text) else ()
+    return _detect(text, label) if may_have_shape(text) else ()
 
 
 # The outputs of a run repeat.
@@ -458,7 +460,7 @@ def _numbers(text: str, label: str) -> list[Found]:
     found = [item for detector in _NUMERIC for item in detector(labelled)]
     if "cpf" in (lowered := f"{label} {text}".lower()) or "cnpj" in lowered:
         found += _mistyped_tax_ids(labelled)
-    found += [_found("", match, re.sub(r"\W", "", match[0])) for match in labelled.numbers(_RUN)]
+    found += [_found("", match, re.sub(r"\W", "", match[0])) for match in labelled.numbers(_RUN, 2)]
     if places is None:
         return found
     return [item._replace(start=places[item.start], end=places[item.end - 1] + 1) for item in found]

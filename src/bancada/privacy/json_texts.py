@@ -32,7 +32,7 @@ def with_texts(
     if data is None or isinstance(data, bool):
         return data
     if isinstance(data, int | float):
-        written = str(int(data) if isinstance(data, float) and data.is_integer() else data)
+        written = _written(data)
         new = change(written, path)
         return data if new == written else new
     return other(data, path) if other else data
@@ -40,14 +40,28 @@ def with_texts(
 
 def texts_in(data: Any, path: str = "") -> list[tuple[str, str]]:
     """Each text in the data as (path, text), in order."""
-    texts = []
-
-    def note(text: str, path: str) -> str:
-        texts.append((path, text))
-        return text
-
-    with_texts(data, note, path)
+    texts: list[tuple[str, str]] = []
+    _gather(data, path, texts)
     return texts
+
+
+def _gather(data: Any, path: str, texts: list[tuple[str, str]]) -> None:
+    if isinstance(data, str):
+        texts.append((path, data))
+    elif isinstance(data, dict):
+        for key, item in data.items():
+            if isinstance(key, str) and _may_be_data(key, bool(path)):
+                texts.append(("", key))
+            _gather(item, f"{path}.{key}" if path else str(key), texts)
+    elif isinstance(data, list | tuple):
+        for item in data:
+            _gather(item, path, texts)
+    elif isinstance(data, int | float) and not isinstance(data, bool):
+        texts.append((path, _written(data)))
+
+
+def _written(number: float) -> str:
+    return str(int(number) if isinstance(number, float) and number.is_integer() else number)
 
 
 def _with_members(

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -23,14 +24,24 @@ from bancada.privacy.folding import COMBINING_ACCENT, folded_value
 from bancada.privacy.found import NAME, Found
 from bancada.privacy.headers import header_kind, holds_names
 from bancada.privacy.json_texts import texts_in, with_texts
-from bancada.privacy.names import find_names, ordinary_words, parts_of
+from bancada.privacy.names import NO_NAMES, Names, find_names, is_found_by_parts, parts_of
 from bancada.privacy.phrases import Phrases
 from bancada.privacy.rules import MaskRules
 from bancada.records.cases import Case
 from bancada.values import as_text, to_jsonable
 
 PLACEHOLDER = re.compile(r"\[([A-Z][A-Z0-9_]{0,60})_([0-9]{1,12})\]")
+_DIGIT = re.compile("[0-9]")
+_START = operator.attrgetter("start")
 _UUID_LENGTH = 36
+_LONGEST_LABEL, _MOST_LABELS = 60, 10_000
+
+
+class _Read(NamedTuple):
+    """What `learn` saw in a text."""
+
+    candidates: Sequence[Found]
+    names: Names
 
 
 class Masker:
@@ -53,11 +64,14 @@ class Masker:
         self._phrases = Phrases()
         self._name_parts: set[str] = set()
         # What each text that `learn` read may hold, since masking asks again about each of them.
-        self._read_ahead: dict[tuple[str, str], Sequence[Found]] = {}
+        self._read_ahead: dict[tuple[str, str], _Read] = {}
 
     def _use(self, rules: MaskRules) -> None:
         self.rules = rules
         self._columns = ColumnRules(rules)
+        self._has_own_rules = bool(rules.columns or rules.masked_before or rules.patterns or rules.names_model)
+        # Short texts that hold nothing, with their paths.
+        self._plain: set[tuple[str, str]] = set()
 
     @classmethod
     def for_project(cls, folder: Path) -> Masker:
@@ -97,22 +111,15 @@ class Masker:
 
         It returns False if masking cannot change the data, whatever is learnt later.
         """
-        suspect = bool(self.rules.columns or self._patterns or self.checks_names)
+        suspect = False
         for path, text in texts_in(data):
-            self._reserve(text)
-            label, words = self._columns.at(path).label, words_of(text)
-            found = candidates(text, words, label, names=self._finds_names(path))
-            if found:
-                self._read_ahead[text, label] = found
-            if suspect or found or (self.rules.names and not ordinary_words().issuperset(words)):
-                suspect = True
-                for value in self._find(text, path, found):
-                    self._remember(value)
+            if (text, path) not in self._plain:
+                suspect |= self._learn_text(text, path)
         return suspect
 
     def find(self, text: str, path: str = "") -> list[Found]:
         """The personal values in a text, in order. `path` is the column or dotted field that holds it."""
-        return self._find(text, path, None)
+        return [] if (text, path) in self._plain else self._find(text, path)
 
     def keeps(self, path: str) -> bool:
         """Whether the rules say to leave the column or field at this path alone."""
@@ -127,13 +134,18 @@ class Masker:
     def text(self, text: str, path: str = "") -> str:
         """The text with placeholders. Masking that again changes nothing."""
         self._reserve(text)
-        # A replacement can bring a telling word within reach of the next number, so look until nothing is left.
-        while findings := self.find(text, path):
-            pieces, at = [], 0
+        findings = self.find(text, path)
+        while findings:
+            known_before = len(self._kinds)
+            pieces, at, touches_word = [], 0, False
             for found in findings:
                 pieces += [text[at : found.start], self.placeholder(found)]
                 at = found.end
+                touches_word |= text[found.start - 1 : found.start].isalpha() or text[at : at + 1].isalpha()
             text = "".join([*pieces, text[at:]])
+            # A replacement can bring a telling word within reach of the next number, so look until nothing is left.
+            # It uncovers a name only if it set a word free, or if more values are known now.
+            findings = self._find(text, path, with_names=touches_word or len(self._kinds) > known_before)
         return text
 
     def placeholder(self, found: Found) -> str:
@@ -181,29 +193,47 @@ class Masker:
         found = ", ".join(f"{number:,} {kind}" for kind, number in self.counts.most_common())
         return [f"Masked {found}." if found else "Masked nothing.", self.rules.looked_for()]
 
-    def _finds_names(self, path: str) -> bool:
-        return self.rules.names or self._columns.at(path).has_masked_names
+    def _learn_text(self, text: str, path: str) -> bool:
+        rules, column, words = self.rules, self._columns.at(path), words_of(text)
+        if "[" in text or (not text.isascii() and COMBINING_ACCENT.search(text)):
+            self._reserve(text)
+        else:
+            found = candidates(text, words, column.label, names=rules.names or column.has_masked_names)
+            names = find_names(text, words, self._name_parts) if rules.names else NO_NAMES
+            # An address that a column gives may stand in any text that has a number.
+            if not found and names is NO_NAMES and not self._has_own_rules and not _DIGIT.search(text):
+                # Labels and categories repeat.
+                if len(text) <= _LONGEST_LABEL and len(self._plain) < _MOST_LABELS:
+                    self._plain.add((text, path))
+                return False
+            self._read_ahead[text, column.label] = _Read(found, names)
+            if not (found or names.found or self._has_own_rules):
+                return True
+        for value in self._find(text, path):
+            self._remember(value)
+        return True
 
-    def _find(self, text: str, path: str, found: Sequence[Found] | None) -> list[Found]:
-        """As `find`, given the text's `candidates` if they are at hand."""
+    def _find(self, text: str, path: str, *, with_names: bool = True) -> list[Found]:
         column = self._columns.at(path)
         if column.kind:
             return self._whole_cell(text, column.kind, column.label)
         if column.is_kept and self.keeps(path):
             return []
-        if not text.isascii() and COMBINING_ACCENT.search(text):
-            return with_accents_joined(text, lambda bare: self._find(bare, path, None))
-        if "[" in text and PLACEHOLDER.search(text):
-            # No pattern may match a placeholder, or take the PHONE in one for a hint.
-            text, found = PLACEHOLDER.sub(lambda match: "\0" * len(match[0]), text), None
+        read = self._read_ahead.get((text, column.label))
+        if read is None:
+            if not text.isascii() and COMBINING_ACCENT.search(text):
+                return with_accents_joined(text, lambda bare: self._find(bare, path, with_names=with_names))
+            if "[" in text:
+                # No pattern may match a placeholder, or take the PHONE in one for a hint.
+                text = PLACEHOLDER.sub(lambda match: "\0" * len(match[0]), text)
         words = words_of(text)
-        if found is None:
-            found = self._read_ahead.get((text, column.label))
-        if found is None:
-            found = candidates(text, words, column.label, names=self._finds_names(path))
+        if read is None:
+            found = candidates(text, words, column.label, names=self.rules.names or column.has_masked_names)
+        else:
+            found = read.candidates
         if self._patterns:
             found = [*self._own(text), *found]
-        if names := self._names(text, words):
+        if with_names and (names := self._names(text, words, read)):
             found = [*found, *names]
         return self._chosen(text, found) if found else []
 
@@ -219,21 +249,25 @@ class Masker:
         words = folded_value(cell) if any(map(str.isalpha, cell)) else ""
         return [Found(kind, 0, len(text), words or cell)]
 
-    def _names(self, text: str, words: list[str]) -> list[Found]:
+    def _names(self, text: str, words: list[str], read: _Read | None) -> list[Found]:
         """Names, and the values of masked columns. The longest first, or a first name would cut a full one in two."""
-        found = find_names(text, words, self._name_parts) if self.rules.names else []
+        found: list[Found] = []
+        if read is not None and self._name_parts.isdisjoint(read.names.doubtful):
+            found = read.names.found
+        elif self.rules.names:
+            found = find_names(text, words, self._name_parts).found
         if self._phrases.by_words:
             found = [*self._phrases.within(text, words), *found]
         if self.rules.names_model is not None:
             from bancada.privacy.names_model import model_names
 
-            found += model_names(self.rules.names_model, text)
+            found = [*found, *model_names(self.rules.names_model, text)]
         return sorted(found, key=lambda name: name.start - name.end) if len(found) > 1 else found
 
     def _chosen(self, text: str, possible: Sequence[Found]) -> list[Found]:
         """Of values that overlap, the first. One with no kind counts only if it was found elsewhere."""
         taken = bytearray(len(text))
-        chosen = []
+        chosen: list[Found] = []
         for found in possible:
             kind = found.kind or self._kinds.get(found.value)
             # No part of a UUID is a number, even if the UUID is not personal.
@@ -243,7 +277,8 @@ class Masker:
                 taken[found.start : found.end] = b"\1" * (found.end - found.start)
                 if kind and found.value.casefold() not in self._allowed:
                     chosen.append(found if found.kind else found._replace(kind=kind))
-        return sorted(chosen, key=lambda found: found.start)
+        chosen.sort(key=_START)
+        return chosen
 
     def _own(self, text: str) -> Iterator[Found]:
         for kind, pattern in self._patterns:
@@ -260,7 +295,8 @@ class Masker:
         if kind is not None and not (is_column and kind != found.kind and kind in (NAME, "ADDRESS")):
             return
         self._kinds[found.value] = found.kind
-        if is_column or (found.kind in (NAME, "ADDRESS") and " " in found.value):
+        is_full_name = found.kind == NAME and " " in found.value
+        if is_column or found.kind == "ADDRESS" or (is_full_name and not is_found_by_parts(found.value)):
             self._phrases.add(found)
         if self.rules.names and (found.kind == NAME or (is_column and holds_names(header_kind(found.kind.lower())))):
             self._name_parts.update(parts_of(found.value))

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Set
+from typing import NamedTuple
 
 from bancada.privacy import name_context as context
 from bancada.privacy.folding import letters
@@ -29,7 +30,7 @@ _AFTER_CUE = re.compile(r"""[\s,:=*"'’“(\-–—]{1,6}""")
 _AFTER_ABBREVIATION = re.compile(r"[.ªa]?[\s,:]{0,4}")
 _CODE_BEFORE = re.compile(r"(?:[\d_@#$]|\w\.|://)\Z")
 _CODE_AFTER = re.compile(r"[\d_@]|\.(?:com|py|js|net|org)\b|\(\)|::")
-_CLAUSE_END = re.compile(r"""[ "”]*(?:[,.;:!?)\n(\d\0-]|\Z)""")
+_CLAUSE_END = re.compile(r"""[ "”]*(?:[,.;:!?)\n(\d-]|\Z)""")
 _SENTENCE_START = re.compile(r"""(?:\A|[.!?:\n|>*#-])[\s"'“(]*\Z""")
 _CONTACT = re.compile(r"[ ,:<(-]{1,4}(?:(?i:cpf|rg)\b|\+?\d{0,2}\)? ?\d{4,5}-\d{4}\b|[\w.]{1,40}@\w)")
 _TEXT_END = re.compile(r"[\s.!]*\Z")
@@ -42,7 +43,13 @@ def ordinary_words() -> frozenset[str]:
     return (lists.common | _HINTING) - lists.given_names - (lists.surnames - lists.everyday) - _ANNOUNCING
 
 
-def find_names(text: str, words: list[str], known_parts: Set[str] = frozenset()) -> list[Found]:
+class Names(NamedTuple):
+    found: list[Found]
+    # The words that would be names too if they came to be known as parts of one.
+    doubtful: list[str]
+
+
+def find_names(text: str, words: list[str], known_parts: Set[str] = frozenset()) -> Names:
     """The names in a text, in order.
 
     Args:
@@ -51,8 +58,19 @@ def find_names(text: str, words: list[str], known_parts: Set[str] = frozenset())
         known_parts: The words of names that were found elsewhere.
     """
     ordinary = ordinary_words()
+    if ordinary.issuperset(words):
+        return NO_NAMES
     places = [place for place, word in enumerate(words) if word not in ordinary]
-    return list(_Words(text, words, known_parts).names(places)) if places else []
+    return _Words(text, words, known_parts).names(places)
+
+
+# What a text of only ordinary words gives.
+NO_NAMES = Names([], [])
+
+
+def is_found_by_parts(name: str) -> bool:
+    """Whether `find_names` finds this name again in any letter case, once its parts are known."""
+    return word_lists().common.isdisjoint(set(name.split()) - context.PARTICLES)
 
 
 def parts_of(name: str) -> list[str]:
@@ -67,23 +85,27 @@ class _Words:
     def __init__(self, text: str, words: list[str], known_parts: Set[str]) -> None:
         self.text, self.words, self.known_parts = text, words, known_parts
         self.lists = word_lists()
+        self.spans = [match.span() for match in _WORD.finditer(letters(text))]
 
-    @functools.cached_property
-    def spans(self) -> list[tuple[int, int]]:
-        return [match.span() for match in _WORD.finditer(letters(self.text))]
-
-    def names(self, places: list[int]) -> Iterator[Found]:
+    def names(self, places: list[int]) -> Names:
         """The names that start at these places, or just after a word there that announces one."""
-        announced = [place + step for place in places if self.words[place] in _ANNOUNCING for step in (1, 2, 3)]
+        words = self.words
+        announced = [place + step for place in places if words[place] in _ANNOUNCING for step in (1, 2, 3)]
+        names = Names([], [])
         free_from = 0
         for first in sorted({*places, *announced}) if announced else places:
-            if first < free_from or first >= len(self.words) or not self._starts_name(first):
+            if not free_from <= first < len(words):
+                continue
+            if not self._starts_name(first):
+                if words[first] not in self.known_parts:
+                    names.doubtful.append(words[first])
                 continue
             last = self._last_of_name(first)
             free_from = last + 1
             if not self._is_place(first) and not (first == last and self._ends_other_name(first)):
                 start, end = self.spans[first][0], self.spans[last][1]
-                yield Found(NAME, start, end, " ".join(self.words[first:free_from]))
+                names.found.append(Found(NAME, start, end, " ".join(words[first:free_from])))
+        return names
 
     def _starts_name(self, place: int) -> bool:
         word, lists = self.words[place], self.lists

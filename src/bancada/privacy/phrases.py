@@ -19,7 +19,9 @@ class Phrases:
         self.by_words: dict[str, Found] = {}
         # By a phrase's first word, how many words the phrases that start with it have.
         self._lengths: dict[str, set[int]] = {}
-        self._any_with_digit = False
+        # Each phrase's longest word. A text with none of them holds no phrase, unless one has only numbers.
+        self._clues: set[str] = set()
+        self._any_without_clue = False
 
     def add(self, found: Found) -> None:
         words = WORD.findall(folded(found.value))
@@ -28,12 +30,15 @@ class Phrases:
         if shortest <= len(phrase) <= _LONGEST:
             self.by_words[phrase] = found
             self._lengths.setdefault(words[0], set()).add(len(words))
-            self._any_with_digit |= not words[0].isalpha()
+            clue = max(filter(str.isalpha, words), key=len, default="")
+            self._clues.add(clue)
+            self._any_without_clue |= not clue
 
-    def within(self, text: str, words: list[str]) -> Iterator[Found]:
+    def within(self, text: str, words: list[str]) -> list[Found]:
         """The phrases in a text, given its words as `letters(text).split()` has them."""
-        if not self._any_with_digit and self._lengths.keys().isdisjoint(words):
-            return
+        return list(self._search(text)) if self._any_without_clue or not self._clues.isdisjoint(words) else []
+
+    def _search(self, text: str) -> Iterator[Found]:
         matches = list(WORD.finditer(folded(text)))
         words = [match[0] for match in matches]
         for first, word in enumerate(words):
