@@ -18,40 +18,39 @@ from bancada.privacy.word_lists import word_lists
 # Beside NAME, for a column that does hold people's names: one that may, and one that as often names things.
 _MAYBE_NAME = "name?"
 _ANY_NAME = "any name"
-_PEOPLE = (
-    "cliente|customer|client|solicitante|requester|atendente|agent|remetente|sender|destinatario|recipient|comprador"
-    "|buyer|responsavel|autor|author|contato|contact|usuario|user|vendedor|motorista|driver|assignee|owner|pessoa|person"
+_ONLY_PEOPLE = frozenset(
+    "titular paciente patient aluno student funcionario colaborador employee passageiro passenger mae pai mother father"
+    " conjuge beneficiario cardholder hospede guest segurado candidato".split()
 )
-_ONLY_PEOPLE = (
-    "titular|paciente|patient|aluno|student|funcionario|colaborador|employee|passageiro|passenger|mae|pai|mother|father"
-    "|conjuge|beneficiario|cardholder|hospede|guest|segurado|candidato"
+_PEOPLE = _ONLY_PEOPLE.union(
+    "cliente customer solicitante requester atendente remetente destinatario comprador buyer responsavel autor author"
+    " contato contact usuario vendedor motorista assignee pessoa person".split()
 )
-_OWNER = rf"(?:(?:{_PEOPLE}|{_ONLY_PEOPLE}|entrega|cobranca|residencial|shipping|billing|delivery|home)s? ?)?"
-_NUMBER = r"(?:(?:numero|num|nr|n|no|number) ?)?"
-_FILLERS = frozenset({"de", "do", "da", "of", "s"})
-
-
-def _header(words: str) -> re.Pattern[str]:
-    return re.compile(rf"{_OWNER}{_NUMBER}(?:{words}) ?{_NUMBER}{_OWNER}")
-
-
-_KINDS = {
-    NAME: re.compile(
-        rf"nome (?:completo|social|{_ONLY_PEOPLE}).*|{_OWNER}(?:(?:full|first|last|middle|given|family) ?name|surname"
-        rf"|primeiro nome|sobrenome) ?{_OWNER}|(?:{_ONLY_PEOPLE}) (?:name|nome)"
-    ),
-    _ANY_NAME: re.compile(r"names?|agent|user|client|owner|sender|recipient|driver"),
-    _MAYBE_NAME: re.compile(rf"{_OWNER}(?:nomes?|nm|names?) ?{_OWNER}|{_PEOPLE}|{_ONLY_PEOPLE}"),
-    "BIRTH_DATE": _header(r"(?:data|dt|date)? ?(?:nascimento|nasc|birth|aniversario)(?: ?date|day)?|dob|dn"),
-    "ADDRESS": _header(r"endereco(?: completo)?|logradouro|rua|street|(?:street |full )?address(?: line)?"),
-    "RG": _header(r"rg|identidade"),
-    "CNH": _header(r"cnh"),
-    "PIS": _header(r"pis(?: pasep)?|pasep|nis|nit"),
-    "SSN": _header(r"ssn|social security"),
-    "ID": _header(r"passaporte|passport|titulo eleitor|ctps|cns|cartao sus|renavam|drivers? licen[cs]e"),
-    "PLATE": _header(r"placa(?: veiculo| carro)?|(?:licen[cs]e )?plate"),
-    "ACCOUNT": _header(r"agencia|conta(?: corrente| bancaria| poupanca)?|bank account|account(?= n)|routing|sort code"),
+# Programs have these too.
+_PEOPLE_OR_THINGS = frozenset("agent user client owner sender recipient driver".split())
+_OWNERS = _PEOPLE | _PEOPLE_OR_THINGS
+# These say whose a value is, or nothing: "numero_rg_cliente" is "rg".
+_FILLERS = _OWNERS.union(
+    "de do da of s n no nr num numero number entrega cobranca residencial shipping billing delivery home".split()
+)
+# Without their fillers and spaces.
+_HEADERS = {
+    NAME: "nomecompleto nomesocial primeironome sobrenome fullname firstname lastname middlename givenname familyname"
+    " surname",
+    _MAYBE_NAME: "nome nomes nm",
+    _ANY_NAME: "name names",
+    "BIRTH_DATE": "nascimento datanascimento dtnascimento nasc datanasc dtnasc dn aniversario dataaniversario dob"
+    " birthdate datebirth dateofbirth birthday",
+    "ADDRESS": "endereco enderecocompleto logradouro rua street address streetaddress fulladdress addressline",
+    "RG": "rg identidade",
+    "CNH": "cnh",
+    "PIS": "pis pispasep pasep nis nit",
+    "SSN": "ssn socialsecurity",
+    "ID": "passaporte passport tituloeleitor ctps cns cartaosus renavam driverslicense driverslicence",
+    "PLATE": "placa placaveiculo placacarro plate licenseplate licenceplate",
+    "ACCOUNT": "agencia conta contacorrente contabancaria contapoupanca account bankaccount routing sortcode",
 }
+_KINDS = {header: kind for kind, headers in _HEADERS.items() for header in headers.split()}
 _ID_NUMBER = re.compile(r"(?!.*,\d\d?\Z)\D{0,6}(?:\d\D{0,3}){5,16}\D{0,12}")
 _CELLS = {
     "BIRTH_DATE": re.compile(r"(?=(?:\D*\d){4}).{5,32}"),
@@ -72,8 +71,15 @@ _NO_VALUE = frozenset(
 def header_kind(header: str) -> str | None:
     """What a column of this name holds, for `in_cell`."""
     words = letters(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header[:100])).split()
-    name = " ".join(word for word in words if word not in _FILLERS)
-    return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(name)), None)
+    kind = _KINDS.get("".join(word for word in words if word not in _FILLERS))
+    if kind in (_MAYBE_NAME, _ANY_NAME) and not _OWNERS.isdisjoint(words):
+        if not _ONLY_PEOPLE.isdisjoint(words):
+            return NAME
+        return kind if _PEOPLE.isdisjoint(words) else _MAYBE_NAME
+    if len(words) == 1 and words[0] in _OWNERS:
+        return _MAYBE_NAME if words[0] in _PEOPLE else _ANY_NAME
+    # By itself, `account` is as often an id in some system.
+    return None if words == ["account"] else kind
 
 
 def holds_names(kind: str | None) -> bool:

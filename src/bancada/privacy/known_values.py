@@ -15,6 +15,8 @@ from bancada.privacy.rules import MaskRules
 from bancada.privacy.secrets import environment_secrets
 
 _LONGEST_CACHED = 100_000
+# A run is read twice, and may not fit in memory. About so many bytes of what the first reading saw are kept.
+_READ_AHEAD_SIZE, _ENTRY_SIZE = 30_000_000, 1000
 
 
 class Known:
@@ -39,6 +41,7 @@ class RecordMasker(Masker):
         super().__init__(rules)
         self.found_any = False
         self._secrets = environment_secrets()
+        self._room = _READ_AHEAD_SIZE
         # Every trial has the same prompt.
         self._recent = functools.lru_cache(maxsize=256)(super().find)
 
@@ -53,10 +56,17 @@ class RecordMasker(Masker):
         """The personal values in these (path, text) pairs. From now on they are masked everywhere."""
         values = {}
         for path, text in texts:
-            self._reserve(text)
             for secret in self._secrets:
                 if secret in text:
                     values[secret] = Found("API_KEY", 0, 0, secret)
+            if (text, path) in self._plain:
+                continue
+            if self._room > 0:
+                searched = len(self._read_ahead)
+                if self._read(text, path) is None:
+                    continue
+                self._room -= (len(text) + _ENTRY_SIZE) * (len(self._read_ahead) - searched)
+            self._reserve(text)
             for found in self.find(text, path):
                 values[text[found.start : found.end]] = found
         for found in values.values():

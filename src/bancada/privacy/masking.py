@@ -44,6 +44,10 @@ class _Read(NamedTuple):
     names: Names
 
 
+# For a text that `find` has to prepare first.
+_UNREAD = _Read((), NO_NAMES)
+
+
 class Masker:
     """Masks any number of values, giving each personal value one placeholder of its own.
 
@@ -89,6 +93,9 @@ class Masker:
 
     def reserve(self, data: Any) -> None:
         """Go on from a file's rows: keep clear of their placeholders, and mask the columns that are masked there."""
+        # Far quicker than the walk, and a log has none.
+        if not PLACEHOLDER.search(repr(data)):
+            return
         whole_cells = set()
         for path, text in texts_in(data):
             if "[" in text:
@@ -113,8 +120,11 @@ class Masker:
         """
         suspect = False
         for path, text in texts_in(data):
-            if (text, path) not in self._plain:
-                suspect |= self._learn_text(text, path)
+            if (text, path) not in self._plain and (read := self._read(text, path)):
+                suspect = True
+                if read is _UNREAD or read.candidates or read.names.found or self._has_own_rules:
+                    for found in self._find(text, path):
+                        self._remember(found)
         return suspect
 
     def find(self, text: str, path: str = "") -> list[Found]:
@@ -142,10 +152,14 @@ class Masker:
                 pieces += [text[at : found.start], self.placeholder(found)]
                 at = found.end
                 touches_word |= text[found.start - 1 : found.start].isalpha() or text[at : at + 1].isalpha()
-            text = "".join([*pieces, text[at:]])
+            pieces.append(text[at:])
+            text = "".join(pieces)
             # A replacement can bring a telling word within reach of the next number, so look until nothing is left.
             # It uncovers a name only if it set a word free, or if more values are known now.
-            findings = self._find(text, path, with_names=touches_word or len(self._kinds) > known_before)
+            with_names = touches_word or len(self._kinds) > known_before
+            if not (with_names or self._patterns or _DIGIT.search("".join(pieces[::2]))):
+                break
+            findings = self._find(text, path, with_names=with_names)
         return text
 
     def placeholder(self, found: Found) -> str:
@@ -193,25 +207,25 @@ class Masker:
         found = ", ".join(f"{number:,} {kind}" for kind, number in self.counts.most_common())
         return [f"Masked {found}." if found else "Masked nothing.", self.rules.looked_for()]
 
-    def _learn_text(self, text: str, path: str) -> bool:
-        rules, column, words = self.rules, self._columns.at(path), words_of(text)
+    def _read(self, text: str, path: str) -> _Read | None:
+        """Search a text, and keep the result for `find`. None means that nothing in it can ever be masked."""
+        rules, column = self.rules, self._columns.at(path)
         if "[" in text or (not text.isascii() and COMBINING_ACCENT.search(text)):
             self._reserve(text)
-        else:
-            found = candidates(text, words, column.label, names=rules.names or column.has_masked_names)
-            names = find_names(text, words, self._name_parts) if rules.names else NO_NAMES
-            # An address that a column gives may stand in any text that has a number.
-            if not found and names is NO_NAMES and not self._has_own_rules and not _DIGIT.search(text):
-                # Labels and categories repeat.
-                if len(text) <= _LONGEST_LABEL and len(self._plain) < _MOST_LABELS:
-                    self._plain.add((text, path))
-                return False
-            self._read_ahead[text, column.label] = _Read(found, names)
-            if not (found or names.found or self._has_own_rules):
-                return True
-        for value in self._find(text, path):
-            self._remember(value)
-        return True
+            return _UNREAD
+        if read := self._read_ahead.get((text, column.label)):
+            return read
+        words = words_of(text)
+        found = candidates(text, words, column.label, names=rules.names or column.has_masked_names)
+        names = find_names(text, words, self._name_parts) if rules.names else NO_NAMES
+        # An address that a column gives may stand in any text that has a number.
+        if found or names is not NO_NAMES or self._has_own_rules or _DIGIT.search(text):
+            read = self._read_ahead[text, column.label] = _Read(found, names)
+            return read
+        # Labels and categories repeat.
+        if len(text) <= _LONGEST_LABEL and len(self._plain) < _MOST_LABELS:
+            self._plain.add((text, path))
+        return None
 
     def _find(self, text: str, path: str, *, with_names: bool = True) -> list[Found]:
         column = self._columns.at(path)

@@ -109,7 +109,10 @@ class _Words:
 
     def _starts_name(self, place: int) -> bool:
         word, lists = self.words[place], self.lists
-        if len(word) < 2 or word in _NEVER_FIRST:
+        if len(word) < 2:
+            # An initial: "Mr T. Whitaker".
+            return place > 0 and self.words[place - 1] in context.TITLES and self._is_initial(place, False)
+        if word in _NEVER_FIRST:
             return False
         is_common = word in lists.common
         if word in lists.first_names or (word in self.known_parts and not is_common):
@@ -163,7 +166,7 @@ class _Words:
             return has_capital and is_listed and word not in lists.everyday
         if has_capital:
             return not (cue_word in context.GREETINGS and word in lists.everyday and not self._ends_clause(place))
-        is_introduced = cue_word in _ANNOUNCING or cue_word in context.SIGN_OFFS or self.words[place - 1] in ("o", "a")
+        is_introduced = cue_word not in context.PEOPLE or self.words[place - 1] in ("o", "a")
         return is_introduced and (self._ends_clause(place) or self._last_of_name(place) > place)
 
     def _stands_as_name(self, place: int) -> bool:
@@ -177,7 +180,7 @@ class _Words:
             return False
         rest = range(place + 1, self._last_of_name(place) + 1)
         has_surname = any(self._is_sure(self.words[later]) for later in rest[:2])
-        if has_surname and (has_capital or (is_given and (word not in lists.everyday or len(rest) > 1))):
+        if has_surname and (has_capital or word not in lists.everyday or len(rest) > 1) and (is_given or len(word) > 3):
             return True
         if (is_given or has_capital) and _CONTACT.match(self.text, self.spans[rest[-1]][1] if rest else end):
             return not is_common or bool(rest) or self._starts_sentence(place)
@@ -212,7 +215,7 @@ class _Words:
         word, lists = self.words[place], self.lists
         if len(word) < 2 or word in context.NEVER or self._is_in_code(place):
             return False
-        if self.text.startswith(":", self.spans[place][1]) and word in lists.common:
+        if self.text.startswith(":", self.spans[place][1]) and (word in lists.everyday or word in context.FIELDS):
             # The next field of a form: "Ana Souza Telefone: ...".
             return False
         if self._is_sure(word):
@@ -226,9 +229,14 @@ class _Words:
         if in_capitals:
             # Someone who gives the first name a capital gives the surname one too.
             return False
+        if self.text[slice(*self.spans[place])].isupper() and word not in lists.everyday and self._ends_field(place):
+            return True
         if word not in lists.common:
             return len(word) > 2 and (is_listed or self._ends_clause(place) or self._is_sure_next(place))
         return (after_particle and word in _AFTER_PARTICLE) or (is_listed and word not in _NO_SURNAME)
+
+    def _ends_field(self, place: int) -> bool:
+        return self._ends_clause(place) or not context.FIELDS.isdisjoint(self.words[place + 1 : place + 2])
 
     def _is_sure_next(self, place: int) -> bool:
         return any(map(self._is_sure, self.words[place + 1 : place + 2]))
