@@ -32,7 +32,9 @@ _ASCII = str.maketrans(
 )
 _ODD = re.compile("[\u00a0\u2007-\u2014\u202f\u2212\uff01-\uff5e]")
 # Everything below has one of these, and most sentences have none. A set in front is the quickest to search for.
-may_have_shape = re.compile(r"[0-9@_:&(\[\uff10-\uff20AJS-](?:(?<![AJS])|(?<=A)(?:[KS]IA|Iza)|(?<=eyJ)|(?<=S)G\.)").search
+may_have_shape = re.compile(
+    r"[0-9@_:&(\[\uff10-\uff20AJS-](?:(?<![AJS])|(?<=A)(?:[KS]IA|Iza)|(?<=eyJ)|(?<=S)G\.)"
+).search
 
 
 # A whole number: not inside a longer word or number, and neither side of a decimal mark.

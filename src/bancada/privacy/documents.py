@@ -25,14 +25,16 @@ def compact(written: str) -> str:
 
 
 def _after(words: str, number: str, between: str = _SOME_WORDS) -> str:
-    return (rf"(?<![a-z])(?:{words})(?![a-z]){between}(?<![\d$])({number}){_NOT_AN_AMOUNT}")
+    return rf"(?<![a-z])(?:{words})(?![a-z]){between}(?<![\d$])({number}){_NOT_AN_AMOUNT}"
 
 
 def _digits(least: int, most: int) -> str:
     return rf"\d(?:[. -]?\d){{{least - 1},{most - 1}}}"
 
 
-_RG_NUMBER = r"(?:(?<![a-z])(?:mg|m)[- ]?)?(?:\d{1,3}(?:[. ]\d{3}){2}|\d{3}\.\d{3}|\d{6,13})(?:-?(?:x|\d\d?)(?![a-z\d]))?"
+_RG_NUMBER = (
+    r"(?:(?<![a-z])(?:mg|m)[- ]?)?(?:\d{1,3}(?:[. ]\d{3}){2}|\d{3}\.\d{3}|\d{6,13})(?:-?(?:x|\d\d?)(?![a-z\d]))?"
+)
 _OTHER_IDS = (
     r"passaporte|passport|titulo de eleitor|titulo eleitoral|ctps|carteira de trabalho|cns|cartao (?:do )?sus|renavam"
     r"|rne|rnm|nif|oab|crm|driver'?s? licen[cs]e|driving licen[cs]e|national insurance|national id"
@@ -65,9 +67,7 @@ _NAMED = [
     (
         "ACCOUNT",
         _AGENCY_WORDS,
-        (
-            rf"\b(?:{_SAYS_AGENCY})(?: ?/ ?| e )?(?:conta|cc)?{_LINK}({_AGENCY})[ /,]{{1,3}}({_ACCOUNT})(?![\d/])"
-        ),
+        (rf"\b(?:{_SAYS_AGENCY})(?: ?/ ?| e )?(?:conta|cc)?{_LINK}({_AGENCY})[ /,]{{1,3}}({_ACCOUNT})(?![\d/])"),
     ),
 ]
 _NAMED_BY_WORDS = [(kind, frozenset(words.split()), pattern) for kind, words, pattern in _NAMED]
@@ -103,7 +103,7 @@ _SAYS_BIRTH = (
     rf"|(?:{'|'.join(sorted(_BIRTHDAY_WORDS))})(?:{_LINK}(?:dia|em|on)? ?))\Z"
 )
 # In a text that speaks of a birth, a date this old is no order's or invoice's.
-_OLD_YEAR = (r"19\d\d|200\d|201[0-4]|[./-][3-9]\d\Z")
+_OLD_YEAR = r"19\d\d|200\d|201[0-4]|[./-][3-9]\d\Z"
 
 
 def _birth_dates(text: Text, plain: str, words: Set[str]) -> Iterator[Found]:
@@ -114,11 +114,9 @@ def _birth_dates(text: Text, plain: str, words: Set[str]) -> Iterator[Found]:
 
 
 _VEHICLE_WORDS = frozenset(["placa", "placas", "plate", "carro", "veiculo", "moto", "caminhao", "car", "vehicle"])
-_PLATE = (r"(?<![\w-])(?!rtx|gtx|nfe|ped)[a-z]{3}[- ]?\d[a-z\d]\d\d(?![\w/]|[.,-]\d)")
-_SAYS_PLATE = (rf"\b(?:placas?|plate)(?: d[oa] (?:m(?:eu|inha) )?(?:carro|veiculo|moto|caminhao))?{_LINK}\Z")
-_FOREIGN_PLATE = (
-    rf"\b(?:licen[cs]e|number) plate{_LINK}((?=[a-z -]{{0,5}}\d)[a-z\d]{{2,4}}[ -]?[a-z\d]{{3,4}})\b"
-)
+_PLATE = r"(?<![\w-])(?!rtx|gtx|nfe|ped)[a-z]{3}[- ]?\d[a-z\d]\d\d(?![\w/]|[.,-]\d)"
+_SAYS_PLATE = rf"\b(?:placas?|plate)(?: d[oa] (?:m(?:eu|inha) )?(?:carro|veiculo|moto|caminhao))?{_LINK}\Z"
+_FOREIGN_PLATE = rf"\b(?:licen[cs]e|number) plate{_LINK}((?=[a-z -]{{0,5}}\d)[a-z\d]{{2,4}}[ -]?[a-z\d]{{3,4}})\b"
 
 
 def _plates(text: Text, plain: str, words: Set[str]) -> Iterator[Found]:
@@ -126,7 +124,9 @@ def _plates(text: Text, plain: str, words: Set[str]) -> Iterator[Found]:
         start, written = match.start(), text.text[match.start() : match.end()]
         # "ano 2019" has a plate's shape too.
         is_shaped = " " not in written and (written.isupper() or written[-3].isalpha())
-        if re.compile(_SAYS_PLATE).search(plain, max(0, start - 50), start) or (is_shaped and not text.is_other_number(start)):
+        if re.compile(_SAYS_PLATE).search(plain, max(0, start - 50), start) or (
+            is_shaped and not text.is_other_number(start)
+        ):
             yield Found("PLATE", *match.span(), compact(written))
     for match in re.compile(_FOREIGN_PLATE).finditer(plain):
         if not text.text[slice(*match.span(1))].islower() or " " not in match[1]:

@@ -19,19 +19,79 @@ from bancada.privacy.word_lists import word_lists
 _MAYBE_NAME = "name?"
 _ANY_NAME = "any name"
 _ONLY_PEOPLE = frozenset(
-    "titular paciente patient aluno student funcionario colaborador employee passageiro passenger mae pai mother father"
-    " conjuge beneficiario cardholder hospede guest segurado candidato".split()
+    [
+        "titular",
+        "paciente",
+        "patient",
+        "aluno",
+        "student",
+        "funcionario",
+        "colaborador",
+        "employee",
+        "passageiro",
+        "passenger",
+        "mae",
+        "pai",
+        "mother",
+        "father",
+        "conjuge",
+        "beneficiario",
+        "cardholder",
+        "hospede",
+        "guest",
+        "segurado",
+        "candidato",
+    ]
 )
 _PEOPLE = _ONLY_PEOPLE.union(
-    "cliente customer solicitante requester atendente remetente destinatario comprador buyer responsavel autor author"
-    " contato contact usuario vendedor motorista assignee pessoa person".split()
+    [
+        "cliente",
+        "customer",
+        "solicitante",
+        "requester",
+        "atendente",
+        "remetente",
+        "destinatario",
+        "comprador",
+        "buyer",
+        "responsavel",
+        "autor",
+        "author",
+        "contato",
+        "contact",
+        "usuario",
+        "vendedor",
+        "motorista",
+        "assignee",
+        "pessoa",
+        "person",
+    ]
 )
 # Programs have these too.
-_PEOPLE_OR_THINGS = frozenset("agent user client owner sender recipient driver".split())
+_PEOPLE_OR_THINGS = frozenset(["agent", "user", "client", "owner", "sender", "recipient", "driver"])
 _OWNERS = _PEOPLE | _PEOPLE_OR_THINGS
 # These say whose a value is, or nothing: "numero_rg_cliente" is "rg".
 _FILLERS = _OWNERS.union(
-    "de do da of s n no nr num numero number entrega cobranca residencial shipping billing delivery home".split()
+    [
+        "de",
+        "do",
+        "da",
+        "of",
+        "s",
+        "n",
+        "no",
+        "nr",
+        "num",
+        "numero",
+        "number",
+        "entrega",
+        "cobranca",
+        "residencial",
+        "shipping",
+        "billing",
+        "delivery",
+        "home",
+    ]
 )
 # Without their fillers and spaces.
 _HEADERS = {

@@ -41,6 +41,8 @@ PLACE_NAMES = frozenset({("joao", "pessoa"), ("lauro", "de"), ("paulo", "afonso"
 
 PARTICLES = _words("de da do das dos di del della van von der la d")
 # What comes next in a form.
-FIELDS = _words("cpf cnpj rg cnh cep telefone celular endereco nasc nascimento pedido assunto bairro phone address subject")
+FIELDS = _words(
+    "cpf cnpj rg cnh cep telefone celular endereco nasc nascimento pedido assunto bairro phone address subject"
+)
 # Capitals or not, these end a name.
 NEVER = _words("cpf cnpj rg cnh cep pix tel cel fone ltda eireli me sa inc ltd llc sac ok") | TITLES | SIGN_OFFS

@@ -50,7 +50,7 @@ _STREET = (
     rf"(?<![\w.$/-])(?P<type>{_any_of(_BRAZILIAN)})(?:\.? |\.|: ){_STREET_NAME}"
     rf"(?:, ?| - | )(?:{_NUMBER}){_COMPLEMENT}{_DISTRICT}"
 )
-_BLOCK = (rf"\b(?:{_any_of(_BLOCKS)})\.? ?\d{{1,4}}(?=[ ,-]{{1,3}}(?:{_any_of(_PARTS)})\b){_COMPLEMENT}")
+_BLOCK = rf"\b(?:{_any_of(_BLOCKS)})\.? ?\d{{1,4}}(?=[ ,-]{{1,3}}(?:{_any_of(_PARTS)})\b){_COMPLEMENT}"
 _LIVES_AT = (
     rf"\b(?:moro|mora|moramos|resido|residente|mudei|endereco)\b[^\d\n.]{{0,20}}?\b((?:{_any_of(_BRAZILIAN)})\.?"
     rf"(?: {_NAME_WORD}(?<!\.)){{1,5}})"
@@ -64,11 +64,9 @@ _FOREIGN = (
     rf"(?:{_any_of(_ENGLISH)}|(?P<word>{_any_of(_ENGLISH_WORDS)}))\b(?: [ns][ew]\b)?(?:\.(?=[ ,]+(?:apt|unit|suite)))?{_COMPLEMENT}"
     r"|\bp\.? ?o\.? box \d{1,6}"
 )
-_SAYS_ADDRESS = (r"\b(?:address|live|lives|living|moved|ship|deliver|delivered|send)\b[^\d\n.]{0,24}\Z")
-_ZIP = (
-    r"\b(?:zip(?: ?code)?|post(?:al)? ?code)(?: is|:)? ?(\d{5}(?:-\d{4})?|[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2})\b"
-)
-_POSTCODE = (r"\b([A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|(?<=[ ,][A-Z]{2} )\d{5}(?:-\d{4})?)\b")
+_SAYS_ADDRESS = r"\b(?:address|live|lives|living|moved|ship|deliver|delivered|send)\b[^\d\n.]{0,24}\Z"
+_ZIP = r"\b(?:zip(?: ?code)?|post(?:al)? ?code)(?: is|:)? ?(\d{5}(?:-\d{4})?|[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2})\b"
+_POSTCODE = r"\b([A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|(?<=[ ,][A-Z]{2} )\d{5}(?:-\d{4})?)\b"
 _AFTER_STREET = 60
 
 
