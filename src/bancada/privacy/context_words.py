@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Iterator
 
 from bancada.cases.columns import LOOSE, PLAIN, header_key
 
@@ -72,13 +73,22 @@ class Text:
     def numbers(self, pattern: re.Pattern[str], least: int) -> list[re.Match[str]]:
         """The matches of a pattern for a number of at least so many digits. It is tried only where there is one."""
         if self._runs is None:
-            self._runs = _runs_in(self.text)
-        return [
-            match
-            for start, stop, digits in self._runs
-            if digits >= least
-            for match in pattern.finditer(self.text, start, stop)
-        ]
+            runs = _DIGITS_TOGETHER.finditer(self.text)
+            self._runs = [(max(0, run.start() - 3), run.end() + 2, sum(map(str.isdigit, run[0]))) for run in runs]
+        matches: list[re.Match[str]] = []
+        for start, stop, digits in self._runs:
+            if digits >= least:
+                matches += pattern.finditer(self.text, start, stop)
+        return matches
+
+    def codes(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+        """The matches of a pattern for letters and digits, looked for only around digits."""
+        spans: list[tuple[int, int]] = []
+        for run in _DIGITS_TOGETHER.finditer(self.text):
+            start, stop = max(0, run.start() - _BEFORE_DIGITS), run.end() + _AFTER_DIGITS
+            spans.append((spans.pop()[0] if spans and start <= spans[-1][1] else start, stop))
+        for start, stop in spans:
+            yield from pattern.finditer(self.text, start, stop)
 
     @property
     def is_said(self) -> bool:
@@ -105,18 +115,6 @@ class Text:
 @functools.lru_cache(maxsize=64)
 def _search(words: re.Pattern[str], before: str) -> re.Match[str] | None:
     return words.search(before)
-
-
-def _runs_in(text: str) -> list[_Run]:
-    runs: list[_Run] = []
-    for match in _DIGITS_TOGETHER.finditer(text):
-        start, stop = max(0, match.start() - _BEFORE_DIGITS), match.end() + _AFTER_DIGITS
-        digits = sum(map(str.isdigit, match[0]))
-        if runs and start <= runs[-1][1]:
-            start, _, before = runs.pop()
-            digits = max(digits, before)
-        runs.append((start, stop, digits))
-    return runs
 
 
 @functools.lru_cache(maxsize=1024)

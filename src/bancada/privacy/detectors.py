@@ -145,7 +145,7 @@ _IBAN_CLUE = re.compile(r"\d\d(?<=[A-Za-z]{2}\d\d)")
 
 
 def _ibans(text: Text) -> Iterator[Found]:
-    for match in text.numbers(_IBAN, 2) if _IBAN_CLUE.search(text.text) else ():
+    for match in text.codes(_IBAN) if _IBAN_CLUE.search(text.text) else ():
         from stdnum import iban
 
         # The pattern runs on into the next words, so try each place where a word ends.
@@ -206,7 +206,7 @@ def _mistyped_tax_ids(text: Text) -> Iterator[Found]:
 
 
 def _tax_ids(text: Text) -> Iterator[Found]:
-    for match in text.numbers(_CNPJ, 2 if _LETTERED_CNPJ.search(text.text) else 14):
+    for match in text.codes(_CNPJ) if _LETTERED_CNPJ.search(text.text) else text.numbers(_CNPJ, 14):
         from stdnum.br import cnpj
 
         written, start = match[0], match.start()
@@ -462,7 +462,8 @@ def _numbers(text: str, label: str) -> list[Found]:
     found = [item for detector in _NUMERIC for item in detector(labelled)]
     if "cpf" in (lowered := f"{label} {text}".lower()) or "cnpj" in lowered:
         found += _mistyped_tax_ids(labelled)
-    found += [_found("", match, re.sub(r"\W", "", match[0])) for match in labelled.numbers(_RUN, 2)]
+    runs = labelled.codes(_RUN) if _LETTERED_CNPJ.search(text) else labelled.numbers(_RUN, 8)
+    found += [_found("", match, re.sub(r"\W", "", match[0])) for match in runs]
     if places is None:
         return found
     return [item._replace(start=places[item.start], end=places[item.end - 1] + 1) for item in found]

@@ -107,13 +107,21 @@ class RecordMasker(Masker):
         spans = known.matches.within(text) if known.values and not self.keeps(path) else []
         if not spans:
             return []
-        whole = self.find(text, path)
-        pieces = [known.values[value]._replace(start=start, end=end) for start, end, value in spans]
-        # A value that starts or ends like a known one is masked as itself, unless it is only a part of the match.
         owner: list[Found | None] = [None] * len(text)
-        for found in whole:
+        for found in self.find(text, path):
             owner[found.start : found.end] = [found] * (found.end - found.start)
-        return [piece for piece in pieces if _stands(piece, owner[piece.start], owner[piece.end - 1])]
+        pieces: list[Found] = []
+        for start, end, value in spans:
+            first, last = owner[start], owner[end - 1]
+            # A value that starts or ends like a known one is masked as itself.
+            if first is not None and first is last:
+                continue
+            # One that only reaches into the match goes with it, or a part of one of them would be left.
+            start = max(first.start if first else start, pieces[-1].end if pieces else 0)
+            end = last.end if last else end
+            if start < end:
+                pieces.append(known.values[value]._replace(start=start, end=end))
+        return pieces
 
     def _misreadings(self, texts: Iterable[tuple[str, str]], values: Collection[Found]) -> dict[str, Found]:
         numbers = {found.value: found for found in values if _is_long_number(found)}
@@ -137,13 +145,3 @@ def _is_long_number(found: Found) -> bool:
 
 def _overlap(one: Found, other: Found) -> bool:
     return one.start < other.end and other.start < one.end
-
-
-def _stands(piece: Found, at_start: Found | None, at_end: Found | None) -> bool:
-    """Whether a partial match is masked as such, given the whole values that its first and last character are in."""
-    for found in (at_start, at_end):
-        if found is not None:
-            is_inside = piece.start <= found.start and found.end <= piece.end
-            if not is_inside or (found.start, found.end) == (piece.start, piece.end):
-                return False
-    return True

@@ -122,9 +122,12 @@ class Masker:
         for path, text in texts_in(data):
             if (text, path) not in self._plain and (read := self._read(text, path)):
                 suspect = True
-                if read is _UNREAD or read.candidates or read.names.found or self._has_own_rules:
-                    for found in self._find(text, path):
-                        self._remember(found)
+                if read is _UNREAD or self._has_own_rules or self.rules.keep:
+                    findings = self._find(text, path)
+                else:
+                    findings = self._chosen(text, [*read.candidates, *read.names.found])
+                for found in findings:
+                    self._remember(found)
         return suspect
 
     def find(self, text: str, path: str = "") -> list[Found]:
@@ -249,7 +252,7 @@ class Masker:
             found = [*self._own(text), *found]
         if with_names and (names := self._names(text, words, read)):
             found = [*found, *names]
-        return self._chosen(text, found) if found else []
+        return self._chosen(text, found)
 
     def _whole_cell(self, text: str, kind: str, label: str) -> list[Found]:
         cell = text.strip()
@@ -280,6 +283,8 @@ class Masker:
 
     def _chosen(self, text: str, possible: Sequence[Found]) -> list[Found]:
         """Of values that overlap, the first. One with no kind counts only if it was found elsewhere."""
+        if not possible or (len(possible) == 1 and possible[0].kind and not self._allowed and "\0" not in text):
+            return list(possible)
         taken = bytearray(len(text))
         chosen: list[Found] = []
         for found in possible:

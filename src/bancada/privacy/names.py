@@ -180,8 +180,12 @@ class _Words:
             return False
         rest = range(place + 1, self._last_of_name(place) + 1)
         has_surname = any(self._is_sure(self.words[later]) for later in rest[:2])
-        if has_surname and (has_capital or word not in lists.everyday or len(rest) > 1) and (is_given or len(word) > 3):
+        if has_surname and has_capital:
             return True
+        if has_surname and not self._has_capital(rest[-1]):
+            is_possible = word not in lists.everyday or len(rest) > 1
+            if is_possible and (is_given or len(word) > 3):
+                return True
         if (is_given or has_capital) and _CONTACT.match(self.text, self.spans[rest[-1]][1] if rest else end):
             return not is_common or bool(rest) or self._starts_sentence(place)
         if not (is_given and has_capital):
