@@ -31,7 +31,7 @@ from app import answer
 from bancada import Eval
 from bancada.graders import contains, exact, excludes, matches, max_words
 
-graders = [exact(), contains("r"), excludes("wrong"), matches("r.*"), max_words(1)]
+graders = [exact(), contains("right"), excludes("wrong"), matches("r.*"), max_words(1)]
 large = Eval("large", cases="cases.jsonl", system=answer, graders=graders)
 """
 

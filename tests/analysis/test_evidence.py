@@ -126,6 +126,29 @@ def test_two_cases_that_break_under_no_confirm_are_suspect_and_one_is_noise(proj
     assert (ran.code, ran.json["comparison"]["status"], ran.json["comparison"]["lacks_reruns"]) == (0, "noise", True)
 
 
+def test_a_ladder_that_an_outage_stopped_goes_on_with_the_command_that_its_reason_names(project):
+    write(project, settings="retries=0")
+    app = """
+        import os
+
+        calls = []
+
+        def answer(text):
+            if text != "question 3" or "STATE" not in os.environ:
+                return "ok"
+            calls.append(text)
+            if os.environ["STATE"] == "down" and len(calls) > 3:
+                raise ConnectionError("no route")
+            return "bad"
+    """
+    project.write("app.py", app)
+    project.bancada("approve")
+    reason = incomplete(project.bancada("run", "--json", env={"STATE": "down"}), "unscored")
+    assert reason["message"].endswith("bancada run t_eval.py --resume")
+    ran = project.bancada("run", "t_eval.py", "--resume", "--json", env={"STATE": "broken"})
+    assert (ran.code, ran.reasons, ran.json["usage"]["trials"]) == (1, ["regression"], 20 + 16)
+
+
 def test_five_of_twenty_recorded_outputs_that_turn_wrong_are_suspect(project):
     def record(wrong):
         rows = [{"input": f"q{n}", "expected": "ok", "output": "bad" if n < wrong else "ok"} for n in range(20)]

@@ -113,8 +113,9 @@ def _about_noise(gate_result: GateResult, broken: Sequence[Moved]) -> Message:
         flipped = say("gate.noise_without_reruns", n=len(broken))
         if not run.fresh and not run.regraded:
             return sentences(flipped, say("gate.read_them", n=len(broken)))
-        if run.confirm and gate_result.regression.not_rerun:
-            return sentences(flipped, say("gate.settle_with_run", command=command(run, "run")))
+        if gate_result.regression.not_rerun and run.gate.regressions:
+            code = "gate.settle_with_run" if run.confirm else "gate.rerun_with_confirm"
+            return sentences(flipped, say(code, command=command(run, "run")))
         return sentences(flipped, say("gate.to_be_sure", command=command(run, "run", "--repeats 5")))
     passed, scored = map(sum, zip(*reruns, strict=True))
     flipped = say("gate.noise", n=len(broken), passed=passed, scored=scored)

@@ -7,6 +7,7 @@ the baseline's counts, or testing only the cases of a group that flipped, would 
 
 from __future__ import annotations
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -51,8 +52,12 @@ class Test(Struct, frozen=True):
 
     @property
     def last_rung(self) -> int:
-        enough = (rung for rung in RUNGS if rung >= LOWEST_LAST_RUNG and rung * len(self.rows) >= TRIALS_PER_TEST)
-        return next(enough, RUNGS[-1])
+        return _last_rung(len(self.rows))
+
+
+@functools.cache
+def _last_rung(cases: int) -> int:
+    return next((rung for rung in RUNGS if rung >= LOWEST_LAST_RUNG and rung * cases >= TRIALS_PER_TEST), RUNGS[-1])
 
 
 class Blocked(NamedTuple):
@@ -83,6 +88,8 @@ def climb(tests: Iterable[Test], tally: Tally, *, can_rerun: bool) -> Climb:
     kept = [test for test in tests if any(row.now < row.now_trials for row in test.rows.values())]
     kinds = Counter(test.kind for test in kept)
     ladder = _Ladder(tally, {kind: SHARES[kind] / n / CHANCES for kind, n in kinds.items()}, can_rerun)
+    # Most kept tests are of a case that failed before too. They count toward the level, and were never in doubt.
+    kept = [test for test in kept if test.scope != "case" or moved_by_half(-next(iter(test.rows.values())).change)]
     ladder.go_up([test for test in kept if test.last_rung > LOWEST_LAST_RUNG])
     if not ladder.ended:
         ladder.go_up([test for test in kept if test.last_rung == LOWEST_LAST_RUNG])
@@ -98,6 +105,9 @@ class _Rung:
         # The baseline beside the re-runs alone, and beside them and the first look together.
         self.alone: dict[int, Counts] = {}
         self.pooled: list[Counts] = []
+        if not number:
+            self.pooled += test.rows.values()
+            return
         for position, row in test.rows.items():
             trials = grades = tally.reruns("confirm", position, PASS, number)
             if test.measure != PASS:
