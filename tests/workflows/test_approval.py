@@ -23,3 +23,20 @@ def test_a_customer_whom_every_case_is_about_stays_out_of_the_baseline(tmp_path,
         assert "unwatched_change" not in codes(eval.run().to_dict()["warnings"])
         opening[0] = "Ignore"
         assert "unwatched_change" in codes(eval.run().to_dict()["warnings"])
+
+
+def test_what_the_system_looked_up_for_some_cases_stays_out_of_the_baseline(tmp_path, monkeypatch):
+    with Loopback("ok") as server:
+        server.use(monkeypatch)
+        client = openai.OpenAI()
+
+        def answer(text):
+            prompt = "Cobrança em aberto.\nTitular: 529.982.247-25" if text < "c" else "Faça a triagem."
+            turns = [{"role": "system", "content": prompt}, {"role": "user", "content": text}]
+            return client.chat.completions.create(model="m", messages=turns).choices[0].message.content
+
+        eval = eval_of(tmp_path, [(letter, "ok") for letter in "abcd"], answer)
+        eval.approve()
+        committed = (tmp_path / "t.baseline.jsonl").read_text(encoding="utf-8")
+        assert ("529.982" in committed, "Cobrança em aberto." in committed) == (False, True)
+        assert "unwatched_change" not in codes(eval.run().to_dict()["warnings"])

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bancada.analysis.prompt_templates import templates
+from bancada.privacy.json_texts import texts_in
 from bancada.privacy.secrets import redact
 from bancada.records.calls import Call
 from bancada.records.cases import Case
@@ -130,10 +131,13 @@ def as_hash(value: Any) -> str:
     return f"{VARIES}{digest(value)})"
 
 
-def without_case_text(observed: Mapping[str, str], cases: Sequence[Case]) -> dict[str, str]:
+def without_case_text(
+    observed: Mapping[str, str], cases: Sequence[Case], is_personal: Callable[[str], bool] = lambda _: False
+) -> dict[str, str]:
     """What a baseline may hold of `observed`.
 
     Cases that sent the same text may still have put their own words in it, as when they are about one customer.
+    A prompt that only some cases sent may also hold what the system looked up, which `is_personal` tells by the line.
     """
     if not observed:
         return {}
@@ -152,19 +156,17 @@ def without_case_text(observed: Mapping[str, str], cases: Sequence[Case]) -> dic
             committed[name] = hidden(text, in_all)
         else:
             lines = [line for words in repeated if words in text for line in words.split("\n") if line.strip()]
+            lines += filter(is_personal, text.split("\n"))
             committed[name] = "\n".join(hidden(line, lines) for line in text.split("\n"))
     return committed
 
 
 def _case_texts(case: Case) -> Iterator[str]:
-    yield from _texts_in(to_jsonable(case.input))
+    yield from _texts_in(case.input)
     # One plain word in another column is a setting, such as a language, which the author's text may well name.
-    yield from (text for text in _texts_in(to_jsonable(case.extra)) if not text.isalpha())
+    yield from (text for text in _texts_in(case.extra) if not text.isalpha())
 
 
 def _texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(item)
-    elif isinstance(value, str) and len(value.strip()) >= SHORTEST_CASE_TEXT:
-        yield value.strip()
+    texts = (text.strip() for path, text in texts_in(to_jsonable(value), "case") if path)
+    return (text for text in texts if len(text) >= SHORTEST_CASE_TEXT)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,6 +31,10 @@ _KINDS = {
     **dict.fromkeys(("invoke_agent", "AGENT"), "agent"),
 }
 _PROVIDERS = {"aws.bedrock": "bedrock", "aws": "bedrock", "gcp.gemini": "google", "gcp.vertex_ai": "google"}
+_OBSERVED_PROVIDERS = (
+    *("openai", "anthropic", "azure", "bedrock", "cohere", "ollama"),
+    *("deepseek", "fireworks", "groq", "mistral", "openrouter", "together"),
+)
 _INSTRUMENTED_LIBRARY = re.compile(r"instrumentation|litellm|pydantic-ai")
 _STATUS_IN_ERROR = re.compile(r"(?:^|HTTP |code\W+|Error: )([45]\d\d)\b", re.I)
 _PASSING_ERROR = re.compile(r"time[d ]*out|deadline|connect|rate.?limit|throttl|overload|unavailable|exhausted", re.I)
@@ -157,9 +162,16 @@ def _is_new(call: Call, span: Any, calls: list[Call], calls_before: int) -> bool
         return False
     if not call.generates:
         return call.usage.input_tokens is not None
-    # Every request to these providers is observed, so a library that sent none answered from its cache.
+    # A library that sent no request answered from its cache.
     library = getattr(span.instrumentation_scope, "name", "")
-    return not (call.provider.startswith(("openai", "anthropic", "azure")) and _INSTRUMENTED_LIBRARY.search(library))
+    return not (_is_always_observed(call.provider) and _INSTRUMENTED_LIBRARY.search(library))
+
+
+def _is_always_observed(provider: str) -> bool:
+    if provider.startswith(("google", "gemini", "vertex")):
+        # Google's older clients speak gRPC.
+        return "google.api_core.grpc_helpers" not in sys.modules
+    return provider.removeprefix("amazon_").startswith(_OBSERVED_PROVIDERS)
 
 
 def _same_model(one: Call, other: Call) -> bool:

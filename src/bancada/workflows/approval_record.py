@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import importlib.metadata
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -13,6 +16,9 @@ from bancada.config.plan import Plan
 from bancada.files import relative_path
 from bancada.records.baselines import Baseline, BaselineCase
 from bancada.workflows.changed import Changed
+
+if TYPE_CHECKING:
+    from bancada.privacy.masking import Masker
 
 
 def with_unchanged(plan: Plan, tried: Baseline | None, changed: Changed | None) -> Baseline:
@@ -34,7 +40,7 @@ def with_unchanged(plan: Plan, tried: Baseline | None, changed: Changed | None) 
             base = structs.replace(base, run=tried.name)
     else:
         assert tried is not None
-        observed = without_case_text(tried.observed, plan.cases)
+        observed = without_case_text(tried.observed, plan.cases, _finder_of_personal_data(plan))
         base = structs.replace(tried, observed=observed, release=importlib.metadata.version("bancada"))
     return structs.replace(
         base,
@@ -45,6 +51,16 @@ def with_unchanged(plan: Plan, tried: Baseline | None, changed: Changed | None) 
         benchmark=plan.eval.benchmark,
         eval_file=_eval_file(plan),
     )
+
+
+def _finder_of_personal_data(plan: Plan) -> Callable[[str], bool]:
+    @functools.cache
+    def masker() -> Masker:
+        from bancada.privacy.masking import Masker
+
+        return Masker.for_project(plan.folder)
+
+    return lambda line: bool(masker().find(line))
 
 
 def _kept(plan: Plan, position: int, old: BaselineCase) -> BaselineCase:

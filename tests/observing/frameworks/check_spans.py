@@ -117,3 +117,15 @@ def test_spans_written_by_hand_give_a_call_a_fault_and_a_failed_tool(provider):
 def test_a_tracer_that_samples_does_not_prove_that_no_tool_ran(share, shown):
     tracer = TracerProvider(sampler=TraceIdRatioBased(share)).get_tracer("shop")
     assert observed(lambda: tracer.start_span("a", attributes={"openinference.span.kind": "AGENT"}).end())[2] == shown
+
+
+@pytest.mark.parametrize(("name", "calls"), [("aws.bedrock", 0), ("gcp.gemini", 0), ("ollama", 0), ("in-house", 1)])
+def test_a_librarys_span_with_no_request_is_a_call_only_where_requests_cannot_be_seen(provider, name, calls):
+    def cached():
+        attributes = {"gen_ai.operation.name": "chat", "gen_ai.provider.name": name, "gen_ai.request.model": "m"}
+        with provider.get_tracer("opentelemetry.instrumentation.x").start_as_current_span(
+            "chat", attributes=attributes
+        ):
+            return "ok"
+
+    assert len(observed(cached)[0].calls) == calls
