@@ -156,9 +156,9 @@ def _refuse_blank_inputs(loaded: Loaded) -> None:
             marked = any(
                 yes_or_no(cell) for key, cell in loaded.rows[position].items() if header_key(key) == EMPTY_INPUT
             )
-            # In Alpaca's layout the instruction asks the question, and the input may be empty.
-            instructed = "instruction" in loaded.roles.variables and case.extra.get("instruction")
-            if not marked and not instructed:
+            # Another column may ask the question, as Alpaca's instruction does.
+            in_template = any(not is_blank(case.extra.get(name)) for name in loaded.roles.variables)
+            if not marked and not in_template:
                 raise InputError(f"{loaded.where(position)}: {no_input(loaded.roles)}")
 
 
