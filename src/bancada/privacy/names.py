@@ -37,10 +37,13 @@ _TEXT_END = re.compile(r"[\s.!]*\Z")
 
 
 @functools.cache
-def ordinary_words() -> frozenset[str]:
+def ordinary_words() -> set[str]:
     """The words that start no name and announce none. Most sentences have no other, which is quick to test."""
     lists = word_lists()
-    return (lists.common | _HINTING) - lists.given_names - (lists.surnames - lists.everyday) - _ANNOUNCING
+    words = set(lists.common)
+    words.update(_HINTING)
+    words.difference_update(lists.given_names, lists.surnames - lists.everyday, _ANNOUNCING)
+    return words
 
 
 class Names(NamedTuple):
