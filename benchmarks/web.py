@@ -139,7 +139,7 @@ def measure_app(browser, runs, cases, repeats):
         "run": (f"/runs/{ids[-1]}", ".cases a"),
         "compare": (f"/compare/{ids[0]}/{ids[-1]}", ".cases a"),
         "case across versions": ("/evals/tickets/case?case=c7", ".stretch"),
-        "review": ("/review", ".desk"),
+        "review": ("/review", ".queues"),
         "label outputs": ("/evals/tickets/review/outputs", ".judged"),
         "answer questions": ("/evals/tickets/review/questions", ".queue .nothing"),
         "correct labels": ("/evals/tickets/review/labels", ".form"),

@@ -13,7 +13,7 @@ from bancada.messages import say
 from bancada.records.cases import Case
 from bancada.store.runs import Store
 from bancada.web.history import result_in
-from bancada.web.project import EvalFiles
+from bancada.web.project import EvalFiles, case_in
 from bancada.web.request import ApiRequest
 
 _IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
@@ -34,7 +34,7 @@ def of_stored_case(store: Store, asked: ApiRequest) -> web.Response:
 
 def of_case_in_file(eval_files: EvalFiles, _: Store, asked: ApiRequest) -> web.Response:
     folders = [project_root(eval_files.folder), (eval_files.folder / eval_files.case_file().path).parent]
-    return _send(eval_files.case(asked.case), folders)
+    return _send(case_in(eval_files.loaded(), asked.case), folders)
 
 
 def _send(case: Case, folders: list[Path]) -> web.Response:

@@ -5,11 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
+from bancada.cases.columns import NEEDS_LABEL, SUGGESTED_CATEGORY, SUGGESTION, UNMASKED
 from bancada.cases.source import CaseFile, Loaded, as_case_file, load_file, open_file
 from bancada.config import loading
 from bancada.config.binding import bind
@@ -17,51 +20,88 @@ from bancada.config.imports import Imports
 from bancada.config.spec import EvalSpec
 from bancada.errors import InputError
 from bancada.files import project_root
+from bancada.graders.base import Grader
 from bancada.graders.suite import GraderSuite
 from bancada.messages import say
 from bancada.records.cases import Case
 from bancada.records.runs import Run
-from bancada.reports.page_data import Data
+from bancada.reports.page_data import Data, text_of
 from bancada.reports.page_words import error_worded
 from bancada.store.runs import Store
+from bancada.web.queues import ReviewMemory
 from bancada.web.request import ApiRequest
+
+_BOOKKEEPING = (NEEDS_LABEL, SUGGESTION, SUGGESTED_CATEGORY, UNMASKED)
 
 
 @dataclass
 class EvalFiles:
-    """One eval's files, and how they are read. `suite` is None for an eval that has no eval file."""
+    """One eval's files, and how they are read. `suite` and `source` are None for an eval that has no eval file."""
 
     name: str
     place: str
     folder: Path
     file: CaseFile | None
+    # The columns that hold recorded outputs, and those that the system or a grader reads.
     reserved: tuple[str, ...]
+    variables: frozenset[str] = frozenset()
     suite: GraderSuite | None = None
+    source: Path | None = None
+    memory: ReviewMemory = field(default_factory=ReviewMemory)
+
+    @property
+    def judges(self) -> dict[str, Grader]:
+        """The eval's own judges, by name."""
+        graders = self.suite.graders if self.suite else {}
+        return {name: grader for name, grader in graders.items() if grader.is_judge}
+
+    def graders_for(self, case: Case, *, own: bool = True) -> Mapping[str, Grader]:
+        """The graders that a run would apply to a case. With `own=False`, without those that the case brings."""
+        if self.suite is None:
+            return {}
+        if self.suite.by_label and case.category is None:
+            case = replace(case, category=self.suite.label_of(case))
+        return self.suite.graders_for(case if own else replace(case, graders=[]))
+
+    def columns_of(self, case: Case) -> Data:
+        """A case's extra cells: as `columns` those that decide its answer, and as `extra` the others."""
+        hidden = (*_BOOKKEEPING, *self.reserved)
+        cells = [(name, text_of(cell)) for name, cell in case.extra.items() if cell not in (None, "")]
+        return {
+            "columns": [(name, text) for name, text in cells if name in self.variables],
+            "extra": [(name, text) for name, text in cells if name not in (*self.variables, *hidden)] or None,
+        }
 
     def beside(self, ending: str) -> Path:
+        """The eval's own file of this kind, such as `NAME.inbox.jsonl`."""
         return self.folder / f"{self.name}.{ending}"
 
     def case_file(self) -> CaseFile:
+        """It raises `InputError` for an eval that lists its cases itself."""
         if self.file is None:
             raise InputError(say("app.cases_in_code", name=self.name))
         return self.file
 
     def loaded(self) -> Loaded:
-        variables = self.suite.variables if self.suite else ()
+        """The case file as it is now, with the cases that wait for a label."""
         document = open_file(self.case_file(), self.folder)
-        return load_file(document, self.folder, reserved=self.reserved, variables=variables, check_files=False)
+        return load_file(document, self.folder, reserved=self.reserved, variables=self.variables, check_files=False)
 
-    def case(self, id: str) -> Case:
-        for case in self.loaded().cases:
-            if case.id == id:
-                return case
-        raise InputError(say("app.file_lacks_case", file=str(self.case_file().path), id=id))
+
+def case_in(loaded: Loaded, id: str) -> Case:
+    """The file's case with this id."""
+    for case in loaded.cases:
+        if case.id == id:
+            return case
+    raise InputError(say("app.file_lacks_case", file=loaded.document.name, id=id))
 
 
 EvalRoute = Callable[[EvalFiles, Store, ApiRequest], Any]
 
 
 class Project:
+    """The evals of the project around a folder. An eval file is imported again when it changes."""
+
     def __init__(self, here: Path) -> None:
         self.here = here.resolve()
         self.root = project_root(here)
@@ -69,11 +109,16 @@ class Project:
         self._lock = threading.Lock()
         # By eval file: its evals, and when each file that they came from was last saved.
         self._read: dict[Path, tuple[list[EvalFiles], dict[Path, int | None]]] = {}
+        self._memories: dict[tuple[str, str], ReviewMemory] = {}
 
     def for_eval(self, route: EvalRoute) -> Callable[[Store, ApiRequest], Any]:
+        """A route that is given the files of the eval that the request names."""
+
         def answer(store: Store, asked: ApiRequest) -> Any:
             with self._lock:
-                return route(self._files_asked_for(store, asked), store, asked)
+                eval_files = self._files_asked_for(store, asked)
+                eval_files.memory = self._memories.setdefault((eval_files.name, eval_files.place), eval_files.memory)
+                return route(eval_files, store, asked)
 
         return answer
 
@@ -153,15 +198,17 @@ class Project:
             self._read[file] = found, saved
         return found
 
-    def _files_of(self, eval: EvalSpec) -> EvalFiles:
-        folder, bound = eval.origin.folder, bind(eval)
+    def _files_of(self, spec: EvalSpec) -> EvalFiles:
+        folder, bound = spec.origin.folder, bind(spec)
         return EvalFiles(
-            eval.name,
+            spec.name,
             (folder.relative_to(self.root) if folder.is_relative_to(self.root) else folder).as_posix(),
             folder,
-            as_case_file(eval.cases) if isinstance(eval.cases, str | os.PathLike | CaseFile) else None,
+            as_case_file(spec.cases) if isinstance(spec.cases, str | os.PathLike | CaseFile) else None,
             bound.system.reserved,
+            bound.system.variables | bound.suite.columns,
             bound.suite,
+            spec.origin.file,
         )
 
 

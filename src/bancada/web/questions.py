@@ -1,83 +1,154 @@
-"""Expected values: given to imported and tried questions, or corrected in a case."""
+"""The two queues of expected values: questions that have none, and labels that the system disagrees with."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+import functools
+import json
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from bancada.cases.columns import SUGGESTION
+from bancada.cases.columns import NEEDS_LABEL, SUGGESTED_CATEGORY, SUGGESTION
 from bancada.cases.rows import is_waiting
-from bancada.cases.source import Loaded
 from bancada.curation import inbox
-from bancada.curation.labelling import dismiss_case, set_expected
-from bancada.errors import InputError
-from bancada.graders.reading.picking import structured
-from bancada.graders.wording import brief
-from bancada.messages import say
+from bancada.curation.labelling import Shown
+from bancada.privacy.masking import Masker
 from bancada.records.cases import Case
 from bancada.records.runs import Run
 from bancada.records.trials import CaseResult, Trial
 from bancada.reports.page_data import Data, text_of, turns_of
+from bancada.reports.transcript import short_output
 from bancada.store.runs import Store
-from bancada.values import as_text, to_jsonable
-from bancada.web.project import EvalFiles
-from bancada.web.request import ApiRequest, FormField
+from bancada.values import as_text, digest, to_jsonable
+from bancada.web.forms import Form, Forms
+from bancada.web.project import EvalFiles, case_in
+from bancada.web.queues import Item, next_batch
+from bancada.web.request import ApiRequest
 
-BATCH = 200
-# Past this many different expected values, they are answers and not labels to choose from.
-MAX_CHOICES = 200
+# A case, and the trial in which the system's answer differed from its label.
+Disagreement = tuple[Case, Trial]
 
 
-def _waiting(eval_files: EvalFiles, loaded: Loaded | None) -> tuple[list[inbox.Question], list[Case]]:
-    cases = loaded.cases if loaded else []
-    return inbox.waiting(eval_files.beside("inbox.jsonl"), cases), [case for case in cases if is_waiting(case)]
+def _waiting(eval_files: EvalFiles, cases: Sequence[Case]) -> list[tuple[Case | None, inbox.Question | None]]:
+    """Tried questions, then imported rows. One that is both comes once, as its row."""
+    tried = inbox.waiting(eval_files.beside("inbox.jsonl"), cases)
+    rows = [case for case in cases if is_waiting(case)]
+    by_row: dict[int | None, inbox.Question] = {}
+    only_tried = tried
+    if tried and rows:
+        as_cases = [replace(row, extra={k: v for k, v in row.extra.items() if k != NEEDS_LABEL}) for row in rows]
+        coverage = inbox.Coverage(as_cases, Masker.for_project(eval_files.folder))
+        places = [(coverage.covering(question.input, question.extra), question) for question in tried]
+        by_row, only_tried = dict(places), [question for place, question in places if place is None]
+    return [*((None, each) for each in only_tried), *((row, by_row.get(at)) for at, row in enumerate(rows))]
 
 
 def count_waiting(eval_files: EvalFiles, _: Store) -> Data:
-    tried, imported = _waiting(eval_files, eval_files.loaded() if eval_files.file else None)
-    return {"questions": len(tried) + len(imported)}
+    """How many questions wait for an answer."""
+    return {"questions": len(_waiting(eval_files, eval_files.loaded().cases if eval_files.file else []))}
 
 
-def unlabelled(eval_files: EvalFiles, _: Store, __: ApiRequest) -> Data:
-    """Questions from `bancada try`, then cases from `bancada cases import`."""
+def unlabelled(eval_files: EvalFiles, _: Store, asked: ApiRequest) -> Data:
+    """Questions from `bancada try`, then cases from `bancada cases import` and `fill`."""
     loaded = eval_files.loaded() if eval_files.file else None
-    tried, imported = _waiting(eval_files, loaded)
-    cases = loaded.cases if loaded else []
-    blank = _blank_form(cases)
-    needed = any(case.expected is not None for case in cases) or _needs_expected(eval_files)
-    items = [
-        _item(Case(question.input, id=question.id), blank if needed else [], question.output) | {"inbox": True}
-        for question in tried[:BATCH]
-    ]
-    items += [_item(case, blank, case.extra.get(SUGGESTION)) for case in imported[: BATCH - len(items)]]
-    return {"items": items, "more": len(tried) + len(imported) > len(items), **_choices(loaded)}
+    forms = Forms(eval_files, loaded)
+
+    def items() -> Iterator[Item]:
+        for row, question in _waiting(eval_files, loaded.cases if loaded else []):
+            if row is not None:
+                yield row.id, functools.partial(_imported_item, forms, row, question)
+            elif question is not None:
+                yield f"inbox {question.id}", functools.partial(_tried_item, forms, question)
+
+    return next_batch(items(), asked) | forms.choices()
+
+
+def _tried_item(forms: Forms, question: inbox.Question) -> Data:
+    case = Case(question.input, id=question.id, extra=question.extra)
+    item = _item(forms, case, question.output) | {"inbox": True, "tried": True, "waiting": True}
+    if not forms.labels and not Form(forms, case).reading.needs_expected:
+        item |= {"form": [], "has_fields": False}
+    return item
+
+
+def _imported_item(forms: Forms, row: Case, question: inbox.Question | None = None) -> Data:
+    answers = [row.extra.get(name) for name in (SUGGESTION, *forms.eval_files.reserved)]
+    # An answer's placeholders hold only beside the input that it was masked with.
+    if question is not None and question.input == row.input:
+        answers.insert(0, question.output)
+    answer = next((each for each in answers if each not in (None, "")), None)
+    return _item(forms, row, answer) | {"tried": question is not None}
 
 
 def doubted(eval_files: EvalFiles, store: Store, asked: ApiRequest) -> Data:
-    """The case asked for or else those where the system's latest answer differs from the label, which may be wrong."""
+    """The case asked for, or else those where the system's latest answer differs from the label, which may be wrong."""
     loaded = eval_files.loaded()
-    latest = next((stored for stored in store.runs(eval_files.name, eval_files.place) if stored.finished), None)
-    results = store.results(latest, [asked.case] if asked.case else None) if latest else ()
-    failed = {
-        result.case.id: (result.case, trial)
-        for result in results
-        if latest and (trial := _disagreeing(result, latest.run))
-    }
-    blank = _blank_form(loaded.cases)
+    forms = Forms(eval_files, loaded)
+    items: list[Item] = []
     if asked.case:
-        cases = [eval_files.case(asked.case)]
+        case = case_in(loaded, asked.case)
+        items.append((case.id, functools.partial(item_of, forms, store, case)))
     else:
-        # A label that is no longer the one in the run has been corrected already.
-        cases = [c for c in loaded.cases if c.id in failed and to_jsonable(c.expected) == failed[c.id][0].expected]
-    items = [
-        _item(case, _form(case.expected, blank), failed[case.id][1].output if case.id in failed else None)
-        for case in cases[:BATCH]
-    ]
-    return {"items": items, "more": False, **_choices(loaded)}
+        found = _disagreements(eval_files, store, loaded.cases)
+        for case in loaded.cases:
+            # A label that is no longer the one in the run has been corrected already.
+            if case.id in found and to_jsonable(case.expected) == found[case.id][0].expected:
+                items.append((case.id, functools.partial(_doubted_item, forms, case, found[case.id])))
+    return next_batch(items, asked) | forms.choices()
+
+
+def item_of(forms: Forms, store: Store, case: Case) -> Data:
+    """One case of the file as either queue shows it."""
+    if is_waiting(case):
+        return _imported_item(forms, case)
+    found = _disagreements(forms.eval_files, store, [case], only=case.id)
+    return _doubted_item(forms, case, found[case.id]) if found else _item(forms, case, None)
+
+
+def _doubted_item(forms: Forms, case: Case, disagreement: Disagreement) -> Data:
+    graded, trial = disagreement
+    right = None
+    if to_jsonable(case.expected) == graded.expected:
+        right = {name: agrees for grade in trial.grades for name, agrees in (grade.fields or {}).items()}
+    return _item(forms, case, short_output(trial), right)
+
+
+def _disagreements(
+    eval_files: EvalFiles, store: Store, cases: Sequence[Case], only: str | None = None
+) -> dict[str, Disagreement]:
+    """By today's id, the cases that failed when they were last scored. A run of some cases speaks for those alone."""
+    by_id = {case.id: case for case in cases}
+    # Editing one of two rows with the same input may give the other a new id.
+    by_content = functools.cache(lambda: {_content(eval_files, case): case for case in cases})
+    found: dict[str, Disagreement] = {}
+    decided: set[str] = set()
+    for stored in store.runs(eval_files.name, eval_files.place):
+        if not stored.finished or stored.run.model:
+            continue
+        counts = {id: each for id, each in store.counts(stored).items() if each.trials and only in (None, id)}
+        failing = [id for id, each in counts.items() if each.passed < each.trials and id not in decided]
+        for result in store.results(stored, failing):
+            case = by_id.get(result.case.id)
+            if case is None or _question(eval_files, case) != _question(eval_files, result.case):
+                case = by_content().get(_content(eval_files, result.case))
+            if case and case.id not in decided and (trial := _disagreeing(result, stored.run)):
+                found.setdefault(case.id, (result.case, trial))
+        decided |= counts.keys()
+        if stored.complete or decided >= by_id.keys():
+            break
+    return found
+
+
+def _question(eval_files: EvalFiles, case: Case) -> Any:
+    """What the system was asked."""
+    columns = [case.extra.get(name) for name in sorted(eval_files.variables)]
+    return to_jsonable([case.input, case.file and case.file.name, columns])
+
+
+def _content(eval_files: EvalFiles, case: Case) -> str:
+    return digest([_question(eval_files, case), to_jsonable(case.expected)], 32)
 
 
 def _disagreeing(result: CaseResult, run: Run) -> Trial | None:
@@ -89,120 +160,20 @@ def _disagreeing(result: CaseResult, run: Run) -> Trial | None:
     return None
 
 
-def _needs_expected(eval_files: EvalFiles) -> bool:
-    return eval_files.suite is not None and any(grader.needs_expected for grader in eval_files.suite.graders.values())
-
-
-def _item(case: Case, form: list[FormField], answer: Any) -> Data:
-    given = to_jsonable(structured(answer))
-    offered = [answer if box.name is None else given.get(box.name) if isinstance(given, dict) else None for box in form]
-    return {
+def _item(forms: Forms, case: Case, answer: Any, right: dict[str, bool] | None = None) -> Data:
+    form = Form(forms, case)
+    suggested = case.extra.get(SUGGESTED_CATEGORY)
+    return forms.eval_files.columns_of(case) | {
         "case": case.id,
+        "shown": json.dumps(msgspec.to_builtins(Shown.of(case))),
+        "inbox": False,
+        "waiting": is_waiting(case),
         "input": text_of(case.input),
         "turns": turns_of(case.input),
         "file": case.file and case.file.name,
         "category": case.category,
-        "form": form,
+        "suggested_category": as_text(suggested) if suggested else None,
         "answer": text_of(answer),
-        # The system's answer, box by box. It is only ever offered: it must not become the label by default.
-        "offered": [None if value is None else as_text(value) for value in offered],
+        "form": form.boxes(answer, right),
+        "has_fields": form.has_fields,
     }
-
-
-def _box(name: str | None, value: Any) -> FormField:
-    return FormField(name, "" if value is None else as_text(value), json=not isinstance(value, str | None))
-
-
-def _blank_form(cases: Sequence[Case]) -> list[FormField]:
-    """Empty boxes in the shape of the other cases' expected values."""
-    boxes: dict[str | None, FormField] = {}
-    for value in [case.expected for case in cases if case.expected not in (None, "")][:100]:
-        for name, part in value.items() if isinstance(value, dict) else [(None, value)]:
-            if name not in boxes or (not boxes[name].text and part is not None):
-                boxes[name] = _box(name, part)
-    fields = [replace(box, text="") for name, box in boxes.items() if name is not None]
-    return fields or [replace(boxes.get(None, FormField(None, "")), text="")]
-
-
-def _form(expected: Any, blank: list[FormField]) -> list[FormField]:
-    if expected is None:
-        return blank
-    if not isinstance(expected, dict):
-        return [_box(None, expected)]
-    return [
-        *(_box(name, value) for name, value in expected.items()),
-        *(box for box in blank if box.name is not None and box.name not in expected),
-    ]
-
-
-def _choices(loaded: Loaded | None) -> Data:
-    if loaded is None:
-        return {"choices": [], "categories": None}
-    labels = Counter(case.expected for case in loaded.cases if case.expected and isinstance(case.expected, str))
-    repeated = len(labels) <= MAX_CHOICES and (labels.total() > len(labels) or len(labels) <= 5)
-    names = loaded.roles.names
-    has_categories = "category" in names and names["category"] != names.get("expected")
-    return {
-        "choices": sorted(label for label in labels if len(label) <= 60) if repeated else [],
-        "categories": sorted({case.category for case in loaded.cases if case.category}) if has_categories else None,
-    }
-
-
-def _value(box: FormField) -> Any:
-    text = box.text.strip()
-    if not box.json:
-        return text
-    try:
-        return msgspec.json.decode(text)
-    except msgspec.DecodeError:
-        if text.startswith(("[", "{")):
-            raise InputError(say("app.not_json", what=box.name or brief(text))) from None
-        # Such as 1.234,56, which a grader can read though JSON cannot.
-        return text
-
-
-def _expected(form: list[FormField], old: Any) -> Any:
-    """What was typed. A field that was not touched keeps its very value, be that null or an empty text."""
-    if form and form[0].name is None:
-        return _value(form[0]) if form[0].text.strip() else None
-    kept = old if isinstance(old, dict) else {}
-    fields = {}
-    for box in form:
-        if box.name in kept and box == _box(box.name, kept[box.name]):
-            fields[box.name] = kept[box.name]
-        elif box.text.strip():
-            fields[box.name] = _value(box)
-    return fields or None
-
-
-def label(eval_files: EvalFiles, _: Store, asked: ApiRequest) -> Data:
-    file, path = eval_files.case_file(), eval_files.beside("inbox.jsonl")
-    if asked.inbox:
-        question = inbox.find(path, asked.case)
-        case = Case(question.input, id=question.id, extra=question.extra)
-    else:
-        case = eval_files.case(asked.case)
-    expected = _expected(asked.expected, case.expected)
-    if expected is None and (asked.expected or _needs_expected(eval_files)):
-        raise InputError(say("app.expected_is_empty"))
-    # A case that a grader refuses would stop every run.
-    for grader in eval_files.suite.graders.values() if eval_files.suite else ():
-        grader.check(replace(case, expected=expected))
-    category = asked.category.strip() or None
-    if asked.inbox:
-        saved = inbox.keep(path, asked.case, file, eval_files.folder, expected, category=category).case
-    else:
-        changed = None if category == case.category else category
-        saved = set_expected(
-            file, eval_files.folder, asked.case, expected, category=changed, reserved=eval_files.reserved
-        )
-    form = _form(saved.expected, [replace(box, text="") for box in asked.expected])
-    return {"case": saved.id, "form": form, "category": saved.category, "inbox": False}
-
-
-def dismiss(eval_files: EvalFiles, _: Store, asked: ApiRequest) -> Data:
-    if asked.inbox:
-        inbox.dismiss(eval_files.beside("inbox.jsonl"), asked.case)
-    else:
-        dismiss_case(eval_files.case_file(), eval_files.folder, asked.case, reserved=eval_files.reserved)
-    return {}

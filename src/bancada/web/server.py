@@ -16,12 +16,13 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from bancada.curation.editing import ChangedMeanwhile
 from bancada.errors import BancadaError, InputError
 from bancada.reports.html import ASSETS
 from bancada.reports.page_words import catalogue_script, error_worded
 from bancada.store.runs import Store
 from bancada.threads import in_thread
-from bancada.web import attachments, comparing, history, questions, verdicts
+from bancada.web import attachments, comparing, edits, history, questions, verdicts
 from bancada.web.guard import add_headers, guard
 from bancada.web.project import Project
 from bancada.web.request import ApiRequest
@@ -55,16 +56,23 @@ def make_app(folder: Path, token: str) -> web.Application:
         "compare/cases": comparing.every_pair,
         "file": attachments.of_stored_case,
         "review": project.overview(questions.count_waiting, verdicts.progress),
+        "review/progress": project.for_eval(verdicts.labels_so_far),
+        "review/file": project.for_eval(attachments.of_case_in_file),
+    }
+    # A page asks for a queue's next batch with a POST, which has room for the keys that it has already.
+    queues: dict[str, Route] = {
         "review/outputs": project.for_eval(verdicts.queue),
         "review/questions": project.for_eval(questions.unlabelled),
         "review/labels": project.for_eval(questions.doubted),
-        "review/file": project.for_eval(attachments.of_case_in_file),
     }
     writes: dict[str, Route] = {
         "review/verdict": project.for_eval(verdicts.give),
-        "review/expected": project.for_eval(questions.label),
-        "review/dismiss": project.for_eval(questions.dismiss),
+        "review/expected": project.for_eval(edits.label),
+        "review/dismiss": project.for_eval(edits.dismiss),
+        "review/undo": project.for_eval(edits.undo),
     }
+    reads |= queues
+    writes |= queues
     app = web.Application(middlewares=[guard(token)])
     app.on_response_prepare.append(add_headers)
     app.add_routes(web.get(f"/api/{name}", _api(route, folder), allow_head=False) for name, route in reads.items())
@@ -110,7 +118,8 @@ def _api(route: Route, folder: Path) -> Handler:
         try:
             return await in_thread(lambda: work(asked))
         except BancadaError as error:
-            return _json({"error": str(error), "worded": error_worded(error)}, 422)
+            status = 409 if isinstance(error, ChangedMeanwhile) else 422
+            return _json({"error": str(error), "worded": error_worded(error)}, status)
 
     return handle
 

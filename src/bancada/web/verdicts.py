@@ -1,188 +1,173 @@
-"""People's verdicts on outputs, for `bancada calibrate`.
+"""People's verdicts on outputs, for `bancada calibrate`. Each of an eval's judges has a queue of its own.
 
-They are given blind. Nothing here reads a judge's grade or a trial's status, so neither can reach the page, choose
+They are given blind. Nothing here reads a judge's verdict or a trial's status, so neither can reach the page, choose
 the outputs or order them. Re-runs are left out too, since a case is re-run because it failed.
 """
 
 from __future__ import annotations
 
-import itertools
+import functools
 from collections.abc import Iterator
-from typing import Any, Literal
 
-from msgspec import Struct
-
-from bancada.analysis.calibration import labels_needed
-from bancada.cases.source import CaseFile, load_file, open_file
-from bancada.curation.labelling import append_label
+from bancada.curation.editing import ChangedMeanwhile
+from bancada.curation.undo import Undo
 from bancada.errors import InputError
-from bancada.files import display_path
+from bancada.files import command_line, display_path
 from bancada.graders.builtin.judge import Judge
 from bancada.messages import say
-from bancada.privacy.masking import PLACEHOLDER, Masker
 from bancada.records.cases import Case
 from bancada.records.runs import Run
-from bancada.records.trials import CaseResult
+from bancada.records.trials import CaseResult, Trial
+from bancada.reports.page_calls import CaseTexts, step_data
 from bancada.reports.page_data import Data, text_of, turns_of
+from bancada.reports.transcript import shows_output, steps_to_read
+from bancada.store.labels import labels_path
 from bancada.store.runs import Store
-from bancada.values import as_text, digest, to_jsonable
+from bancada.web.labels_file import JudgedOutput, Label, LabelsFile
 from bancada.web.project import EvalFiles
+from bancada.web.queues import Item, next_batch
 from bancada.web.request import ApiRequest
-from bancada.workflows.calibrate import OWN_COLUMNS, context_texts, human_verdict
 
-# Outputs sent to the page at a time, and how many runs back to look for them.
-BATCH = 200
+# How many runs back to look for outputs.
 RUNS_BACK = 10
 
 
-class _Output(Struct, frozen=True):
-    """All that the judge is shown."""
+class _JudgeQueue:
+    """The outputs and labels of the judge with this name or, with none, of the eval's first judge."""
 
-    input: Any
-    output: Any
-    expected: Any
-    context: list[str] | None
-    # The case's columns that the rubric names.
-    extra: dict[str, Any]
+    def __init__(self, eval_files: EvalFiles, store: Store, name: str) -> None:
+        self._eval_files, self._store = eval_files, store
+        judges = eval_files.judges
+        if name and name not in judges:
+            raise InputError(say("app.no_such_judge", name=name, eval=eval_files.name))
+        self.name = name or next(iter(judges), None)
+        self._judge = judges.get(self.name or "")
+        path = labels_path(eval_files.folder, eval_files.name, self.name, judges)
+        self.file = LabelsFile(path, sorted(self._judge.variables if self._judge else ()), store.folder)
 
-    @property
-    def key(self) -> str:
-        return digest([self.input, self.output], 16)
+    def outputs(self, result: CaseResult, run: Run) -> Iterator[tuple[JudgedOutput, Trial]]:
+        """The case's outputs that this judge gets to see."""
+        if not self._applies_to(result.case):
+            return
+        judges = {grader.name for grader in run.graders if grader.judge}
+        for trial in result.trials:
+            was_asked = any(grade.grader == self.name and grade.status != "skipped" for grade in trial.grades)
+            met_rules = all(grade.status == "passed" for grade in trial.grades if grade.grader not in judges)
+            if trial.answered and not trial.truncated and (was_asked or met_rules):
+                yield self.file.judged(result.case, trial.output, trial.context), trial
 
-    @property
-    def row_key(self) -> str:
-        """As in `calibrate`, a later label replaces an earlier one when all of this is the same."""
-        return digest(to_jsonable(self), 16)
+    def _applies_to(self, case: Case) -> bool:
+        if self._judge is None:
+            return True
+        # A case of an older run may lack a column that the rubric names today.
+        if any(case.extra.get(name) is None for name in self._judge.variables):
+            try:
+                self._judge.check(case)
+            except InputError:
+                return False
+        return self.name in self._eval_files.graders_for(case, own=False)
 
-    def masked(self, masker: Masker) -> _Output:
-        """As it would stand in the labels file."""
-        extra = self.extra | {"output": self.output, "context": self.context}
-        case = Masker(masker.rules).case(Case(self.input, self.expected, extra=extra))
-        return _Output(case.input, case.extra.pop("output"), case.expected, case.extra.pop("context"), case.extra)
+    def unlabelled(self) -> Iterator[Item]:
+        seen: set[str] = set()
+        for stored in self._store.runs(self._eval_files.name, self._eval_files.place)[:RUNS_BACK]:
+            found = {
+                output.key: (output, result.case, trial)
+                for result in self._store.results(stored)
+                for output, trial in self.outputs(result, stored.run)
+            }
+            # By hash, which is as good as shuffled and the same every time.
+            for key in sorted(found.keys() - seen):
+                if self.file.label_of(found[key][0]) is None:
+                    yield key, functools.partial(self._item_of_run, stored.run, *found[key])
+            seen |= found.keys()
 
-    def shown(self) -> Data:
+    def labelled(self) -> Iterator[Item]:
+        for key, label in reversed(self.file.labels.items()):
+            yield key, functools.partial(self._item_of_file, label)
+
+    def _item_of_run(self, run: Run, output: JudgedOutput, case: Case, trial: Trial) -> Data:
+        item = self._item(output, case) | {"run": run.id, "case": case.id, "file": case.file and case.file.name}
+        texts = CaseTexts(None)
+        if steps := [step_data(place, step, texts) for place, step in steps_to_read(trial)]:
+            item |= {"steps": steps, "texts": list(texts.places), "output_in_transcript": shows_output(trial)}
+        return item
+
+    def _item_of_file(self, label: Label) -> Data:
+        return self._item(label.output, label.output.as_case()) | {"human": label.human}
+
+    def _item(self, output: JudgedOutput, case: Case) -> Data:
+        # The other columns are left out: the judge does not see them, and one may hold somebody's verdict.
         return {
-            "input": text_of(self.input),
-            "turns": turns_of(self.input),
-            "output": text_of(self.output),
-            "expected": text_of(self.expected),
-            "context": self.context,
-            "extra": [(name, text_of(value)) for name, value in self.extra.items()] or None,
+            "columns": self._eval_files.columns_of(case)["columns"],
+            "input": text_of(output.input),
+            "turns": turns_of(output.input),
+            "output": text_of(output.output),
+            "expected": text_of(output.expected),
+            "context": output.context,
+            "rubric": self._rubric(output.as_case()),
         }
 
+    def _rubric(self, case: Case) -> str | None:
+        """As the judge reads it for this case."""
+        if not isinstance(self._judge, Judge):
+            return None if self._judge is None else repr(self._judge)
+        try:
+            return self._judge.rubric.render(case)
+        except InputError:
+            # A row that somebody typed may lack a column.
+            return self._judge.rubric.source
 
-Labels = dict[str, tuple[_Output, Literal["pass", "fail"]]]
-
-
-def _judges(eval_files: EvalFiles) -> list[Judge]:
-    return (
-        [grader for grader in eval_files.suite.graders.values() if isinstance(grader, Judge)]
-        if eval_files.suite
-        else []
-    )
-
-
-def _variables(eval_files: EvalFiles) -> list[str]:
-    return sorted({name for judge in _judges(eval_files) for name in judge.variables})
-
-
-def _labels(eval_files: EvalFiles) -> Labels:
-    path, variables = eval_files.beside("labels.jsonl"), _variables(eval_files)
-    if not path.exists():
-        return {}
-    document = open_file(CaseFile(path.name), eval_files.folder)
-    loaded = load_file(document, eval_files.folder, reserved=OWN_COLUMNS, variables=variables, check_files=False)
-    labels: Labels = {}
-    for position, case in enumerate(loaded.cases):
-        passed = human_verdict(case.extra.get("human"), loaded.where(position))
-        if passed is not None:
-            extra = {name: case.extra[name] for name in variables if name in case.extra}
-            output = _Output(
-                case.input, case.extra.get("output"), case.expected, context_texts(case.extra.get("context")), extra
-            )
-            labels[output.row_key] = output, "pass" if passed else "fail"
-    return labels
+    def command(self) -> str:
+        """What measures this judge with these labels."""
+        eval_files = self._eval_files
+        words = ["bancada", "calibrate"]
+        if eval_files.source:
+            words.append(display_path(eval_files.source))
+        if self.name and self.file.path != eval_files.beside("labels.jsonl"):
+            words += ["--judge", self.name, "--labels", display_path(self.file.path)]
+        return command_line(*words)
 
 
-def _progress(labels: Labels) -> Data:
-    passes = sum(human == "pass" for _, human in labels.values())
-    have = passes, len(labels) - passes
-    return {"have": have, "needs": labels_needed(*have)}
-
-
-def progress(eval_files: EvalFiles, _: Store) -> Data:
-    return {"labels": _progress(_labels(eval_files)) if _judges(eval_files) else None}
-
-
-def _outputs(result: CaseResult, run: Run, variables: list[str]) -> Iterator[_Output]:
-    """The case's outputs that a judge gets to see: those that every other grader passed."""
-    judges = {grader.name for grader in run.graders if grader.judge}
-    case = result.case
-    given = case.file.name if case.file and case.input is None else case.input
-    extra = {name: case.extra[name] for name in variables if name in case.extra}
-    for trial in result.trials:
-        reached = all(grade.status == "passed" for grade in trial.grades if grade.grader not in judges)
-        if trial.answered and reached and not trial.truncated:
-            output = "" if trial.output is None else trial.output
-            yield _Output(given, output, case.expected, trial.context or None, extra)
-
-
-def _unlabelled(eval_files: EvalFiles, store: Store, labels: Labels) -> Iterator[Data]:
-    seen = {output.key for output, _ in labels.values()}
-    any_masked = any(PLACEHOLDER.search(as_text([output.input, output.output])) for output, _ in labels.values())
-    masker, variables = Masker.for_project(eval_files.folder), _variables(eval_files)
-    masked_keys = set(seen) if any_masked else set()
-    for stored in store.runs(eval_files.name, eval_files.place)[:RUNS_BACK]:
-        found = {
-            output.key: (output, result.case)
-            for result in store.results(stored)
-            for output in _outputs(result, stored.run, variables)
-        }
-        # By hash, which is as good as shuffled and the same every time.
-        for key in sorted(found.keys() - seen):
-            output, case = found[key]
-            if not masked_keys or output.masked(masker).key not in masked_keys:
-                file = case.file and case.file.name
-                yield output.shown() | {"key": key, "run": stored.run.id, "case": case.id, "file": file}
-        seen |= found.keys()
+def progress(eval_files: EvalFiles, store: Store) -> Data:
+    """How far each of the eval's judges is from having enough labels."""
+    queues = [_JudgeQueue(eval_files, store, name) for name in eval_files.judges]
+    return {"judges": [{"name": each.name, **each.file.progress()} for each in queues]}
 
 
 def queue(eval_files: EvalFiles, store: Store, asked: ApiRequest) -> Data:
     """Outputs that have no label yet or, to correct one, those that have, newest first."""
-    labels = _labels(eval_files)
-    if asked.labelled:
-        items = [output.shown() | {"key": key, "human": human} for key, (output, human) in reversed(labels.items())]
-    else:
-        items = list(itertools.islice(_unlabelled(eval_files, store, labels), BATCH))
-    return {
-        "items": items,
-        "more": not asked.labelled and len(items) == BATCH,
-        "rubrics": [judge.rubric.source for judge in _judges(eval_files)],
-        "file": display_path(eval_files.beside("labels.jsonl")),
-        **_progress(labels),
+    judge = _JudgeQueue(eval_files, store, asked.judge)
+    shared = eval_files.beside("labels.jsonl")
+    return next_batch(judge.labelled() if asked.labelled else judge.unlabelled(), asked) | {
+        "judge": judge.name,
+        "judges": list(eval_files.judges),
+        "file": display_path(judge.file.path),
+        # Labels from when the eval had one judge. Only a person knows which of today's that was.
+        "unclaimed_file": display_path(shared) if shared != judge.file.path and shared.exists() else None,
+        "command": judge.command(),
+        **judge.file.progress(),
     }
+
+
+def labels_so_far(eval_files: EvalFiles, store: Store, asked: ApiRequest) -> Data:
+    """One judge's progress."""
+    return _JudgeQueue(eval_files, store, asked.judge).file.progress()
 
 
 def give(eval_files: EvalFiles, store: Store, asked: ApiRequest) -> Data:
     """The page names the output, and never sends its text: what is labelled is what is stored."""
+    judge = _JudgeQueue(eval_files, store, asked.judge)
     if asked.run:
         stored = store.find(asked.run)
         results = store.results(stored, [asked.case])
-        known = {each.key: each for result in results for each in _outputs(result, stored.run, _variables(eval_files))}
+        known = {output.key: output for result in results for output, _ in judge.outputs(result, stored.run)}
     else:
-        known = {key: output for key, (output, _) in _labels(eval_files).items()}
+        known = {key: label.output for key, label in judge.file.labels.items()}
     if asked.key not in known or asked.human is None:
         raise InputError(say("app.output_is_gone"))
-    output = known[asked.key]
-    if not asked.run and output.masked(Masker.for_project(eval_files.folder)).row_key != output.row_key:
-        raise InputError(say("app.label_row_is_personal", file=display_path(eval_files.beside("labels.jsonl"))))
-    append_label(
-        eval_files.beside("labels.jsonl"),
-        input=output.input,
-        output=output.output,
-        human=asked.human,
-        expected=output.expected,
-        context=output.context,
-        extra=output.extra,
-    )
-    return _progress(_labels(eval_files))
+    earlier, undo = judge.file.label_of(known[asked.key]), Undo()
+    if earlier and earlier.human not in (asked.human, asked.shown_human):
+        raise ChangedMeanwhile(say("app.passed_meanwhile" if earlier.human == "pass" else "app.failed_meanwhile"))
+    if not earlier or earlier.human != asked.human:
+        judge.file.add(known[asked.key], asked.human, undo)
+    return {"undo": eval_files.memory.token_for(undo), **judge.file.progress()}

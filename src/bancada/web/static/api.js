@@ -20,7 +20,8 @@ async function send(address, options) {
   const explained = reply.headers.get("Content-Type")?.startsWith("application/json");
   if (!explained) throw new Error(t("app.server_failed"));
   const { error, worded } = await reply.json();
-  throw new Error(inLanguage(worded ?? error));
+  // `changedMeanwhile`: somebody else has changed what the page shows.
+  throw Object.assign(new Error(inLanguage(worded ?? error)), { changedMeanwhile: reply.status === 409 });
 }
 
 export const apiAddress = (route, values = {}) => withQuery(`/api/${route}`, values);

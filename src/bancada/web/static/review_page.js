@@ -12,24 +12,25 @@ import { outputsQueue } from "./review_outputs.js";
 const queues = () => ({
   outputs: [t("app.label_outputs"), t("app.say_whether_each_output")],
   questions: [t("app.answer_questions"), t("app.give_imported_tried_questions")],
-  labels: [
-    t("app.correct_labels"),
-    t("app.where_system_label_disagree"),
-  ],
+  labels: [t("app.correct_labels"), t("app.where_system_label_disagree")],
 });
 
-function deskCard(desk) {
-  const needed = desk.labels && desk.labels.needs[0] + desk.labels.needs[1];
-  const notes = {
-    outputs:
-      desk.labels &&
-      (needed ? badge("running", t("app.more_needed", { n: needed })) : badge("pass", t("app.enough"))),
-    questions: desk.questions > 0 && badge("running", t("app.waiting", { n: desk.questions })),
+function evalQueues(about) {
+  const line = (queue, note, values = {}) => {
+    const title = [queues()[queue][0], values.judge && [": ", h("code", values.judge)]];
+    return h("li", h("a", { href: evalAddress(about, `/review/${queue}`, values) }, title), note);
   };
-  const line = ([name, [title]]) =>
-    (name !== "outputs" || desk.labels) &&
-    h("li", h("a", { href: evalAddress(desk, `/review/${name}`) }, title), notes[name]);
-  return h("section.card", h("h2", desk.eval, folderOf(desk)), h("ul.desk", Object.entries(queues()).map(line)));
+  const judgeLine = ({ name, needs: [passes, fails] }) => {
+    const needed = passes + fails;
+    const note = needed ? badge("running", t("app.more_needed", { n: needed })) : badge("pass", t("app.enough"));
+    return line("outputs", note, { judge: about.judges.length > 1 && name });
+  };
+  const waiting = about.questions > 0 && badge("running", t("app.waiting", { n: about.questions }));
+  return h(
+    "section.card",
+    h("h2", about.eval, folderOf(about)),
+    h("ul.queues", about.judges.map(judgeLine), line("questions", waiting), line("labels")),
+  );
 }
 
 export async function reviewPage() {
@@ -47,7 +48,7 @@ export async function reviewPage() {
             problems.map((text) => h("li", icon("warning"), inLanguage(text))),
           ),
         ),
-      evals.length ? h("div.evals", evals.map(deskCard)) : none,
+      evals.length ? h("div.evals", evals.map(evalQueues)) : none,
     ],
   };
 }
@@ -55,6 +56,7 @@ export async function reviewPage() {
 export async function queuePage(name, kind) {
   const asked = evalAsked(name);
   const about = { eval: name, place: asked.in };
+  if (!Object.hasOwn(queues(), kind)) throw new Error(t("app.no_such_address"));
   const [title, purpose] = queues()[kind];
   const tab = ([each, [text]]) =>
     h("a", { href: evalAddress(about, `/review/${each}`), "aria-current": each === kind && "page" }, text);
@@ -65,6 +67,7 @@ export async function queuePage(name, kind) {
     title: `${name}: ${title}`,
     about,
     content: [heading(name, [purpose]), h("nav.tabs", Object.entries(queues()).map(tab)), queue.node],
+    follows: "nothing",
     shown: queue.shown,
     left: queue.left,
   };
