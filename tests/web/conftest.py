@@ -12,6 +12,7 @@ from bancada.store.database import store_folder
 from bancada.web.server import listen, make_app, serving
 from tests.loopback import Loopback
 from tests.web.browsing import browse, chromium, run_eval, write_rows  # noqa: F401
+from tests.web.reviewing import Queue
 
 TOKEN = "a-test-token"
 
@@ -103,3 +104,15 @@ def judged(monkeypatch):
             return run_eval()
 
         yield run
+
+
+@pytest.fixture
+def review(app, browse):  # noqa: F811
+    """Opens one of an eval's queues."""
+
+    def open_queue(name, queue, **options):
+        page = browse(app.address(f"/evals/{name}/review/{queue}"), **options)
+        page.locator(".queue .queue-item").first.wait_for()
+        return Queue(page)
+
+    return open_queue

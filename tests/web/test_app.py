@@ -151,63 +151,6 @@ def test_a_case_is_followed_across_versions_with_its_image(app, browse):
     expect(page.locator(".attachment img")).to_have_js_property("naturalWidth", 1)
 
 
-def test_outputs_are_labelled_by_keyboard_without_the_judges_verdict(app, browse, judged):
-    judged(["Resposta boa", "Resposta seca"], lambda text: "boa" in text)
-    page = browse(app.address("/evals/mails/review/outputs"))
-    shown = page.locator(".judged pre")
-    first = shown.inner_text()
-    assert not re.search(r"SEGREDO|\b(passed|failed)\b", page.content())
-    page.keyboard.press("p")
-    expect(shown).not_to_have_text(first)
-    expect(page.locator(".progress")).to_contain_text("29 more are needed")
-    page.keyboard.press("k")
-    expect(page.get_by_role("button", name="It passes")).to_have_attribute("aria-pressed", "true")
-    page.keyboard.press("f")
-    expect(shown).not_to_have_text(first)
-    page.keyboard.press("f")
-    expect(page.locator(".queue")).to_contain_text("No output waits")
-    expect(page.locator(".meter-line")).to_contain_text(["0 labels", "2 labels"])
-    rows = read_rows("mails.labels.jsonl")
-    assert [(row["output"] == first, row["human"]) for row in rows] == [(True, "pass"), (True, "fail"), (False, "fail")]
-
-
-def test_questions_are_answered_and_dismissed_by_keyboard(app, browse):
-    support()
-    for question in ("Cadê a encomenda?", "Vocês abrem hoje?", "teste"):
-        inbox.put(Path("support.inbox.jsonl").resolve(), Case(question), Masker(), output="fatura")
-    page = browse(app.address("/review"))
-    page.get_by_role("link", name="Answer questions").click()
-    queue = page.locator(".queue")
-    expect(queue).to_contain_text("Cadê a encomenda?")
-    page.keyboard.press("2")
-    page.keyboard.press("Enter")
-    expect(queue).to_contain_text("Vocês abrem hoje?")
-    # Enter alone never makes the system's answer the label, and letters typed in a box are not shortcuts.
-    page.keyboard.press("Enter")
-    page.keyboard.type("dúvida de loja\n")
-    expect(queue).to_contain_text("3 of 3")
-    page.keyboard.press("d")
-    expect(queue).to_contain_text("Again, to delete it")
-    page.keyboard.press("d")
-    expect(queue).to_contain_text("No question is waiting")
-    assert [row["expected"] for row in read_rows("cases.jsonl")[len(TICKETS) :]] == ["pedido", "dúvida de loja"]
-
-
-def test_a_label_that_cannot_be_saved_stays_on_the_page(app, browse):
-    support(wrong=["f1"])
-    page = browse(app.address("/runs/latest?case=f1"))
-    page.get_by_role("link", name="Correct the label").click()
-    expect(page.get_by_label("The right answer")).to_have_value("fatura")
-    page.keyboard.press("u")
-    Path("cases.jsonl").rename("away")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("Not saved.")
-    Path("away").rename("cases.jsonl")
-    page.keyboard.press("Enter")
-    expect(page.locator(".queue")).to_contain_text("bancada regrade")
-    assert read_rows("cases.jsonl")[1]["expected"] == "outro"
-
-
 def test_hostile_text_stays_text_in_every_view_and_fits_a_phone(app, browse):
     rows = [
         {"id": HOSTILE, "input": HOSTILE, "expected": HOSTILE, "category": HOSTILE},

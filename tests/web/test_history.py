@@ -21,7 +21,7 @@ def test_a_pass_of_a_few_cases_does_not_turn_a_failing_eval_green(app):
     failed = support(wrong=["p0", "p1", "p2"])["run"]
     assert CliRunner().invoke(cli, ["run", "--case", "f0"]).exit_code == 0
     [card] = app.get("evals")["evals"]
-    assert (card["latest"]["run"], card["states"], card["later"]["state"]) == (failed, ["fail"], "pass")
+    assert (card["standing"]["run"], card["states"], card["later"]["state"]) == (failed, ["fail"], "pass")
     assert app.get("history", eval="support")["standing"]["state"] == "fail"
     assert len(app.get("compare/cases", before=failed, run="latest")["pairs"]) == 1
 

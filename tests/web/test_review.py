@@ -19,7 +19,7 @@ REPLIES = [f"Resposta {n}, {'boa' if n % 2 else 'seca'}" for n in range(8)]
 
 
 def give(app, item, human):
-    which = {name: item[name] for name in ("key", "run", "case") if name in item}
+    which = {name: item[name] for name in ("key", "run", "case") if name in item} | {"shown_human": item.get("human")}
     answer = app.post("review/verdict", eval="mails", human=human, **which)
     assert answer.status == 200, answer.body
     return answer.json
@@ -59,7 +59,7 @@ def test_labels_count_down_and_calibrate_reads_them(app, judged):
     judged(REPLIES, lambda text: "boa" in text)
     for item in outputs(app)["items"]:
         progress = give(app, item, "pass" if "boa" in item["output"] or "0" in item["output"] else "fail")
-    assert progress == {"have": [5, 3], "needs": [25, 27]}
+    assert (progress["have"], progress["needs"]) == ([5, 3], [25, 27])
     assert outputs(app)["items"] == []
     assert measured().counts == {"true_pass": 4, "false_fail": 1, "false_pass": 0, "true_fail": 3}
 
@@ -84,14 +84,15 @@ def test_a_row_typed_with_personal_data_is_not_counted_twice_by_a_correction(app
     judged(["Bom dia"])
     write_rows("mails.labels.jsonl", [{"input": f"CPF {CPF}", "output": "Oi", "human": "sim"}])
     [given] = outputs(app, labelled="true")["items"]
-    assert "cases mask" in app.post("review/verdict", eval="mails", key=given["key"], human="fail").json["error"]
+    answer = app.post("review/verdict", eval="mails", key=given["key"], human="fail", shown_human="pass")
+    assert "cases mask" in answer.json["error"]
     assert outputs(app)["have"] == [1, 0]
 
 
 def test_a_label_carries_the_columns_that_the_rubric_names(app, judged):
     judged(["Olá, Ana"], rubric="Chama {{ nome }} pelo nome.")
     [item] = outputs(app)["items"]
-    assert item["extra"] == [["nome", "Ana"]]
+    assert item["columns"] == [["nome", "Ana"]]
     give(app, item, "pass")
     assert measured().labels == 1
 
@@ -103,8 +104,8 @@ def test_a_tried_question_becomes_a_masked_case_and_leaves_the_inbox(app):
         inbox.put(path, Case(question), Masker(), output="outro")
     queue = app.get("review/questions", eval="support")
     first, second = queue["items"]
-    assert queue["choices"] == ["fatura", "pedido"]
-    assert (first["form"][0]["text"], first["offered"]) == ("", ["outro"])
+    assert queue["choices"] == {"": ["fatura", "pedido"]}
+    assert (first["form"][0]["text"], first["form"][0]["offered"]) == ("", "outro")
     assert app.post("review/expected", eval="support", case=first["case"], inbox=True, expected=typed("fatura")).json
     assert app.post("review/dismiss", eval="support", case=second["case"], inbox=True).status == 200
     *_, added = rows = read_rows("cases.jsonl")
@@ -116,7 +117,7 @@ def test_imported_questions_can_be_labelled_before_any_run(app):
     rows = [{"id": name, "input": f"Pergunta {name}", "needs_label": True, "suggestion": "x"} for name in "ab"]
     write_rows("cases.jsonl", rows)
     Path("new_eval.py").write_text("from bancada import Eval\nnew = Eval('new', cases='cases.jsonl', system=str)\n")
-    assert app.get("review")["evals"] == [{"eval": "new", "place": ".", "questions": 2, "labels": None}]
+    assert app.get("review")["evals"] == [{"eval": "new", "place": ".", "questions": 2, "judges": []}]
     app.post("review/expected", eval="new", case="a", expected=typed("Pergunta a"))
     app.post("review/dismiss", eval="new", case="b")
     assert [(case["id"], case["rate"]) for case in run_eval()["cases"]] == [("a", 1)]
@@ -126,7 +127,7 @@ def test_imported_questions_can_be_labelled_before_any_run(app):
 def test_a_corrected_label_leaves_the_queue(app):
     support(wrong=["f1", "p2"])
     assert [item["case"] for item in app.get("review/labels", eval="support")["items"]] == ["f1", "p2"]
-    app.post("review/expected", eval="support", case="f1", expected=typed("outro"))
+    app.post("review/expected", eval="support", case="f1", expected=typed("outro"), confirmed=["outro"])
     assert read_rows("cases.jsonl") == [row | {"expected": "outro"} if row["id"] == "f1" else row for row in TICKETS]
     assert [item["case"] for item in app.get("review/labels", eval="support")["items"]] == ["p2"]
 
@@ -164,7 +165,7 @@ def test_a_spreadsheet_keeps_its_own_columns_and_spelling(app, project):
     project.write("app.py", "def classify(text):\n    return 'pedido'")
     flags = ("--cases", "c.csv", "--system", "app:classify", "--column", "input=chamado", "--column", "expected=certo")
     project.bancada("run", *flags)
-    assert app.post("review/expected", eval="c", case="a", expected=typed("pedido")).status == 200
+    assert app.post("review/expected", eval="c", case="a", expected=typed("pedido")).json["item"]
     assert Path("c.csv").read_bytes() == "id;chamado;certo\r\na;Não chegou;pedido\r\n".encode("cp1252")
 
 

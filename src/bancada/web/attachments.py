@@ -6,11 +6,15 @@ from pathlib import Path
 from urllib.parse import quote
 
 from aiohttp import web
+from msgspec.structs import replace
 
+from bancada.analysis.matching import ASKED
+from bancada.config.case_hashes import CaseHasher
 from bancada.errors import InputError
 from bancada.files import project_root
 from bancada.messages import say
 from bancada.records.cases import Case
+from bancada.records.trials import CaseResult
 from bancada.store.runs import Store
 from bancada.web.history import result_in
 from bancada.web.project import EvalFiles, case_in
@@ -27,22 +31,60 @@ _TYPES = {
 
 
 def of_stored_case(store: Store, asked: ApiRequest) -> web.Response:
+    """The document that this run was given. The store keeps only its hash, so one that has changed is not shown."""
     root, run = project_root(Path.cwd()), store.find(asked.run).run
     folders = [root, root / run.place, *([(root / run.cases_file).parent] if run.cases_file else [])]
-    return _send(result_in(store, asked).case, folders)
+    folders = [folder.resolve() for folder in folders]
+    result = result_in(store, asked)
+    then = _file_of(result.case)
+    present = [path for path in _places_today(then, folders) if _may_be_served(path, folders) and path.is_file()]
+    if not present:
+        # It says why.
+        return _send(then, folders)
+    for path in present:
+        if _is_what_the_run_had(path, result):
+            return _send(path, folders)
+    raise InputError(say("app.attachment_changed", name=then.name))
 
 
 def of_case_in_file(eval_files: EvalFiles, _: Store, asked: ApiRequest) -> web.Response:
-    folders = [project_root(eval_files.folder), (eval_files.folder / eval_files.case_file().path).parent]
-    return _send(case_in(eval_files.loaded(), asked.case), folders)
+    """The document that a case names today."""
+    folders = [project_root(eval_files.folder), (eval_files.folder / eval_files.case_file().path).parent.resolve()]
+    return _send(_file_of(case_in(eval_files.loaded(), asked.case)), folders)
 
 
-def _send(case: Case, folders: list[Path]) -> web.Response:
-    path = case.file
-    if path is None:
+def _file_of(case: Case) -> Path:
+    if case.file is None:
         raise InputError(say("app.no_attachment", id=case.id))
+    return case.file
+
+
+def _places_today(then: Path, folders: list[Path]) -> list[Path]:
+    """Where a file may be now. A run stores its whole path, and the project's folder may have been renamed since."""
+    if any(then.is_relative_to(folder) for folder in folders):
+        return [then]
+    endings = (then.parts[start:] for start in range(1, len(then.parts)))
+    return list(dict.fromkeys(folder.joinpath(*ending) for ending in endings for folder in folders))
+
+
+def _is_what_the_run_had(path: Path, result: CaseResult) -> bool:
+    """The case's hash also takes in the columns that the system read, which a run does not list, so they are tried."""
+    case, columns = replace(result.case, file=path), list(result.case.extra)
+    hashers = (CaseHasher((), ()), CaseHasher(columns, ()), CaseHasher((), (), columns))
+    try:
+        hashes = (each for hasher in hashers for each in hasher.earlier_hashes([case], [result.hash])(0))
+        return any(each[:ASKED] == result.hash[:ASKED] for each in hashes)
+    except OSError as error:
+        raise InputError(say("app.attachment_unreadable", name=path.name, why=error.strerror)) from None
+
+
+def _may_be_served(path: Path, folders: list[Path]) -> bool:
     # A case's path had its links followed when it was read. If it leads elsewhere now, it is another file.
-    if path.resolve() != path or not any(path.is_relative_to(folder.resolve()) for folder in folders):
+    return path.resolve() == path and any(path.is_relative_to(folder) for folder in folders)
+
+
+def _send(path: Path, folders: list[Path]) -> web.Response:
+    if not _may_be_served(path, folders):
         raise InputError(say("app.attachment_outside", name=path.name))
     try:
         if not path.is_file():

@@ -7,34 +7,37 @@ from collections.abc import Iterator, Sequence
 from bancada.records.trials import CaseResult
 from bancada.reports.page_data import Data, brief_case, run_data
 from bancada.store.runs import Store, StoredRun
-from bancada.web.history import summary
 from bancada.web.request import ApiRequest
+from bancada.web.summaries import summary
 from bancada.workflows.history import compare_runs, read_result
 
 # The rows on one page of the table.
 FIRST_CASES = 25
 
 
-def side_by_side(store: Store, ask: ApiRequest) -> Data:
-    before, after = store.find(ask.before), store.find(ask.run)
+def side_by_side(store: Store, asked: ApiRequest) -> Data:
+    """The comparison, and the first cases that broke or were fixed."""
+    before, after = store.find(asked.before), store.find(asked.run)
     run_result = compare_runs(store, before, after)
     comparison = run_result.report.comparison
     assert comparison is not None
     first = [*comparison.broken, *comparison.fixed][:FIRST_CASES]
     evals = {(side.run.eval, side.run.place) for side in (before, after)}
     offered = sorted((stored for each in evals for stored in store.runs(*each)), key=lambda stored: -stored.seq)
+    later = summary(store, after)
     return run_data(run_result) | {
         "before": summary(store, before),
-        "after": summary(store, after),
+        "after": later,
         # Its own verdict may rest on re-runs and an approved baseline, which this comparison does not have.
-        "own": run_data(read_result(store, after)) if after.verdict in ("fail", "incomplete") else None,
+        "own": run_data(read_result(store, after)) if later["state"] in ("fail", "incomplete") else None,
         "runs": [summary(store, stored) for stored in offered],
         "first": list(_pairs(store, before, after, first)),
     }
 
 
-def every_pair(store: Store, ask: ApiRequest) -> Data:
-    return {"pairs": list(_pairs(store, store.find(ask.before), store.find(ask.run)))}
+def every_pair(store: Store, asked: ApiRequest) -> Data:
+    """Every case of either run."""
+    return {"pairs": list(_pairs(store, store.find(asked.before), store.find(asked.run)))}
 
 
 def _pairs(store: Store, before: StoredRun, after: StoredRun, ids: Sequence[str] | None = None) -> Iterator[Data]:

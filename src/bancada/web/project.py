@@ -36,7 +36,7 @@ _BOOKKEEPING = (NEEDS_LABEL, SUGGESTION, SUGGESTED_CATEGORY, UNMASKED)
 
 @dataclass
 class EvalFiles:
-    """One eval's files, and how they are read. `suite` and `source` are None for an eval that has no eval file."""
+    """One eval's files, and how they are read. `suite` is None for an eval that has no eval file."""
 
     name: str
     place: str
@@ -46,7 +46,6 @@ class EvalFiles:
     reserved: tuple[str, ...]
     variables: frozenset[str] = frozenset()
     suite: GraderSuite | None = None
-    source: Path | None = None
     memory: ReviewMemory = field(default_factory=ReviewMemory)
 
     @property
@@ -208,7 +207,6 @@ class Project:
             bound.system.reserved,
             bound.system.variables | bound.suite.columns,
             bound.suite,
-            spec.origin.file,
         )
 
 

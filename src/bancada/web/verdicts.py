@@ -120,9 +120,7 @@ class _JudgeQueue:
     def command(self) -> str:
         """What measures this judge with these labels."""
         eval_files = self._eval_files
-        words = ["bancada", "calibrate"]
-        if eval_files.source:
-            words.append(display_path(eval_files.source))
+        words = ["bancada", "calibrate", "--eval", eval_files.name]
         if self.name and self.file.path != eval_files.beside("labels.jsonl"):
             words += ["--judge", self.name, "--labels", display_path(self.file.path)]
         return command_line(*words)

@@ -12,8 +12,8 @@ import { homePage } from "./home_page.js";
 import { queuePage, reviewPage } from "./review_page.js";
 import { runPage } from "./run_page.js";
 
-// A view gives { title, content }. It may add the eval that it is `about`, whether it is `live`
-// and so drawn again when the store changes, and what to do once it is `shown()` and `left()`.
+// A view gives { title, content }. It may add the eval that it is `about`, and what to do once it is `shown()` and
+// `left()`. It is drawn again when a run starts or ends, unless it `follows` all "trials", or "nothing".
 const VIEWS = [
   [/^\/$/, homePage],
   [/^\/review$/, reviewPage],
@@ -27,6 +27,7 @@ const POLL_MS = 1000;
 
 const main = document.querySelector("main");
 const offline = h("span.badge.warn", { role: "status", hidden: true });
+const news = h("button.news.primary", { hidden: true, onclick: () => show({ refresh: true, now: true }) }, t("app.show_news"));
 let view = null;
 let loads = 0;
 let lastPulse = null;
@@ -45,7 +46,6 @@ async function load() {
     return {
       title: t("app.this_cannot_be_shown"),
       content: h("section.card.nothing", { role: "alert" }, said),
-      live: true,
     };
   }
 }
@@ -63,15 +63,21 @@ function drawBar({ about }) {
       link("/review", t("app.review"), reviewing),
     ),
     offline,
+    news,
   );
 }
 
-// A refresh keeps the reader's place: the focus, the caret and the scroll.
+// A refresh keeps the reader's place: the focus, the caret, the scroll and what is unfolded.
 function placeKeeper() {
   const { id, selectionStart, selectionEnd } = document.activeElement;
   const href = document.activeElement.getAttribute("href");
   const top = scrollY;
+  const nameOf = (summary) => summary.id || summary.textContent;
+  const unfolded = new Set([...main.querySelectorAll("[open] > summary")].map(nameOf));
   return () => {
+    for (const summary of main.querySelectorAll("summary")) {
+      if (unfolded.has(nameOf(summary))) summary.parentElement.open = true;
+    }
     const same = id
       ? document.getElementById(id)
       : href && [...document.links].find((a) => a.getAttribute("href") === href);
@@ -81,18 +87,23 @@ function placeKeeper() {
   };
 }
 
-// Redrawing would close what the reader has open, or drop a selection.
-const busy = () => Boolean(document.querySelector("dialog[open], select:focus")) || String(getSelection()) !== "";
+// A dropdown keeps the focus long after it has closed. Not every browser can tell the two apart.
+const OPEN_DROPDOWN = CSS.supports("selector(:open)") ? "select:open" : "select:focus";
 
-async function show({ refresh = false } = {}) {
+// Redrawing would close what the reader has open, or drop a selection.
+const busy = () => Boolean(document.querySelector(`dialog[open], ${OPEN_DROPDOWN}`)) || String(getSelection()) !== "";
+
+async function show({ refresh = false, now = false } = {}) {
   const mine = ++loads;
   if (!refresh) main.setAttribute("aria-busy", "true");
+  else history.replaceState({ ...history.state, top: scrollY }, "");
   const next = await load();
   if (mine !== loads) return false;
-  if (refresh && busy()) return false;
+  if (refresh && !now && busy()) return false;
   const restore = refresh && placeKeeper();
   view?.left?.();
   view = next;
+  news.hidden = true;
   document.title = `${view.title} · Bancada`;
   drawBar(view);
   fill(main, view.content).removeAttribute("aria-busy");
@@ -105,19 +116,28 @@ async function show({ refresh = false } = {}) {
   return true;
 }
 
-// False if the news has to wait for the next poll.
-async function caughtUp() {
-  if (main.hasAttribute("aria-busy")) return false;
-  return !view?.live || (!busy() && show({ refresh: true }));
+// The part of a pulse that the view follows.
+function followed({ runs, live }) {
+  const parts = { trials: [runs, live], runs: [runs, Object.keys(live)], nothing: [] };
+  return JSON.stringify(parts[view.follows ?? "runs"]);
+}
+
+// False if the news has to wait for the next poll. The reader is then told that there is some.
+async function caughtUp(pulse) {
+  if (!view || main.hasAttribute("aria-busy")) return false;
+  if (followed(pulse) === followed(lastPulse)) return true;
+  if (!busy()) return show({ refresh: true });
+  news.hidden = false;
+  return false;
 }
 
 async function poll() {
   const started = performance.now();
   try {
     if (!document.hidden || lastPulse === null) {
-      const pulse = JSON.stringify(await get("pulse"));
+      const pulse = await get("pulse");
       offline.hidden = true;
-      if (lastPulse === null || (pulse !== lastPulse && (await caughtUp()))) lastPulse = pulse;
+      if (lastPulse === null || (await caughtUp(pulse))) lastPulse = pulse;
     }
   } catch (error) {
     fill(offline, icon("warning"), error.message).hidden = false;

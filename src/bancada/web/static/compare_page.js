@@ -1,6 +1,6 @@
 // Two runs side by side, changed cases first.
 
-import { badge, caseBadge, look, tag } from "../shared/badges.js";
+import { badge, caseBadge, tag } from "../shared/badges.js";
 import { caseBrowser } from "../shared/browser.js";
 import { difference, statusOf, whatChanged } from "../shared/changes.js";
 import { trialsOf } from "../shared/detail.js";
@@ -10,10 +10,11 @@ import { gaps, percent, points, shortVersion, when } from "../shared/figures.js"
 import { categoryPlot } from "../shared/plot.js";
 import { caseTitle, inputCell, outputOf } from "../shared/run.js";
 import { textsOf } from "../shared/search.js";
-import { banner, comparisonWords, heading, kindTags, reasonList, warningsOf } from "../shared/verdict.js";
+import { banner, comparisonWords, heading, reasonList, warningsOf } from "../shared/verdict.js";
 import { t } from "../shared/words.js";
 import { compareAddress, get, go, runAddress } from "./api.js";
 import { caseActions, innerTextsOf, orWhyNot, storedInput } from "./run_page.js";
+import { runBadge, runLook, runTags } from "./standing.js";
 
 // The warnings that are about the difference between the two runs.
 const ABOUT_THE_PAIR = ["graders_changed", "unwatched_change", "removed_failing", "edited_failing", "format_break"];
@@ -43,19 +44,22 @@ function changeMark(change) {
   return change in words && tag(words[change]);
 }
 
+// Among the runs to choose from, what sets apart one that is no version of the product.
+const kindOf = ({ model, filtered }) => [model, filtered && t("page.only_some_cases")].map((kind) => (kind ? ` · ${kind}` : "")).join("");
+
 function chooser({ before, after, runs }) {
-  const side = (label, run, address) => {
+  const side = (id, label, run, address) => {
     const text = (other) =>
-      `${other.run} · ${shortVersion(other.version)} · ${when(other.started)} · ${look(other.state).word}`;
+      `${other.run} · ${shortVersion(other.version)} · ${when(other.started)} · ${runLook(other.state).word}${kindOf(other)}`;
     const option = (other) => h("option", { value: other.run, selected: other.run === run.run }, text(other));
     // A long history is listed only for a reader who is about to choose from it.
     const list = () => select.length < runs.length && fill(select, runs.map(option));
     const onchange = () => go(address(select.value));
-    const select = h("select", { onfocus: list, onpointerdown: list, onchange }, option(run));
+    const select = h("select", { id, onfocus: list, onpointerdown: list, onchange }, option(run));
     return h(
       "div.side",
       h("label", h("b", label), select),
-      h("p", badge(run.state), kindTags(run), h("a", { href: runAddress(run.run) }, t("app.open_this_run"))),
+      h("p", runBadge(run), runTags(run), h("a", { href: runAddress(run.run) }, t("app.open_this_run"))),
     );
   };
   const swap = {
@@ -65,9 +69,9 @@ function chooser({ before, after, runs }) {
   };
   return h(
     "section.card.chooser",
-    side(t("app.before"), before, (id) => compareAddress(id, after.run)),
+    side("before", t("app.before"), before, (id) => compareAddress(id, after.run)),
     h("a.button.square", swap, icon("swap")),
-    side(t("app.after"), after, (id) => compareAddress(before.run, id)),
+    side("after", t("app.after"), after, (id) => compareAddress(before.run, id)),
   );
 }
 
@@ -79,7 +83,7 @@ function pairBrowser({ before, after }, items, everything) {
   async function both(item) {
     const load = (run, brief) => brief && get("case", { run: run.run, case: item.id });
     const [old, now] = await Promise.all([load(before, item.before), load(after, item.after)]);
-    const differs = old && now && (old.input !== now.input || old.file !== now.file);
+    const differs = old && now && old.asked !== now.asked;
     const column = (label, run, whole) =>
       part(
         [h("b", label), h("code", run.run), whole && caseBadge(whole)],
@@ -129,7 +133,7 @@ function ownVerdict(own) {
 function comparisonBanner(data) {
   const { before, after } = data;
   const { comparison, overall } = data.report;
-  const status = statusOf(data, after.state);
+  const status = statusOf(data, after.state === "approved" ? "pass" : after.state);
   const some = comparison.paired < overall.scored;
   const unfinished = [after.state, before.state].find((state) => state === "running" || state === "interrupted");
   // Nothing found in a part of the cases is not good news. A regression in a part is still bad news.
@@ -173,7 +177,7 @@ export async function comparePage(beforeId, afterId) {
   return {
     title: `${before.run} → ${after.run}`,
     about: after,
-    live,
+    follows: live ? "trials" : "runs",
     content: [
       heading(t("app.two_runs_compared", { name: names })),
       chooser(data),

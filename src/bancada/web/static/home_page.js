@@ -1,11 +1,11 @@
 // Every eval with its latest run; or, in an empty store, what to do first.
 
-import { badge, look } from "../shared/badges.js";
 import { h, icon } from "../shared/dom.js";
 import { gaps, passedOf, percent, when } from "../shared/figures.js";
-import { heading, kindTags } from "../shared/verdict.js";
+import { heading } from "../shared/verdict.js";
 import { named, t } from "../shared/words.js";
 import { evalAddress, get, runAddress } from "./api.js";
+import { runBadge, runLook, runTags, standingBadge } from "./standing.js";
 
 function firstSteps() {
   const step = (text, command) => h("li", h("p", text), command && h("pre.command", command));
@@ -28,37 +28,44 @@ export const folderOf = ({ eval: name, place }) => place !== "." && place !== na
 
 // One mark for each state, oldest first.
 export function strip(states) {
-  const marks = states.map(look).map(({ tone, shape, word }) => h(`span.${tone}`, { title: word }, icon(shape)));
-  return h("div.strip", { role: "img", "aria-label": states.map((state) => look(state).word).join(", ") }, marks);
+  const marks = states.map(runLook).map(({ tone, shape, word }) => h(`span.${tone}`, { title: word }, icon(shape)));
+  return h("div.strip", { role: "img", "aria-label": states.map((state) => runLook(state).word).join(", ") }, marks);
 }
 
 // A run that does not say how the eval stands. Its bad news is still worth showing.
-function laterRun(run) {
-  const link = h("a", { href: runAddress(run.run) }, t("app.a_later_run"));
-  return h("p.later", link, kindTags(run), run.state !== "pass" && badge(run.state));
+function laterRun(run, standing) {
+  const link = h("a", { href: runAddress(run.run) }, standing ? t("app.a_later_run") : t("app.latest_run"));
+  return h("p.later", link, runTags(run), run.state !== "pass" && runBadge(run));
 }
 
-function evalCard({ latest, later, runs, states }) {
-  const { overall } = latest;
-  const worst = latest.categories.length > 1 && latest.categories[0];
-  return h(
-    "section.card.eval",
-    h("h2", h("a", { href: evalAddress(latest) }, latest.eval), badge(latest.state)),
-    h("p.muted", t("app.runs", { n: runs }), " ", folderOf(latest), " ", kindTags(latest)),
+function figuresOf({ overall, rates, state }) {
+  const categories = rates.filter(([kind]) => kind === "category");
+  const [, worst, rate] = categories[0] ?? [];
+  return [
     h(
       "p.latest",
       h("strong", percent(overall?.rate, overall?.floor)),
-      overall && h("span.muted", passedOf(overall, latest.state === "running")),
+      overall && h("span.muted", passedOf(overall, state === "running")),
       overall && gaps(overall).map((gap) => h("b.warn", gap)),
     ),
-    worst && h("p.muted", t("app.worst_category", { name: named(worst[0]), rate: percent(worst[1]) })),
-    later && laterRun(later),
-    h("footer", strip(states), h("a", { href: runAddress(latest.run) }, when(latest.started))),
+    categories.length > 1 && h("p.muted", t("app.worst_category", { name: named(worst), rate: percent(rate) })),
+  ];
+}
+
+function evalCard(about) {
+  const { standing, later, runs, states } = about;
+  return h(
+    "section.card.eval",
+    h("h2", h("a", { href: evalAddress(about) }, about.eval), standingBadge(standing)),
+    h("p.muted", t("app.runs", { n: runs }), " ", folderOf(about), " ", standing && runTags(standing)),
+    standing && figuresOf(standing),
+    later && laterRun(later, standing),
+    standing && h("footer", strip(states), h("a", { href: runAddress(standing.run) }, when(standing.started))),
   );
 }
 
 export async function homePage() {
   const { evals } = await get("evals");
   const content = evals.length ? [heading(t("app.evals")), h("div.evals", evals.map(evalCard))] : firstSteps();
-  return { title: t("app.evals"), content, live: true };
+  return { title: t("app.evals"), content, follows: "trials" };
 }

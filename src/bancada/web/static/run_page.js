@@ -7,6 +7,7 @@ import { innerTexts } from "../shared/search.js";
 import { t } from "../shared/words.js";
 import { apiAddress, compareAddress, evalAddress, get } from "./api.js";
 import { attachment } from "./attachment.js";
+import { approvalNote } from "./standing.js";
 
 export const storedInput = (run, item) =>
   inputOf(item, attachment(item.file, apiAddress("file", { run, case: item.id })));
@@ -43,10 +44,14 @@ export async function runPage(id) {
     });
   const actions =
     run.previous && h("a.button", { href: compareAddress(run.previous, report.run) }, t("app.compare_run_before"));
+  const [heading, ...sections] = runView(run, { detail, moreTexts: () => innerTextsOf(report.run), actions });
+  // A run that has no verdict may be resumed, and an approval is recorded after its run has ended.
+  const mayChange = id === "latest" || run.state !== run.standing || report.verdict === "incomplete" || report.kind === "approve";
+  const follows = mayChange ? "runs" : "nothing";
   return {
     title: `${report.eval} ${report.run}`,
     about,
-    live: id === "latest" || run.state !== run.standing || report.verdict === "incomplete",
-    content: runView(run, { detail, moreTexts: () => innerTextsOf(report.run), actions }),
+    follows: run.state === "running" ? "trials" : follows,
+    content: [heading, approvalNote(run), sections],
   };
 }

@@ -1,9 +1,12 @@
 // The chart of rates across runs. Chart.js draws it; its legend is buttons, so that it works by keyboard.
 
 import { remember, setting } from "../shared/address.js";
-import { card, fill, fold, h, table } from "../shared/dom.js";
+import { card, fill, fold, h, icon, table } from "../shared/dom.js";
 import { percent, shortVersion, when } from "../shared/figures.js";
-import { named, t } from "../shared/words.js";
+import { t } from "../shared/words.js";
+import { compareAddress, runAddress } from "./api.js";
+import { overallSeries, seriesOf } from "./series.js";
+import { changeBetween } from "./versions.js";
 import "./vendor/chart.umd.min.js";
 
 // Each line has its own shape and dashes as well as its own colour.
@@ -22,33 +25,27 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 
 const faint = (tone) => Chart.helpers.color(tone).alpha(0.25).rgbString();
 
-function chosenIn(names) {
+// The lines in the address or, with none there, all that fell and then the lowest, as far as there is room.
+function chosenIn(all) {
   try {
-    return JSON.parse(setting("lines"))
-      .filter((name) => names.includes(name))
-      .slice(0, LINES.length);
+    const named = JSON.parse(setting("lines")).map((key) => all.find((series) => series.key === key));
+    return named.filter(Boolean).slice(0, LINES.length);
   } catch {
-    return names.slice(0, LINES_AT_FIRST);
+    return all.filter((series, at) => series.drop > 0 || at < LINES_AT_FIRST).slice(0, LINES.length);
   }
-}
-
-// A rate, and whether it is of every case. One that is not is drawn hollow, and says so.
-function pointOf(run, name) {
-  if (name === null) return [run.overall.rate, run.overall.scored === run.overall.cases];
-  return run.categories.find(([each]) => each === name)?.slice(1) ?? [null, true];
 }
 
 const inWords = ([rate, whole]) =>
   percent(rate) + (whole || rate === null ? "" : ` (${t("app.not_every_case_scored")})`);
 
 function datasets(runs, chosen) {
-  const line = (name, tone, rest) => {
-    const points = runs.map((run) => pointOf(run, name));
+  function line({ label, points }, tone, rest) {
     return {
-      label: name === null ? t("page.overall") : named(name),
+      label,
       data: points.map(([rate]) => (rate === null ? null : rate * 100)),
       points,
       borderColor: tone,
+      // A rate that is not of every case is drawn hollow.
       backgroundColor: points.map(([, whole]) => (whole ? tone : colour("card"))),
       // A line to or from a partial rate is faint: the rise or fall may be only which cases are in it.
       segment: {
@@ -60,11 +57,11 @@ function datasets(runs, chosen) {
       clip: false,
       ...rest,
     };
-  };
-  const categories = chosen.map((name, at) =>
-    line(name, colour(`line-${at}`), { pointStyle: LINES[at][0], borderDash: LINES[at][1], borderWidth: 1.75 }),
+  }
+  const others = chosen.map((series, at) =>
+    line(series, colour(`line-${at}`), { pointStyle: LINES[at][0], borderDash: LINES[at][1], borderWidth: 1.75 }),
   );
-  return [line(null, colour("ink"), { borderWidth: 2.5 }), ...categories];
+  return [line(overallSeries(runs), colour("ink"), { borderWidth: 2.5 }), ...others];
 }
 
 function options(runs, pick) {
@@ -74,7 +71,7 @@ function options(runs, pick) {
     maintainAspectRatio: false,
     layout: { padding: { top: 8, right: 8 } },
     interaction: { mode: "index", intersect: false },
-    onClick: (_, [point]) => point && pick(runs[point.index]),
+    onClick: (_, [point]) => point && pick(point.index),
     scales: {
       x: {
         offset: true,
@@ -115,76 +112,100 @@ function options(runs, pick) {
   };
 }
 
-// `runs` are oldest first. `pick(run)` is called for a click on the chart.
-export function trendCard(runs, pick) {
-  const names = [...new Set(runs.toReversed().flatMap((run) => run.categories.map(([name]) => name)))];
-  let chosen = chosenIn(names);
+// What lies between a point and the one before it. `earlier` is the id of the run before the first point.
+async function stepTo(runs, at, earlier) {
+  const [run, previous] = [runs[at], runs[at - 1]];
+  const before = previous?.run ?? earlier;
+  const side = (each) => [h("a.id", { href: runAddress(each.run) }, each.run), percent(each.overall.rate)];
+  return [
+    h("h3", previous && [side(previous), "→"], side(run)),
+    await changeBetween(before, run, { withCases: true }),
+    before && h("p", h("a.button", { href: compareAddress(before, run.run) }, t("app.compare_these_runs"))),
+  ];
+}
+
+// `runs` are oldest first. `earlier` is the id of the run before them, where older ones are left out.
+export async function trendCard(runs, earlier) {
+  const all = seriesOf(runs);
+  const overall = overallSeries(runs);
+  let chosen = chosenIn(all);
   let chart = null;
-  const canvas = h("canvas", {
-    role: "img",
-    "aria-label": t("app.pass_rates_across_versions"),
-  });
-  const legend = h("div.chips", { role: "group", "aria-label": t("app.categories_in_the_chart") });
+  const canvas = h("canvas", { role: "img", "aria-label": t("app.pass_rates_across_versions") });
+  const legend = h("div.chips", { role: "group", "aria-label": t("app.lines_in_the_chart") });
+  const step = h("div.step-between", { id: "step", tabindex: -1 });
   const figures = h("div");
   const scheme = matchMedia("(prefers-color-scheme: dark)");
 
-  function toggle(name) {
-    chosen = chosen.includes(name) ? chosen.filter((each) => each !== name) : [...chosen, name].slice(-LINES.length);
-    remember({ lines: JSON.stringify(chosen) });
-    draw();
-    document.getElementById(`line-${names.indexOf(name)}`)?.focus();
+  async function showStep() {
+    const id = setting("change");
+    const at = runs.findIndex((run) => run.run === id);
+    const content = at >= 0 && (await stepTo(runs, at, earlier));
+    if (setting("change") === id) fill(step, content);
   }
 
-  function chip(name) {
-    const at = chosen.indexOf(name);
-    const attributes = {
-      id: `line-${names.indexOf(name)}`,
-      "aria-pressed": String(at >= 0),
-      onclick: () => toggle(name),
-    };
+  async function pick(at) {
+    remember({ change: runs[at].run });
+    await showStep();
+    step.focus({ preventScroll: true });
+    step.scrollIntoView({ block: "nearest" });
+  }
+
+  function toggle(series) {
+    chosen = chosen.includes(series) ? chosen.filter((each) => each !== series) : [...chosen, series].slice(-LINES.length);
+    remember({ lines: JSON.stringify(chosen.map(({ key }) => key)) });
+    draw();
+    document.getElementById(`line-${series.key}`)?.focus();
+  }
+
+  function chip(series) {
+    const at = chosen.indexOf(series);
+    const attributes = { id: `line-${series.key}`, "aria-pressed": String(at >= 0), onclick: () => toggle(series) };
     const mark = at >= 0 && h("span", { "--tone": `var(--line-${at})`, "aria-hidden": "true" }, LINES[at][2]);
-    return h("button.chip.series", attributes, mark, named(name));
+    const fell = at < 0 && series.drop > 0 && h("span.bad", { role: "img", "aria-label": t("app.it_fell") }, icon("down"));
+    return h("button.chip.series", attributes, mark, series.label, fell);
   }
 
   function asTable() {
-    const series = [null, ...chosen];
-    const row = (run) =>
+    const shown = [overall, ...chosen];
+    const row = (run, at) =>
       h(
         "tr",
         h("th", { scope: "row" }, h("code", shortVersion(run.version)), " ", h("span.muted", when(run.started))),
-        series.map((name) => h("td.figure", inWords(pointOf(run, name)))),
+        shown.map(({ points }) => h("td.figure", inWords(points[at]))),
+        h("td.figure", h("button.small", { id: `step-${run.run}`, onclick: () => pick(at) }, t("app.what_changed"))),
       );
-    const headers = series.map((name) => h("th.figure", name === null ? t("page.overall") : named(name)));
-    return table(".trend-figures", [t("app.version"), ...headers], runs.toReversed().map(row));
+    const headers = [t("app.version"), ...shown.map(({ label }) => h("th.figure", label)), h("td")];
+    return table(".trend-figures", headers, runs.map(row).reverse());
   }
 
   function draw() {
-    const offered = names.filter((name, at) => at < CHIPS || chosen.includes(name));
-    const rest = names.filter((name) => !offered.includes(name)).sort();
-    const add = { "aria-label": t("app.add_a_category"), onchange: (event) => toggle(event.target.value) };
+    const offered = all.filter((series, at) => at < CHIPS || chosen.includes(series));
+    const rest = all.filter((series) => !offered.includes(series)).sort((a, b) => a.key.localeCompare(b.key));
+    const onchange = (event) => toggle(rest[event.target.selectedIndex - 1]);
     fill(
       legend,
-      h("span.chip.series.overall", h("span", { "aria-hidden": "true" }, "●"), t("page.overall")),
+      h("span.chip.series.overall", h("span", { "aria-hidden": "true" }, "●"), overall.label),
       offered.map(chip),
       rest.length > 0 &&
         h(
           "select",
-          add,
-          h("option", t("app.add_a_category")),
-          rest.map((name) => h("option", { value: name }, named(name))),
+          { id: "add-line", "aria-label": t("app.add_a_line"), onchange },
+          h("option", t("app.add_a_line")),
+          rest.map(({ label }) => h("option", label)),
         ),
     );
-    fill(figures, fold(t("app.as_a_table"), asTable));
+    fill(figures, fold(t("app.as_a_table"), asTable, figures.firstChild?.open));
     chart?.destroy();
     Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
     const data = { labels: runs.map((run) => run.run), datasets: datasets(runs, chosen) };
     chart = new Chart(canvas, { type: "line", data, options: options(runs, pick) });
   }
 
-  const partial = runs.some((run) => !pointOf(run, null)[1]);
+  await showStep();
+  const partial = overall.points.some(([, whole]) => !whole);
   const hollow = partial && h("p.muted.hollow", "○ ", t("app.not_every_case_scored"));
   return {
-    node: card(t("app.pass_rate_across_versions"), legend, h("div.trend", canvas), hollow, figures),
+    node: card(t("app.pass_rate_across_versions"), legend, h("div.trend", canvas), hollow, step, figures),
     shown() {
       draw();
       scheme.addEventListener("change", draw);
