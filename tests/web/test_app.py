@@ -14,7 +14,7 @@ from bancada.models.trial_context import current
 from bancada.privacy.masking import Masker
 from bancada.records.calls import Call
 from bancada.records.cases import Case
-from tests.web.browsing import HOSTILE, TICKETS, overflows, read_rows, run_eval, support, write_rows
+from tests.web.browsing import HOSTILE, TICKETS, overflows, run_eval, support, write_rows
 
 pytestmark = pytest.mark.browser
 
@@ -216,7 +216,7 @@ def test_a_comparison_of_some_of_the_cases_is_not_green_and_gives_the_whole_rate
 
 def test_back_closes_a_case_and_search_reads_its_model_calls(app, browse):
     def system(text):
-        current.get().record(Call(provider="local", model="m", instructions=f"manual {text[::-1]}"))
+        current.get().record(Call(provider="local", model="m", instructions=f"manual {text[::-1]}", text=text))
         return text
 
     Eval("rag", cases=[Case(text, text, id=text) for text in ("troca", "frete")], system=system).run()

@@ -189,7 +189,9 @@ def test_a_label_is_held_to_the_graders_of_its_own_case(review):
 def test_a_queue_goes_on_past_a_batch_and_a_run_of_one_category(review, project, monkeypatch):
     monkeypatch.setattr("bancada.web.queues.BATCH", 2)
     support(wrong=["f1", "p1", "p2", "p3"])
-    project.write("support_eval.py", Path("support_eval.py").read_text().replace("1 do cartão': 'outro", "1 do cartão': 'fatura"))
+    project.write(
+        "support_eval.py", Path("support_eval.py").read_text().replace("1 do cartão': 'outro", "1 do cartão': 'fatura")
+    )
     project.bancada("run", "--category", "fatura")
     queue = review("support", "labels")
     for name in ("p1", "p2", "p3"):

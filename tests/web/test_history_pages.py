@@ -37,12 +37,18 @@ def test_a_drop_shows_all_that_changed_since_the_point_before_it(app, browse, pr
     canvas.click(position={"x": canvas.bounding_box()["width"] * 0.8, "y": 100})
     expect(page.locator("#step ins").first).to_have_text(" e justifique logo")
     expect(page.locator("h1 .badge")).to_have_text("Fail")
-    expect(page.locator(".stretch summary")).to_contain_text(["Only tried", "Only tried", "Version", "Only tried", "Version"])
+    expect(page.locator(".stretch summary")).to_contain_text(
+        ["Only tried", "Only tried", "Version", "Only tried", "Version"]
+    )
     page.locator(".stretch summary", has_text="Version").first.press("Enter")
     expect(page.locator(".stretch ins").first).to_have_text(" e justifique logo")
-    expect(page.get_by_role("link", name="Compare the last two")).to_have_attribute("href", f"/compare/{before}/{after}")
+    expect(page.get_by_role("link", name="Compare the last two")).to_have_attribute(
+        "href", f"/compare/{before}/{after}"
+    )
     page.get_by_role("link", name="Latest run").click()
-    expect(page.get_by_role("link", name="Compare with the run before")).to_have_attribute("href", f"/compare/{before}/{after}")
+    expect(page.get_by_role("link", name="Compare with the run before")).to_have_attribute(
+        "href", f"/compare/{before}/{after}"
+    )
 
 
 def test_the_chart_has_the_category_grader_and_field_that_fell_and_recovered(app, browse):

@@ -21,7 +21,8 @@ Item = tuple[str, Callable[[], Data]]
 
 def next_batch(items: Iterable[Item], asked: ApiRequest) -> Data:
     """The first items that the page lacks. `passed_over` counts those that it has, and that still wait."""
-    listed, batch, passed_over = set(asked.listed), [], 0
+    listed, passed_over = set(asked.listed), 0
+    batch: list[Data] = []
     for key, make in items:
         if key in listed:
             passed_over += 1
