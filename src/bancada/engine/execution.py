@@ -30,7 +30,6 @@ from bancada.records.cases import Case, CaseKey
 from bancada.records.runs import Run
 from bancada.records.trials import Trial
 from bancada.store.calibration import Calibration
-from bancada.store.liveness import working_on
 from bancada.store.runs import PAGE, Store, StoredRun
 
 CRITICAL_TRIALS = 5
@@ -83,25 +82,24 @@ class Execution:
     def finish(self) -> Report:
         """Make whatever trials the run still lacks, store its report and return it."""
         started = time.monotonic()
-        with working_on(self.store.folder, self.run.id):
-            self.store.reopen(self.stored)
-            self._read_earlier_attempt()
-            try:
-                with self.assignment.runner:
-                    self._make_trials()
-            finally:
-                self.recorder.flush()
-            self._price_calls()
-            report = self._report(started)
-            ended = structs.replace(
-                self.stored,
-                seconds=report.seconds or 0.0,
-                verdict=report.verdict,
-                complete=report.complete,
-                suspect=any(said.code in ("suspect", "regression") for said in (*report.reasons, *report.warnings)),
-                rate=report.overall.rate,
-            )
-            self.store.finish(ended, msgspec.json.encode(report))
+        self.store.reopen(self.stored)
+        self._read_earlier_attempt()
+        try:
+            with self.assignment.runner:
+                self._make_trials()
+        finally:
+            self.recorder.flush()
+        self._price_calls()
+        report = self._report(started)
+        ended = structs.replace(
+            self.stored,
+            seconds=report.seconds or 0.0,
+            verdict=report.verdict,
+            complete=report.complete,
+            suspect=any(said.code in ("suspect", "regression") for said in (*report.reasons, *report.warnings)),
+            rate=report.overall.rate,
+        )
+        self.store.finish(ended, msgspec.json.encode(report))
         return report
 
     def _report(self, started: float) -> Report:

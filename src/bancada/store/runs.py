@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -18,7 +19,7 @@ from bancada.records.runs import Run
 from bancada.records.trials import CaseResult, Trial
 from bancada.store.database import FILE_NAME, connect, explained, store_folder, transaction
 from bancada.store.deleting import Deleter
-from bancada.store.liveness import is_live
+from bancada.store.liveness import is_live, working_on
 from bancada.store.packing import pack, unpack
 from bancada.values import to_jsonable
 
@@ -62,19 +63,31 @@ class Store:
         self.folder = folder or store_folder()
         self._path = self.folder / FILE_NAME
         self._db = connect(self.folder, create=create)
+        # By id, the runs that this store is working on: from `add_run` or `reopen`, until `finish`.
+        self._claims: dict[str, contextlib.ExitStack] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._db.close()
+        while self._claims:
+            self._claims.popitem()[1].close()
+
+    def _claim(self, run_id: str) -> None:
+        # The id names a file, and that of a JSON report could be anything.
+        if run_id not in self._claims and run_id.isalnum() and len(run_id) <= 64:
+            claim = contextlib.ExitStack()
+            claim.enter_context(working_on(self.folder, run_id))
+            self._claims[run_id] = claim
 
     def _rows(self, sql: str, *values: Any) -> list[Any]:
         with explained(self._path):
             return self._db.execute(sql, values).fetchall()
 
     def add_run(self, run: Run, cases: Sequence[Case], keys: Sequence[CaseKey], texts: Mapping[str, str]) -> StoredRun:
-        """Runs of the same cases share one copy of them."""
+        """Runs of the same cases share one copy of them. It is live before others can see it, so none prunes it."""
+        self._claim(run.id)
         with explained(self._path), transaction(self._db):
             known = self._rows("SELECT seq FROM case_sets WHERE hash = ?", run.case_set)
             if known:
@@ -104,7 +117,8 @@ class Store:
             self._rows(f"INSERT OR REPLACE INTO trials VALUES {','.join(['(?,?,?,?,?,?,?)'] * len(page))}", *values)
 
     def reopen(self, stored: StoredRun) -> None:
-        """Until it finishes again, a resumed run is no baseline and no proof."""
+        """Until it finishes again, a resumed run is no baseline and no proof. Only one process may work on it."""
+        self._claim(stored.run.id)
         self._rows("UPDATE runs SET finished = 0, complete = 0, verdict = NULL, rate = NULL WHERE seq = ?", stored.seq)
 
     def finish(self, stored: StoredRun, report: bytes) -> None:
@@ -115,6 +129,8 @@ class Store:
                 "WHERE seq = ?",
                 *(stored.seconds, stored.verdict, stored.complete, stored.suspect, stored.rate, stored.seq),
             )
+        if claim := self._claims.pop(stored.run.id, None):
+            claim.close()
 
     def mark_approved(self, run_id: str, accepted: str | None) -> None:
         """Record that an approval's trials became the baseline, and the reason that was given for it."""
