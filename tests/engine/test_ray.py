@@ -78,6 +78,8 @@ def address(isolated):
 @pytest.fixture
 def shop(project, isolated, tmp_path_factory):
     project.env |= isolated
+    # A warm process stays in the network namespace of the test that started it.
+    project.bancada = project.cold
     project.log = tmp_path_factory.mktemp("log")
     (project.log / "calls").touch()
     project.write("shop_eval.yaml", "cases: cases.jsonl\nsystem: app:answer\nconcurrency: 4")
