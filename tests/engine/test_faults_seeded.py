@@ -103,6 +103,8 @@ def test_twenty_disturbed_runs_all_resume_to_the_report_of_a_clean_one(forks, pr
         found, wanted = comparable(last.json), comparable(clean.json)
         # Retries take time, and the disturbed command may have finished the run.
         for report in (found, wanted):
-            report["warnings"] = [each for each in report["warnings"] if each["code"] not in ("costlier", "nothing_ran")]
+            report["warnings"] = [
+                each for each in report["warnings"] if each["code"] not in ("costlier", "nothing_ran")
+            ]
         assert (last.code, {key: found[key] for key in wanted if found[key] != wanted[key]}) == (1, {}), seed
     assert min(endings[code] for code in (-9, 130, 143)) > 0, endings
