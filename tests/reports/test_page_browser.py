@@ -14,7 +14,7 @@ from bancada.models.trial_context import current
 from bancada.records.calls import Call
 from bancada.reports.html import render
 from tests.reports.ci_helpers import bad, good, run_result
-from tests.reports.scenes import conversations, invoices, justification
+from tests.reports.scenes import POLICY, conversations, invoices, justification
 from tests.web.browsing import browse, chromium, overflows  # noqa: F401
 
 # ruff: noqa: F811
@@ -149,7 +149,7 @@ def test_a_failed_conversation_is_read_beside_one_that_passed(browse):
     )
     expect(before.locator(".step h4 code")).to_have_text(["find_order", "find_order"])
     assert now.bounding_box()["y"] == before.bounding_box()["y"]
-    assert now.inner_text().count("Nunca apague") < 5
+    assert POLICY.strip() not in now.inner_text()
     now.get_by_role("button", name="See the step").press("Enter")
     expect(page.locator(".step.objected")).to_be_focused()
     expect(page.locator(".step.objected")).to_contain_text("delete_account")

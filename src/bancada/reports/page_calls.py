@@ -88,6 +88,9 @@ def turns_of(value: Any) -> list[Turn] | None:
 
 def _turn(message: dict[str, Any]) -> Turn:
     """One message in any provider's format. It may hold several tools' results."""
+    # Nearly every message is this plain, and a page may hold hundreds of thousands.
+    if len(message) == 2 and isinstance(message.get("role"), str) and isinstance(message.get("content"), str):
+        return message["role"], message["content"]
     parts = read_messages([message])
     lines = []
     for part in parts:

@@ -54,7 +54,7 @@ def shows_output(trial: Trial) -> bool:
 
 
 def _shows(value: Any, kind: str, trial: Trial) -> bool:
-    if not trial.steps:
+    if kind not in [step.kind for step in trial.steps]:
         return False
     said = [step.output for _, step in steps_to_read(trial) if step.kind == kind]
     if not said:

@@ -8,6 +8,8 @@ import { makeSheet } from "./sheet.js";
 import { named, t } from "./words.js";
 
 const PAGE_ROWS = 25;
+// With more cases than this, the page takes a while to open, and leaves the table's layout for later.
+const MANY_CASES = 200;
 const NO_FILTERS = { q: "", show: "", category: "", where: "", page: "" };
 
 const categoryOf = (item) => item.category ?? "(no category)";
@@ -35,7 +37,7 @@ export function caseBrowser({ items, everything, filters, where, headers, cells,
   const listing = h("div");
   const below = h("div");
   const problem = h("p.warn", { role: "alert" });
-  const results = h("div.results", listing, below);
+  const results = h(everything || items.length > MANY_CASES ? "div.results.many" : "div.results", listing, below);
   const chips = h("div.chips", { role: "group", "aria-label": t("page.show") });
   const status = h("span.muted", { role: "status" });
   const sheet = makeSheet({ step, closed });
@@ -51,7 +53,11 @@ export function caseBrowser({ items, everything, filters, where, headers, cells,
   let under = null;
 
   function haystack(item) {
-    if (!haystacks.has(item)) haystacks.set(item, folded([texts(item), inner?.get(item.id)].flat(Infinity).join("\n")));
+    if (!haystacks.has(item)) {
+      // A call repeats the input and the output.
+      const distinct = new Set([texts(item), inner?.get(item.id)].flat(Infinity));
+      haystacks.set(item, folded([...distinct].join("\n")));
+    }
     return haystacks.get(item);
   }
 

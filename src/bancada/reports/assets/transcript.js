@@ -14,7 +14,7 @@ const FEW_PROMPTS = 3;
 
 function result(text) {
   if (text.length <= LONG_RESULT) return textBlock(text);
-  return fold([t("report.step_result"), h("span.muted", text.slice(0, 120))], () => textBlock(text));
+  return fold([t("report.step_result"), h("span.muted", text.slice(0, 200))], () => textBlock(text));
 }
 
 function documentList(documents, shared) {
@@ -51,7 +51,7 @@ export function transcript(trial, texts) {
   const { shared } = texts;
   const objections = (step) => trial.grades.filter(([, , , , places]) => places?.includes(step.place));
   const prompts = new Set((trial.calls ?? []).filter((call) => "system" in call).map((call) => shared(call.system)));
-  const prompt = (text) => fold([t("report.system_prompt"), h("span.muted", text.slice(0, 120))], () => textBlock(text));
+  const prompt = (text) => fold([t("report.system_prompt"), h("span.muted", text.slice(0, 200))], () => textBlock(text));
   const allPrompts = () => [...prompts].map(prompt);
   return part(
     t("report.transcript"),

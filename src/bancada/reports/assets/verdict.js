@@ -83,8 +83,9 @@ export function reasonList(report) {
   const following = report.reasons.filter((reason) => codes.has(reason.follows));
   const others = report.reasons.filter((reason) => !codes.has(reason.code) && !codes.has(reason.follows));
   return [
-    noticeList([...causes, ...others]),
+    causes.length > 0 && noticeList(causes),
     following.length > 0 && fold(t("report.following", { n: following.length }), () => noticeList(following)),
+    others.length > 0 && noticeList(others),
   ];
 }
 
