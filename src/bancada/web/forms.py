@@ -173,7 +173,7 @@ class Form:
         grader = self.reading.grader_at(path)
         if not isinstance(value, float) or not (isinstance(grader, Number) or is_number(self._model(path))):
             return text
-        decimal = conventions_of([grader]).decimal
+        text, decimal = text.removesuffix(".0"), conventions_of([grader]).decimal
         if decimal == ",":
             return text.replace(".", ",")
         return f"{text}0" if decimal is None and _ONE_AND_THREE_DECIMALS.fullmatch(text) else text

@@ -1,13 +1,17 @@
 // A queue of items that are shown one at a time and worked by keyboard. Every change can be undone.
 
 import { addressWith } from "../shared/address.js";
-import { fill, h, icon, shortcut } from "../shared/dom.js";
+import { inputOf } from "../shared/detail.js";
+import { fill, fold, h, icon, shortcut } from "../shared/dom.js";
 import { labelled, part } from "../shared/text.js";
 import { t } from "../shared/words.js";
 import { post } from "./api.js";
 
 // After a save, the next item takes no decision for this long: a key pressed twice must not decide what nobody saw.
 const SETTLE_MS = 350;
+
+// With more other columns than this, they would push the form out of sight.
+const FEW_COLUMNS = 4;
 
 const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", Delete: "Del", "Control+Z": "Ctrl Z" };
 
@@ -22,8 +26,14 @@ export function keyed(spec, keys, attributes, ...content) {
   );
 }
 
-// The columns of an item that the system or a grader reads.
-export const decidingColumns = ({ columns }) => columns.length > 0 && part(t("app.deciding_columns"), labelled(columns));
+// An item's input, the columns that the system or a grader reads, and then the others.
+export function inputWithColumns(item, attachment) {
+  return [
+    inputOf({ ...item, extra: null }, attachment),
+    item.columns.length > 0 && part(t("app.deciding_columns"), labelled(item.columns)),
+    item.extra && fold(t("page.other_columns"), () => labelled(item.extra), item.extra.length <= FEW_COLUMNS),
+  ];
+}
 
 // `first` is the first batch, and `loadMore(keys)` promises the one after the items with those keys.
 // `draw(item, queue)` gives an item's content, and `empty()` what is shown once nothing waits.

@@ -9,7 +9,7 @@ import { t } from "../shared/words.js";
 import { apiAddress, get, post } from "./api.js";
 import { attachment } from "./attachment.js";
 import { formFor } from "./form.js";
-import { decidingColumns, keyed, makeQueue } from "./queue.js";
+import { inputWithColumns, keyed, makeQueue } from "./queue.js";
 
 // An accent that waits for its letter, or the start of an input method's word, is text too.
 const writesText = ({ key }) => /^\S$/u.test(key) || key === "Dead" || key === "Process";
@@ -105,10 +105,10 @@ export async function expectedQueue(asked, route) {
     return [
       h("h2", h("span.id", item.case), originOf(item)),
       h(
-        item.file ? "div.sides.pair" : "div.queue-item",
-        h("div.queue-item", inputOf(item, file), decidingColumns(item)),
-        // The answer's fields stand beside their boxes, which it would otherwise push out of sight.
-        h("div.queue-item", item.has_fields ? [form.node, question, answer] : [answer, form.node, question]),
+        item.file || item.has_fields ? "div.sides.pair" : "div.queue-item",
+        // The answer's fields stand under their boxes too, which the whole of it would push out of sight.
+        h("div.queue-item", inputWithColumns(item, file), item.has_fields && answer),
+        h("div.queue-item", !item.has_fields && answer, form.node, question),
       ),
       h(
         "div.decide",

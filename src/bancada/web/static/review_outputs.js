@@ -1,14 +1,13 @@
 // Labelling outputs pass or fail, for one judge. The server sends no judge's verdict, so there is none to hide.
 
 import { addressWith, setting } from "../shared/address.js";
-import { inputOf } from "../shared/detail.js";
 import { card, fill, fold, h, icon } from "../shared/dom.js";
 import { part, textBlock } from "../shared/text.js";
 import { transcript } from "../shared/transcript.js";
 import { t } from "../shared/words.js";
 import { apiAddress, get, post } from "./api.js";
 import { attachment } from "./attachment.js";
-import { decidingColumns, keyed, makeQueue } from "./queue.js";
+import { inputWithColumns, keyed, makeQueue } from "./queue.js";
 
 function progressOf({ have, needs }) {
   const meter = (label, at) =>
@@ -61,8 +60,7 @@ export async function outputsQueue(asked) {
       return keyed(`.verdict.${tone}`, key, attributes, icon(shape), label);
     };
     return [
-      inputOf(item, attachment(item.file, apiAddress("file", { run: item.run, case: item.case }))),
-      decidingColumns(item),
+      inputWithColumns(item, attachment(item.file, apiAddress("file", { run: item.run, case: item.case }))),
       item.context && fold(t("report.context_title"), () => item.context.map(textBlock), true),
       item.expected !== null && part(t("report.expected_title"), textBlock(item.expected)),
       outputOf(item),

@@ -118,7 +118,7 @@ async function stepTo(runs, at, earlier) {
   const before = previous?.run ?? earlier;
   const side = (each) => [h("a.id", { href: runAddress(each.run) }, each.run), percent(each.overall.rate)];
   return [
-    h("h3", previous && [side(previous), "→"], side(run)),
+    h("h3", previous && [side(previous), icon("right")], side(run)),
     await changeBetween(before, run, { withCases: true }),
     before && h("p", h("a.button", { href: compareAddress(before, run.run) }, t("app.compare_these_runs"))),
   ];
