@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-TICKETS = [ROOT / "tests/privacy/tickets.jsonl", ROOT / "tests/privacy/held_out_tickets.jsonl"]
+TICKETS = [ROOT / "tests/privacy" / f"{name}.jsonl" for name in ("tickets", "more_tickets", "unseen_tickets")]
 # Each with its number of rows.
 COMMANDS = {
     "cases mask log.jsonl --out masked.jsonl": 10_000,

@@ -141,3 +141,16 @@ def test_a_local_model_finds_names(bancada, project, load):
     assert "not checked" not in ran.out
     assert "Maria" not in case.input + case.expected
     assert case.input.endswith(f"{case.expected.removeprefix('Olá, ')} e o pedido 4521 não chegou")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("c.csv", "input,nome\nAtt Xanddrya,Xanddrya Kow\n"),
+        ("c.jsonl", '{"input": "Att Xanddrya", "nome": "Xanddrya Kow"}\n'),
+    ],
+)
+def test_a_dropped_column_loses_its_values_and_they_are_masked_elsewhere(project, name, text):
+    project.write(name, text)
+    assert [project.bancada("cases", "mask", name, "--drop", column).code for column in ("nom", "nome")] == [2, 0]
+    assert (project.read(name).count("[NAME_"), "Xanddrya" in project.read(name)) == (1, False)

@@ -151,7 +151,7 @@ def test_a_name_is_masked_by_its_parts_and_however_it_is_typed():
     ]
 
 
-@pytest.mark.parametrize("name", ["tickets.jsonl", "held_out_tickets.jsonl"])
+@pytest.mark.parametrize("name", ["tickets.jsonl", "more_tickets.jsonl", "unseen_tickets.jsonl"])
 def test_most_of_what_tickets_hold_is_masked(name):
     lines = (Path(__file__).parent / name).read_text(encoding="utf-8").splitlines()
     score = scored(map(json.loads, lines))

@@ -10,6 +10,7 @@ from bancada.cli.cases_options import (
     PATH,
     Masking,
     Reading,
+    drop_option,
     keep_option,
     masking_options,
     reading_options,
@@ -28,6 +29,7 @@ from bancada.reports.text import count
 @click.option("--force", is_flag=True, help="Replace --out if it exists.")
 @reading_options
 @keep_option
+@drop_option
 @masking_options
 def command(path: Path, out: Path | None, force: bool, reading: Reading, masking: Masking) -> None:
     """Replace the personal data in FILE with placeholders such as [CPF_1]. The original is kept in the store."""
@@ -37,7 +39,7 @@ def command(path: Path, out: Path | None, force: bool, reading: Reading, masking
         Path.cwd(),
         masker,
         out=out,
-        keep=masking.keep,
+        flags=masking.flags,
         required=masking.columns,
         replace_existing=force,
     )

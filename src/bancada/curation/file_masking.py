@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +11,13 @@ from bancada.cases.columns import PLAIN, UNMASKED, Roles, header_key
 from bancada.cases.formats import Document
 from bancada.cases.rows import Row, kept_fields
 from bancada.cases.source import CaseFile, collector_paused, open_file, placed
+from bancada.curation.column_flags import ColumnFlags
+from bancada.curation.dropping import split_off
 from bancada.curation.editing import blank, confirmed, content, rewrite, save, write_new
 from bancada.curation.locking import locked
 from bancada.curation.originals import keep_original
 from bancada.errors import InputError, did_you_mean
+from bancada.files import relative_path
 from bancada.privacy.found import NAME
 from bancada.privacy.masking import Masker
 
@@ -106,7 +108,7 @@ def mask_file(
     masker: Masker,
     *,
     out: Path | None = None,
-    keep: Sequence[str] = (),
+    flags: ColumnFlags | None = None,
     required: Sequence[str] = (),
     replace_existing: bool = False,
 ) -> Masked:
@@ -117,18 +119,18 @@ def mask_file(
         folder: Where relative paths start.
         masker: Its rules say what to mask.
         out: Where to write a copy, in any format.
-        keep: Columns to leave unmasked, beside those of the rules. They must exist.
+        flags: Columns to leave unmasked, beside those of the rules, and columns to leave out. They must exist.
         required: Columns that the rules mask whole, and that must exist.
         replace_existing: Whether `out` may be replaced.
     """
-    path = open_file(file, folder).path
+    path, flags = open_file(file, folder).path, flags or ColumnFlags()
     if out is not None and not (out.exists() and out.samefile(path)):
-        document, result = _masked(open_file(file, folder), masker, keep, required, folder / out)
+        document, result = _masked(open_file(file, folder), masker, flags, required, folder / out)
         write_new(document, replace_existing=replace_existing)
         return result
     with locked(path):
         before = content(open_file(file, folder))
-        document, result = _masked(open_file(file, folder, before), masker, keep, required, None)
+        document, result = _masked(open_file(file, folder, before), masker, flags, required, None)
         if content(document) != before:
             result.original = keep_original(path, before)
             save(document, before)
@@ -137,35 +139,38 @@ def mask_file(
 
 @collector_paused()
 def _masked(
-    document: Document, masker: Masker, keep: Sequence[str], required: Sequence[str], out: Path | None
+    document: Document, masker: Masker, flags: ColumnFlags, required: Sequence[str], out: Path | None
 ) -> tuple[Document, Masked]:
     rows = dict(document.rows())
     headers = list(dict.fromkeys([*document.headers, *(header for row in rows.values() for header in row)]))
     with placed(document.name):
-        check_named(keep, rows.values(), headers, "--keep")
+        check_named(flags.keep, rows.values(), headers, "--keep")
+        check_named(flags.drop, rows.values(), headers, "--drop")
         check_named(required, rows.values(), headers, "--mask-column")
         roles = _roles(headers, document)
         # A column may be named after the person who filled it in.
         in_headers = [found for header in document.headers for found in masker.find(header)]
         if any(found.kind != NAME or " " in found.value for found in in_headers):
             raise InputError("the row that would be its header holds personal data. Put a row of column names on top.")
-    exempt = Exempt(roles, [*keep, *masker.rules.keep])
+    exempt = Exempt(roles, [*flags.keep, *masker.rules.keep])
     masker.reserve(list(rows.values()))
+    # It learns from dropped columns too: a `nome` may be all that shows a word in the message to be a name.
     suspects = {place for place, row in rows.items() if masker.learn(exempt.split(row)[0])}
     changes: dict[int, Row] = {}
     result = Masked(len(rows), 0, 0)
-    for place, row in rows.items():
+    for place, whole in rows.items():
+        row = split_off(whole, flags.drop)[0] if flags.drop else whole
         open_part, left = exempt.split(row)
         masked = masker.learnt(open_part) if place in suspects else open_part
         result.attachments += exempt.has_document(row)
-        if masked != open_part:
+        if masked != open_part or row != whole:
             changes[place] = _joined(row, masked, left)
             result.changed += 1
     if out is not None and out.parent.resolve() != document.path.parent.resolve():
         for place, row in (rows | changes).items():
             for header in exempt.files & row.keys():
                 if isinstance(row[header], str) and (target := document.path.parent / row[header]).is_file():
-                    changes[place] = row | {header: Path(os.path.relpath(target, out.parent)).as_posix()}
+                    changes[place] = row | {header: relative_path(target, out.parent)}
     final = list((rows | changes).values())
     if out is not None and out.suffix.lower() != document.path.suffix.lower():
         return rewrite(blank(CaseFile(out, columns=document.columns), out.parent), {}, {}, final), result

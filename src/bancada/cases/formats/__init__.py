@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from pathlib import Path
 
 from bancada.cases.columns import Overrides
@@ -12,28 +11,33 @@ from bancada.files import display_path
 
 __all__ = ["SUFFIXES", "Document", "format_of", "open_document"]
 
-SUFFIXES = {
-    ".jsonl": "json_lines.JsonLines",
-    ".ndjson": "json_lines.JsonLines",
-    ".log": "json_lines.JsonLines",
-    ".json": "json_list.JsonList",
-    ".yaml": "yaml_list.YamlList",
-    ".yml": "yaml_list.YamlList",
-    ".csv": "delimited.Delimited",
-    ".tsv": "delimited.Delimited",
-    ".txt": "delimited.Delimited",
-    ".xlsx": "workbook.Workbook",
-    ".xlsm": "workbook.Workbook",
-}
+SUFFIXES = (".jsonl", ".ndjson", ".log", ".json", ".yaml", ".yml", ".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 
 
 def format_of(path: Path) -> type[Document]:
-    name = SUFFIXES.get(path.suffix.lower())
-    if name is None:
-        raise InputError(f"{display_path(path)}: unknown format. Save it as .jsonl, .json, .yaml, .csv, .tsv or .xlsx.")
-    module, _, kind = name.partition(".")
-    found: type[Document] = getattr(importlib.import_module(f"{__name__}.{module}"), kind)
-    return found
+    """Only the format that is needed is imported."""
+    match path.suffix.lower():
+        case ".jsonl" | ".ndjson" | ".log":
+            from bancada.cases.formats.json_lines import JsonLines
+
+            return JsonLines
+        case ".json":
+            from bancada.cases.formats.json_list import JsonList
+
+            return JsonList
+        case ".yaml" | ".yml":
+            from bancada.cases.formats.yaml_list import YamlList
+
+            return YamlList
+        case ".csv" | ".tsv" | ".txt":
+            from bancada.cases.formats.delimited import Delimited
+
+            return Delimited
+        case ".xlsx" | ".xlsm":
+            from bancada.cases.formats.workbook import Workbook
+
+            return Workbook
+    raise InputError(f"{display_path(path)}: unknown format. Save it as .jsonl, .json, .yaml, .csv, .tsv or .xlsx.")
 
 
 def open_document(
