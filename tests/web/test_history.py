@@ -1,10 +1,14 @@
 """The store as the pages get it."""
 
+import shutil
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from bancada.cli import cli
+from bancada.store.database import store_folder
+from tests.store.test_released_formats import PROJECTS
 from tests.web.browsing import TICKETS, run_eval, support
 
 
@@ -65,3 +69,15 @@ def test_a_long_history_is_cut_until_all_of_it_is_asked_for(app, monkeypatch):
     cut = app.get("history", eval="support")
     assert (len(cut["runs"]), cut["total"], cut["earlier"]) == (2, 3, first)
     assert len(app.get("history", eval="support", everything="true")["runs"]) == 3
+
+
+@pytest.mark.parametrize("fixture", PROJECTS, ids=lambda path: path.name)
+def test_what_a_release_stored_opens_in_every_view(app, project, fixture):
+    shutil.copytree(fixture, project.root, dirs_exist_ok=True)
+    shutil.copytree(fixture / "store", store_folder())
+    [card] = app.get("evals")["evals"]
+    newest, *_, oldest = app.get("history", eval=card["eval"])["runs"]
+    assert card["standing"]["rates"]
+    case = app.get("run", run=newest["run"])["cases"][0]["id"]
+    for route in ("change", "compare", "case", "case-history", "review/labels", "review/questions", "review/outputs"):
+        app.get(route, eval=card["eval"], before=oldest["run"], run=newest["run"], case=case)
