@@ -154,3 +154,103 @@ def test_labels_that_show_the_judge_more_or_less_than_a_run_does_are_pointed_out
     assert "the judge gets help here" in " ".join(calibrate("--dry-run", "--labels", "helped.jsonl").err.split())
     project.write("other_eval.py", EVAL.format(JUDGE).replace("None", '"olá"'))
     assert 'Add "expected" to the labels' in " ".join(calibrate("other_eval.py", "--dry-run").err.split())
+
+
+def write_eval(project, graders, cases='[("oi", None)]', model="openai/juiz", before=""):
+    project.write(
+        "emails_eval.py",
+        f"""from bancada import Case, Eval, Gate
+from bancada.graders import *
+{before}
+emails = Eval("emails", cases={cases}, system=lambda message: "gentil", graders={graders}, judge_model="{model}",
+              gate=Gate(overall=0, calibrated_judge=True), confirm=False)
+""",
+    )
+
+
+def trust(project):
+    return {judge["grader"]: judge["status"] for judge in project.bancada("run", "--json").json["judges"]}
+
+
+def test_each_named_criterion_has_its_own_labels_and_calibration(project, server):
+    write_eval(
+        project, '{"tom": only(judge("É cordial."), id="a"), "seco": negated(judge("É doce."))}', "[Case('oi', id='a')]"
+    )
+    project.jsonl("emails.tom.labels.jsonl", labels())
+    ran = calibrate()
+    assert (ran.code, "TRUSTED" in ran.out, "emails.seco.labels.jsonl does not exist" in ran.err) == (1, True, True)
+    doubted = project.bancada("run", "--json")
+    assert [reason["grader"] for reason in doubted.json["reasons"] if "grader" in reason] == ["seco"]
+    assert "--judge seco" in doubted.out
+    project.jsonl("emails.seco.labels.jsonl", [{**row, "human": row["human"] == "fail"} for row in labels()])
+    assert calibrate().code == 0
+    assert trust(project) == {"tom": "trusted", "seco": "trusted"}
+
+
+def test_the_evals_one_labels_file_serves_the_judge_that_is_named(project, server):
+    write_eval(project, '[judge("É cordial."), judge("É curto.")]')
+    project.jsonl("emails.labels.jsonl", labels())
+    assert (calibrate().code, server.requests) == (2, [])
+    ran = calibrate("--judge", "judge#2")
+    assert (ran.code, "measured on emails.labels.jsonl" in ran.err) == (0, True)
+
+
+def test_a_scale_is_measured_at_its_mark_and_people_may_give_scores(project, server):
+    write_eval(project, '[judge("É cordial.", scale=(1, 5), passing=4)]')
+    server.script = lambda request: json.dumps({"reason": "Sim.", "score": 4 if "gentil" in request.user else 3})
+    rows = [{"input": "oi", "output": f"gentil {n}", "human": human} for n, human in enumerate([5, "4,5", "sim", 1])]
+    project.jsonl("emails.labels.jsonl", [*rows, {"input": "oi", "output": "grosso", "human": 3}])
+    counts = project.bancada("calibrate", "--json").json["counts"]
+    assert counts == {"true_pass": 3, "false_fail": 0, "false_pass": 1, "true_fail": 1}
+    for human, message in ((7, "off the scale"), (1, "could be scores")):
+        project.jsonl("emails.labels.jsonl", [{"input": "oi", "output": "gentil", "human": human}])
+        assert message in calibrate().err
+
+
+def test_the_judges_that_cases_bring_are_measured_together_for_one_model(project, server):
+    cases = [
+        f'Case("{word}", id="{word}-1", graders=[{{"judge": "Fala de {word}."}}])' for word in ("oi", "troca", "x")
+    ]
+    write_eval(project, "None", f"[{', '.join(cases[:2])}]")
+    assert "--judge judge --labels FILE" in project.bancada("run").out
+    project.jsonl("labels.jsonl", [{"input": "outra", "output": "gentil", "human": "pass"}])
+    assert "matches no one case" in calibrate("--labels", "labels.jsonl").err
+    by_id = {"id": "troca-1", "input": "[NAME_1]", "output": "gentil", "human": "pass"}
+    by_cell = {"input": "nova", "output": "gentil", "human": "pass", "graders": [{"judge": "Fala de frete."}]}
+    project.jsonl("labels.jsonl", [*labels(), by_id, by_cell])
+    server.requests.clear()
+    assert calibrate("--labels", "labels.jsonl").code == 0
+    rubrics = [re.search(r"Fala de (\w+)", request.system)[1] for request in server.requests]
+    assert sorted(rubrics) == ["frete", *["oi"] * 60, "troca"]
+    write_eval(project, "None", f"[{', '.join(cases)}]")
+    assert trust(project) == {"judge": "trusted"}
+    write_eval(project, "None", f"[{', '.join(cases)}]", model="openai/outro")
+    assert trust(project) == {"judge": "uncalibrated"}
+
+
+def test_a_judge_inside_a_function_is_measured_on_the_outputs_that_reach_it(project, server):
+    function = (
+        f"from pathlib import Path\nkind = {JUDGE}\ndef mine(output):\n    return 'xx' not in output and kind(output)"
+    )
+    write_eval(project, "[mine]", before=function)
+    assert "--judge mine --labels FILE" in project.bancada("run").out
+    settled_by_a_rule = [{"input": "oi", "output": f"xx {n}", "human": "fail"} for n in range(30)]
+    project.jsonl("labels.jsonl", [*labels(30, 2), *settled_by_a_rule])
+    assert "TOO FEW LABELS" in calibrate("--judge", "mine", "--labels", "labels.jsonl").out
+    project.jsonl("labels.jsonl", labels())
+    assert calibrate("--judge", "mine", "--labels", "labels.jsonl").code == 0
+    assert trust(project) == {"mine": "trusted"}
+    project.write("rubric.md", "É curto.")
+    assert trust(project) == {"mine": "uncalibrated"}
+
+
+def test_faithful_is_measured_on_a_rows_context_and_steps_and_reported_in_portuguese(project, server, monkeypatch):
+    write_eval(project, "[faithful()]")
+    server.script = lambda request: json.dumps({"claims": [{"claim": "saiu", "supported": "enviado" in request.user}]})
+    steps = [{"kind": "tool", "name": "busca", "output": "enviado"}]
+    rows = [{"steps": steps}, {"context": ["enviado"]}, {"context": ["parado"]}]
+    project.jsonl("emails.labels.jsonl", [{"input": "oi", "output": "Saiu.", "human": "sim", **row} for row in rows])
+    monkeypatch.setenv("BANCADA_LANG", "pt")
+    ran = calibrate()
+    assert re.search(r"aprovado +2/3 +67%", ran.out)
+    assert 'juiz: nenhuma fonte sustenta 1 de 1 afirmação: "saiu"' in ran.out

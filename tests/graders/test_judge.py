@@ -157,6 +157,13 @@ def test_a_rubric_may_be_a_file_and_use_the_cases_columns(server):
         (lambda: judge("Avalie {{ output }}", model="anthropic/juiz"), "given it anyway"),
         (lambda: polite("juiz"), "PROVIDER/NAME"),
         (lambda: polite([]), "list of names"),
+        (lambda: polite(params={"antropic/*": {"top_k": 1}}), 'Did you mean "anthropic"'),
+        (lambda: polite(scale=(1, 5)), "needs passing"),
+        (lambda: polite(scale=(1, 5), passing=1), "above 1 and at most 5"),
+        (lambda: polite(scale=(1, 5), passing=6), "above 1 and at most 5"),
+        (lambda: polite(scale=(5, 1), passing=4), "the worst score and then the best"),
+        (lambda: polite(scale=5, passing=4), "the worst score and then the best"),
+        (lambda: polite(passing=4), "Give both"),
         (lambda: at_least(0.5, polite()), "cannot go inside"),
     ],
 )

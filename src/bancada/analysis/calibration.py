@@ -7,11 +7,20 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from bancada.messages import Message
 from bancada.records.grades import GradeRecord, GraderInfo
 from bancada.stats.judge import Confusion, Trust, corrected_rate, labels_needed, trust
 from bancada.store.calibration import Calibration
+from bancada.values import digest
 
-__all__ = ["Disagreement", "JudgeSummary", "Labelled", "Measurement", "labels_needed", "measure", "summarise"]
+__all__ = [
+    "Disagreement", "JudgeSummary", "Labelled", "Measurement", "digest_inside", "labels_needed", "measure", "summarise",
+]  # fmt: skip
+
+
+def digest_inside(function: str, judge: str) -> str:
+    """What a judge is measured under as part of a user's function, which may add to its verdict or invert it."""
+    return digest(["inside", function, judge])
 
 
 class JudgeSummary(Struct, frozen=True):
@@ -57,6 +66,8 @@ class Disagreement(Struct, frozen=True):
     human: Literal["pass", "fail"]
     judge: Literal["pass", "fail"] | None
     reason: str
+    # What `reason` says, for other languages.
+    said: Message | None = None
 
 
 class Measurement(Struct, frozen=True, kw_only=True):
@@ -116,6 +127,5 @@ def measure(eval_name: str, grader: str, labelled: Sequence[Labelled]) -> Measur
 def _listed(item: Labelled) -> Disagreement:
     verdicts: dict[str, Literal["pass", "fail"]] = {"passed": "pass", "failed": "fail"}
     human: Literal["pass", "fail"] = "pass" if item.human else "fail"
-    return Disagreement(
-        item.id, item.where, item.input, item.output, human, verdicts.get(item.grade.status), item.grade.reason
-    )
+    judge = verdicts.get(item.grade.status)
+    return Disagreement(item.id, item.where, item.input, item.output, human, judge, item.grade.reason, item.grade.said)

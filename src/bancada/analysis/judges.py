@@ -6,10 +6,11 @@ from collections.abc import Mapping
 
 from msgspec import structs
 
-from bancada.analysis.calibration import JudgeSummary, summarise
+from bancada.analysis.calibration import JudgeSummary, digest_inside, summarise
 from bancada.analysis.gate_input import GateInput
 from bancada.analysis.report import GraderRate, Notice
 from bancada.analysis.wording import command
+from bancada.files import command_line
 from bancada.messages import say
 from bancada.records.grades import GraderInfo
 
@@ -35,21 +36,25 @@ def judges_of(gate_input: GateInput, rates: Mapping[str, GraderRate]) -> list[Ju
 
 def _least_trusted(gate_input: GateInput, grader: GraderInfo) -> JudgeSummary:
     """Of the judges that this grader called. Its rate is not theirs, so it is not corrected for their errors."""
-    summaries = [
-        summarise(structs.replace(grader, digest=digest), gate_input.calibrations.get(digest), None, 0)
-        for digest in sorted(gate_input.tally.inner_judges[grader.name])
-    ]
+    summaries = []
+    for inner in sorted(gate_input.tally.inner_judges[grader.name]):
+        # It may have been measured as part of this grader, or by itself.
+        found = gate_input.calibrations.get(digest_inside(grader.digest, inner)) or gate_input.calibrations.get(inner)
+        summaries.append(summarise(structs.replace(grader, digest=found.digest if found else inner), found, None, 0))
     return min(summaries, key=lambda summary: _WORST_FIRST.index(summary.status))
 
 
 def doubt_about(gate_input: GateInput, judge: JudgeSummary) -> Notice:
     """For a judge that is not trusted."""
     run, name = gate_input.run, judge.grader
-    calibrate = command(run, "calibrate")
+    in_app = [grader.name for grader in run.graders if grader.judge and not grader.of_cases]
+    calibrate = command(run, "calibrate", "" if in_app == [name] else command_line("--judge", name))
     if judge.status == "not_trusted":
         return Notice.of("untrusted_judge", say("gate.untrusted_judge", name=name, command=calibrate), grader=name)
     if not any(grader.judge and grader.name == name for grader in run.graders):
-        said = say("gate.inner_judge", name=name, command=calibrate)
+        said = say("gate.inner_judge", name=name, command=f"{calibrate} --labels FILE")
+    elif name not in in_app:
+        said = say("gate.judge_of_cases", name=name, command=f"{calibrate} --labels FILE")
     elif judge.status == "too_few_labels":
         said = say("gate.judge_few_labels", name=name, command=calibrate)
     else:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,14 +12,11 @@ from bancada.cli.output import json_channel, note, print_lines
 from bancada.cli.progress import ProgressBar
 from bancada.errors import InputError
 from bancada.files import display_path
-from bancada.reports.console import block, paint, table, wrapped
-from bancada.reports.text import count, one_line
+from bancada.messages import language, render, say, tell
 
 if TYPE_CHECKING:
-    from bancada.analysis.calibration import Disagreement, Measurement
+    from bancada.config.plan import Plan
     from bancada.workflows.calibrate import Calibrator
-
-LISTED = 10
 
 
 @click.command("calibrate")
@@ -29,10 +25,10 @@ LISTED = 10
     "--labels",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help='A case file with "output" and "human" (pass or fail) columns. Default: NAME.labels.jsonl beside the eval.',
+    help='A case file with "output" and "human" (pass or fail) columns. Default: the file that `bancada view` writes.',
 )
 @click.option("--eval", "eval_name", metavar="NAME", help="Which eval, where several have a judge.")
-@click.option("--judge", metavar="NAME", help="Which judge, where the eval has several.")
+@click.option("--judge", metavar="NAME", help="Which judge, or which function that calls one. Default: every judge.")
 @shared.column_option
 @shared.json_option
 @click.option("--concurrency", type=click.IntRange(1, 1024), metavar="N", help="Outputs being judged at once.")
@@ -40,120 +36,82 @@ LISTED = 10
 @click.option("--dry-run", is_flag=True, help="Check everything and count the calls, but make none.")
 @click.pass_context
 def command(ctx: click.Context, /, **given: Any) -> None:
-    """Measure the judge against people's labels, and save the result beside the eval.
+    """Measure each judge against people's labels, and save the result beside the eval.
 
-    It exits 0 only for a judge that can be trusted. --column also takes the roles output, human and context.
+    It exits 0 only if all can be trusted. --column also takes the roles output, human, context and steps.
     """
     import msgspec
 
+    from bancada.cli.running import exit_code
+    from bancada.reports.calibration import measurement_lines
+
     bar = ProgressBar()
-    statuses: set[str] = set()
+    codes: list[int] = []
     with json_channel(given["as_json"]) as write:
-        for calibrator in _calibrators(given):
-            name = calibrator.plan.eval.name
-            _note_what_was_left_out(calibrator)
-            if calibrator.mismatch:
-                note(calibrator.mismatch)
+        calibrators, lacking = _calibrators(given)
+        for calibrator in calibrators:
+            name, judge, labels = calibrator.plan.eval.name, calibrator.info.name, len(calibrator.labels.rows)
+            _note_doubts(calibrator)
             if given["dry_run"]:
-                ahead = {"format": 1, "eval": name, "labels": len(calibrator.jobs), "judge_calls": calibrator.calls}
+                ahead = {"format": 1, "eval": name, "grader": judge, "labels": labels, "judge_calls": calibrator.calls}
                 if write:
                     write([msgspec.json.encode(ahead), b"\n"])
-                note(f"{name}: {count(len(calibrator.jobs), 'label')}, {count(calibrator.calls, 'judge call')}.")
+                note(tell("calibrate.ahead", eval=name, name=judge, labels=labels, calls=calibrator.calls))
                 continue
-            with bar.of(name):
+            with bar.of(f"{name}: {judge}"):
                 result = calibrator.go(given["concurrency"], given["timeout"], bar)
             if write:
                 write([msgspec.json.encode(result), b"\n"])
             else:
-                print_lines([*([""] if statuses else []), *_lines(result, calibrator)])
-            statuses.add(result.status)
-    ctx.exit(1 if statuses - {"trusted", "incomplete"} else 3 if "incomplete" in statuses else 0)
+                print_lines([*([""] if codes else []), *measurement_lines(result, calibrator.info, calibrator.path)])
+            codes.append({"trusted": 0, "incomplete": 3}.get(result.status, 1))
+        for said in lacking:
+            note(said)
+    # A judge with no labels has too few.
+    ctx.exit(1 if lacking and not given["dry_run"] else exit_code(codes))
 
 
-def _calibrators(given: dict[str, Any]) -> list[Calibrator]:
+def _calibrators(given: dict[str, Any]) -> tuple[list[Calibrator], list[str]]:
+    """One for each judge that has labels, and what to do about each of the others."""
+    from bancada.workflows.calibrate import Calibrator, default_labels, judges_of, no_labels
+
+    plans, labels, judge = _plans(given), given["labels"], given["judge"]
+    if labels and len(plans) > 1:
+        raise InputError(say("calibrate.several_evals", names=[plan.eval.name for plan in plans]))
+    if labels or judge:
+        return [Calibrator(plan, labels, judge, given["columns"]) for plan in plans], []
+    judges = [(plan, name) for plan in plans for name in judges_of(plan)]
+    labelled = [(plan, name) for plan, name in judges if default_labels(plan, name).exists()]
+    lacking = [
+        render(no_labels(plan, name), language()) for plan, name in judges if not default_labels(plan, name).exists()
+    ]
+    if not labelled:
+        raise InputError("\n".join(lacking))
+    return [Calibrator(plan, None, name, given["columns"]) for plan, name in labelled], lacking
+
+
+def _plans(given: dict[str, Any]) -> list[Plan]:
     from bancada.config.loading import find_evals
     from bancada.config.plan import prepare
-    from bancada.workflows.calibrate import Calibrator
+    from bancada.workflows.calibrate import judges_of
 
     evals = find_evals(given["paths"], note=note)
     plans = [prepare(each, calls=False) for each in evals if given["eval_name"] in (None, each.name)]
-    judged = [plan for plan in plans if plan.suite.judge_calls]
     if not plans:
-        raise InputError(f'There is no eval "{given["eval_name"]}". Choose from: {", ".join(e.name for e in evals)}.')
+        raise InputError(say("calibrate.no_such_eval", name=given["eval_name"], names=[each.name for each in evals]))
+    named = [plan for plan in plans if any(info.name == given["judge"] for info in plan.suite.info)]
+    judged = named or [plan for plan in plans if judges_of(plan)]
     if not judged:
-        names = ", ".join(plan.eval.name for plan in plans)
-        raise InputError(f"There is no judge to measure in {names}. Only judge(...) graders need calibrating.")
-    if given["labels"] and len(judged) > 1:
-        names = ", ".join(plan.eval.name for plan in judged)
-        raise InputError(f"Several evals have a judge ({names}). Say which these labels are for with --eval.")
-    return [Calibrator(plan, given["labels"], given["judge"], given["columns"]) for plan in judged]
+        raise InputError(say("calibrate.no_judge", names=[plan.eval.name for plan in plans]))
+    return judged
 
 
-def _note_what_was_left_out(calibrator: Calibrator) -> None:
-    if calibrator.unlabelled:
-        note(f"Left out {count(calibrator.unlabelled, 'row')} with no label yet.")
-    if calibrator.repeated:
-        note(f"Left out {count(calibrator.repeated, 'row')} whose output is labelled again further down.")
-
-
-def _lines(result: Measurement, calibrator: Calibrator) -> Iterator[str]:
-    from bancada.reports.phrases import money, span
-
-    def share(value: float | None) -> str:
-        return "-" if value is None else f"{value:.0%}"
-
-    usage, counts = result.usage, result.counts
-    heading = [one_line(calibrator.suite.info[0].text, 120), count(result.labels, "label")]
-    heading += [money(usage["cost"])] if usage["cost"] else []
-    yield "   ".join([paint(one_line(result.eval), bold=True), *heading])
-    yield ""
-    passes, fails = counts["true_pass"] + counts["false_fail"], counts["true_fail"] + counts["false_pass"]
-    rows = [
-        ("pass", counts["true_pass"], passes, result.sensitivity, result.sensitivity_interval, "sensitivity"),
-        ("fail", counts["true_fail"], fails, result.specificity, result.specificity_interval, "specificity"),
-        ("either", counts["true_pass"] + counts["true_fail"], result.labels, result.agreement, None, ""),
-    ]
-    cells = [[said, f"{k}/{n}", share(rate), span(ends) if ends else "", term] for said, k, n, rate, ends, term in rows]
-    cells[-1][-1] = "" if result.kappa is None else f"kappa {result.kappa:.3f}"
-    yield from table([["label", "judge agreed", "rate", "95% interval", ""], *cells], "lrrrl")
-    listed = [
-        *block("Too kind", _listed([item for item in result.disagreements if item.judge == "pass"])),
-        *block("Too harsh", _listed([item for item in result.disagreements if item.judge == "fail"])),
-        *block("Unscored", _listed(result.unscored)),
-    ]
-    yield from ["", *listed, ""] if listed else [""]
-    word, colour, meaning = _conclusion(result)
-    saved = (
-        "Nothing was saved."
-        if result.status == "incomplete"
-        else f"Saved in {one_line(display_path(calibrator.path), 200)}."
-    )
-    yield paint(word, bold=True, fg=colour)
-    yield from wrapped(f"{meaning} {saved}")
-
-
-def _listed(items: list[Disagreement]) -> Iterator[str]:
-    for item in items[:LISTED]:
-        yield f"{one_line(item.where, 120)}   {one_line(item.output, 100)}"
-        if item.reason:
-            yield paint(f"  judge: {one_line(item.reason, 200)}", dim=True)
-    if items[LISTED:]:
-        yield f"and {len(items) - LISTED} more; --json lists them all"
-
-
-def _conclusion(result: Measurement) -> tuple[str, str, str]:
-    from bancada.stats.judge import MIN_LABELS, MIN_LOWER_BOUND
-
-    if result.status == "trusted":
-        return "TRUSTED", "green", f"Both intervals start at {MIN_LOWER_BOUND:.0%} or more."
-    if result.status == "incomplete":
-        return "INCOMPLETE", "yellow", f"The judge gave no verdict on {count(len(result.unscored), 'output')}."
-    if result.status == "too_few_labels":
-        more = " and ".join(f"{n} more that should {verdict}" for verdict, n in result.needs.items() if n)
-        return "TOO FEW LABELS", "yellow", f"It takes {MIN_LABELS} outputs of each kind: label {more}."
-    return (
-        "NOT TRUSTED",
-        "red",
-        f"Both intervals must start at {MIN_LOWER_BOUND:.0%} or more. Move what a rule can check into a rule, "
-        "sharpen the rubric, or try another model.",
-    )
+def _note_doubts(calibrator: Calibrator) -> None:
+    if calibrator.borrowed:
+        note(tell("calibrate.labels_borrowed", name=calibrator.info.name, file=display_path(calibrator.file)))
+    if calibrator.labels.unlabelled:
+        note(tell("calibrate.left_out_unlabelled", n=calibrator.labels.unlabelled))
+    if calibrator.labels.repeated:
+        note(tell("calibrate.left_out_repeated", n=calibrator.labels.repeated))
+    if mismatch := calibrator.mismatch:
+        note(render(mismatch, language()))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bancada.graders.builtin.equals import equals
     from bancada.graders.builtin.exact import exact
     from bancada.graders.builtin.excludes import excludes
+    from bancada.graders.builtin.faithful import faithful
     from bancada.graders.builtin.fields import fields
     from bancada.graders.builtin.is_json import is_json
     from bancada.graders.builtin.judge import judge
@@ -35,8 +36,8 @@ if TYPE_CHECKING:
     from bancada.graders.builtin.tools_not_called import tools_not_called
 
 __all__ = [
-    "at_least", "cites", "contains", "date", "equals", "exact", "excludes", "fields", "is_json", "judge", "label",
-    "matches", "max_cost", "max_seconds", "max_tool_calls", "max_words", "negated", "no_invented_numbers",
+    "at_least", "cites", "contains", "date", "equals", "exact", "excludes", "faithful", "fields", "is_json", "judge",
+    "label", "matches", "max_cost", "max_seconds", "max_tool_calls", "max_words", "negated", "no_invented_numbers",
     "no_personal_data", "number", "only", "retrieved", "schema", "sql", "starts_with", "tools_called",
     "tools_not_called",
 ]  # fmt: skip

@@ -6,7 +6,7 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -122,6 +122,14 @@ def score_of(grade: Grade) -> float:
     return float(grade.passed) if grade.score is None else grade.score
 
 
+class Scale(NamedTuple):
+    """A judge's worst score, its best, and the lowest that passes."""
+
+    low: float
+    high: float
+    passing: float
+
+
 class Grader:
     """A kind of grader overrides `grade`, and whichever of the rest it needs. `grade` may raise `Unscored`."""
 
@@ -148,6 +156,7 @@ class Grader:
     is_judge = False
     # A judge that is asked even when a rule has failed.
     always = False
+    scale: Scale | None = None
     model_calls = 0
     # The case's extra columns that it reads.
     variables: frozenset[str] = frozenset()

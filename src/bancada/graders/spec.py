@@ -19,7 +19,7 @@ from bancada.values import to_jsonable
 _REFERENCE = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 _DECIMAL = re.compile(r"[0-9]*\.[0-9]+")
 # Arguments that are amounts. YAML is read so that 0.50 stays as it was typed.
-_AMOUNTS = {"threshold", "n", "seconds", "recall"}
+_AMOUNTS = {"threshold", "n", "seconds", "recall", "passing"}
 # Arguments that an eval's author may write as templates.
 _TEMPLATES = {
     ("contains", "texts"), ("excludes", "texts"), ("no_invented_numbers", "allowed"), ("judge", "rubric"),
@@ -210,6 +210,8 @@ def _converted(name: str, key: str, value: Any, data_only: bool) -> Any:
             return _imported(value, data_only)
         if data_only:
             raise _not_data(name, "a path")
+    if key == "scale" and isinstance(value, list):
+        return [_converted(name, "passing", end, data_only) for end in value]
     if key in _AMOUNTS and isinstance(value, str) and _DECIMAL.fullmatch(value):
         return float(value)
     if data_only and (name, key) in _TEMPLATES:

@@ -95,6 +95,15 @@ class GraderSuite:
         self._label = next((grader for grader in written.values() if isinstance(grader, Label)), None)
         self.by_label = self._label is not None
 
+    @classmethod
+    def of_cases_alone(cls, cases: Sequence[Case], folder: Path, where: Callable[[int], str]) -> GraderSuite:
+        """A checked suite that applies only the graders which these cases bring, with no default."""
+        suite = cls(None, folder)
+        suite._conditions["exact"] = lambda _: False
+        suite.add_cases(cases, where)
+        suite.check(cases, where)
+        return suite
+
     def _bind(self, grader: Grader) -> Grader:
         return grader.with_judge_model(self._shared_judge_model).bound(self.folder)
 

@@ -24,6 +24,8 @@ class Wrapper(Grader):
     """It needs what the inner grader needs. A kind overrides `revised` and `identity`."""
 
     reads = "whole"
+    # It passes what the inner grader fails.
+    inverts = False
 
     def __init__(self, inner: Grader) -> None:
         self.name = inner.name

@@ -1,38 +1,36 @@
-"""Measuring an eval's judge against people's labels."""
+"""Measuring an eval's judges against people's labels."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
-from bancada.analysis.calibration import Labelled, Measurement, measure
-from bancada.cases.columns import header_key
-from bancada.cases.source import CaseFile, load_cases
+from bancada.analysis.calibration import Labelled, Measurement, digest_inside, measure
 from bancada.config.plan import Plan
 from bancada.engine.execution import Progress
-from bancada.engine.job import Job, Produced
+from bancada.engine.job import Job
 from bancada.engine.runner import Collector
 from bancada.engine.trial import TrialMaker
 from bancada.engine.workers import Workers
 from bancada.errors import BancadaError, InputError, did_you_mean
 from bancada.files import display_path
-from bancada.graders.reading.picking import structured
+from bancada.graders.base import Grader, Scale
+from bancada.graders.judging.base import judge_in
 from bancada.graders.suite import GraderSuite
+from bancada.messages import Message, say
 from bancada.models.prices import cost_of
 from bancada.records.cases import Case
-from bancada.records.grades import GradeRecord
+from bancada.records.grades import GradeRecord, GraderInfo
+from bancada.records.trials import Trial
 from bancada.store.calibration import Calibration, read_calibrations, save_calibrations
-from bancada.values import as_text, digest, to_jsonable
-
-# The columns that a labels file has besides a case's. `id` is among them because one case may have several outputs.
-OWN_COLUMNS = ("output", "human", "context", "id")
-
-_PASS = {"pass", "passed", "true", "yes", "1", "1.0", "ok", "sim", "passa", "passou", "aprovado", "verdadeiro"}
-_FAIL = {"fail", "failed", "false", "no", "0", "0.0", "nao", "falha", "falhou", "reprovado", "falso"}
+from bancada.store.labels import labels_path
+from bancada.values import digest, to_jsonable
+from bancada.workflows.calibrations import measured_as
+from bancada.workflows.labels import Label, read_labels
 
 
 class JudgeHalted(BancadaError):
@@ -41,8 +39,26 @@ class JudgeHalted(BancadaError):
     exit_code = 3
 
 
+def judges_of(plan: Plan) -> list[str]:
+    """The names of the graders that are judges. Whether a function calls one shows only when it runs."""
+    return [info.name for info in plan.suite.info if info.judge]
+
+
+def default_labels(plan: Plan, judge: str) -> Path:
+    """The file that the app writes this judge's labels to."""
+    listed = [info.name for info in plan.suite.info if info.judge and not info.of_cases]
+    return labels_path(plan.folder, plan.eval.name, judge, {*listed, judge})
+
+
 class Calibrator:
-    """Building it checks everything and calls nothing; `go` asks the judge, and no other grader."""
+    """Building it checks everything and calls nothing. `go` asks the judge, and no other grader.
+
+    Args:
+        plan: The eval.
+        labels: The labels file, if it is not the judge's usual one.
+        judge: The name of a judge, or of a function that calls one. It may be left out where there is one judge.
+        columns: The headers of the labels file, by role.
+    """
 
     def __init__(
         self,
@@ -52,130 +68,137 @@ class Calibrator:
         columns: Mapping[str, str | None] | None = None,
     ) -> None:
         self.plan = plan
-        self.name = _chosen_judge(plan, judge)
-        self.suite = GraderSuite([plan.suite.graders[self.name]], plan.folder)
+        self.info = _chosen(plan, judge)
         self.path = plan.beside("calibration.json")
         read_calibrations(self.path)
-        file = labels or plan.beside("labels.jsonl")
+        self.file = file = labels or default_labels(plan, self.info.name)
+        # The eval's own file is from when it had one judge. Whoever names a judge says that it was that one.
+        self.borrowed = labels is None and not file.exists()
+        if self.borrowed:
+            self.file = file = plan.beside("labels.jsonl")
         if labels is None and not file.exists():
-            raise InputError(
-                f"{display_path(file)} does not exist. Label outputs in `bancada view`, "
-                'or give --labels a case file with "output" and "human" (pass or fail) columns.'
-            )
-        self.jobs: list[Job] = []
-        self._rows: list[Labelled] = []
-        # Rows that were left out: those with no label yet, and earlier labels of the same output.
-        self.unlabelled = self.repeated = 0
-        self._read(file, dict(columns or {}))
-        self.suite.check([job.case for job in self.jobs], lambda position: self._rows[position].where)
+            raise InputError(no_labels(plan, self.info.name))
+        graders = [graders[self.info.name] for graders in map(plan.suite.graders_for, plan.cases) if self._in(graders)]
+        self._judge = judge_in(graders[0])
+        variables = {name for grader in graders for name in grader.variables}
+        # A function may read any column of its case.
+        if not self.info.judge:
+            variables |= {name for case in plan.cases for name in case.extra} - {"output"}
+        self.labels = read_labels(file, plan.folder, columns or {}, variables, _scale_of(graders))
+        grader_for = self._own_grader() if self.info.of_cases else lambda _: graders[0]
+        cases = [structs.replace(row.case, graders=[grader_for(row)]) for row in self.labels.rows]
+        self._suite = GraderSuite.of_cases_alone(cases, plan.folder, lambda place: self.labels.rows[place].where)
+        self._jobs = [Job(place, "first", 0, cases[place], row.produced) for place, row in enumerate(self.labels.rows)]
+
+    def _in(self, graders: Mapping[str, Grader]) -> bool:
+        return self.info.name in graders
+
+    def _own_grader(self) -> Callable[[Label], Grader]:
+        """Finds the judge of a row: in its `graders` cell, or else in the case with its id or its input."""
+        suite, name = self.plan.suite, self.info.name
+        cases = [case for case in self.plan.cases if self._in(suite.graders_for(case))]
+        by_id = {case.id: case for case in cases}
+        by_input: dict[str, list[Case]] = {}
+        for case in cases:
+            by_input.setdefault(digest(to_jsonable(case.input), 32), []).append(case)
+
+        def grader_for(row: Label) -> Grader:
+            alike = by_input.get(digest(to_jsonable(row.case.input), 32), [])
+            case = by_id.get(row.id) or (alike[0] if len(alike) == 1 else None)
+            try:
+                graders = suite.graders_for(row.case if row.case.graders or case is None else case)
+            except InputError as error:
+                raise InputError(f"{row.where}: {error}") from None
+            if name not in graders:
+                raise InputError(say("calibrate.no_rubric_for_row", where=row.where, name=name))
+            return graders[name]
+
+        return grader_for
 
     @property
     def calls(self) -> int:
-        return len(self.jobs) * self.suite.judge_calls
+        """A function is taken to call one model once."""
+        return sum(self._suite.judge_calls_for(job.case) or 1 for job in self._jobs)
 
     @property
-    def mismatch(self) -> str | None:
+    def mismatch(self) -> Message | None:
         """How the judge's task here differs from its task in a run, which the measurement would then not describe."""
-        in_labels = any(job.case.expected is not None for job in self.jobs)
-        in_cases = any(case.expected is not None for case in self.plan.cases)
-        if in_labels and not in_cases:
-            return (
-                "The labels have an expected value and the cases do not, so the judge gets help here that it lacks in "
-                "a run. Remove or rename that column."
-            )
-        if in_cases and not in_labels:
-            return 'The cases have an expected value, which the judge sees in a run. Add "expected" to the labels.'
-        return None
-
-    def _read(self, path: Path, columns: dict[str, str | None]) -> None:
-        names = {role: columns.pop(role, None) or role for role in OWN_COLUMNS}
-        found = load_cases(
-            CaseFile(path.absolute(), columns=columns),
-            self.plan.folder,
-            reserved=tuple(names.values()),
-            variables=self.suite.variables,
-            blank_inputs=True,
+        if self._judge and not self._judge.shows_expected:
+            return None
+        in_labels = any(job.case.expected is not None for job in self._jobs)
+        in_cases = any(
+            case.expected is not None for case in self.plan.cases if self._in(self.plan.suite.graders_for(case))
         )
-        for role in ("output", "human"):
-            if not any(names[role] in case.extra for case in found.cases):
-                raise InputError(
-                    f'{display_path(path)} has no "{names[role]}" column. Its columns are: {", ".join(found.columns)}. '
-                    f"Rename one, or use --column {role}=NAME."
-                )
-        # The same output labelled twice is one piece of evidence, and the later label corrects the earlier.
-        latest: dict[str, tuple[Case, list[str] | None, Labelled]] = {}
-        for position, case in enumerate(found.cases):
-            where = found.where(position)
-            output, said, context, name = (case.extra.get(names[role]) for role in OWN_COLUMNS)
-            human = human_verdict(said, where)
-            if human is None:
-                self.unlabelled += 1
-                continue
-            if names["output"] not in case.extra:
-                raise InputError(f'{where}: a label with no "{names["output"]}". Add the output that was labelled.')
-            used = [case.extra.get(variable) for variable in sorted(self.suite.variables)]
-            key = digest(to_jsonable([case.input, case.file, case.expected, output, context, used]), 32)
-            name = case.id if name in (None, "") else as_text(name)
-            self.repeated += key in latest
-            row = Labelled(name, where, to_jsonable(case.input), output, human, GradeRecord(self.name, "skipped"))
-            latest[key] = (case, context_texts(context), row)
-        if not latest:
-            raise InputError(
-                f'{display_path(path)}: no row has a label yet. Write pass or fail under "{names["human"]}".'
-            )
-        for position, (case, texts, row) in enumerate(latest.values()):
-            self.jobs.append(Job(position, "first", 0, case, Produced(row.output, texts)))
-            self._rows.append(row)
+        if in_labels == in_cases:
+            return None
+        return say("calibrate.expected_in_labels" if in_labels else "calibrate.expected_in_cases")
 
     def go(
-        self,
-        concurrency: int | None = None,
-        timeout: float | None = None,
-        progress: Progress = lambda *_: None,
+        self, concurrency: int | None = None, timeout: float | None = None, progress: Progress = lambda *_: None
     ) -> Measurement:
         """Measure, and save the result beside the eval unless too many of the judge's replies were unusable."""
-        eval = self.plan.eval
-        sink = Collector(lambda done: progress(None, done, len(self.jobs)))
-        workers = Workers(TrialMaker(None, self.suite), concurrency or eval.concurrency, timeout or eval.timeout)
+        spec = self.plan.eval
+        sink = Collector(lambda done: progress(None, done, len(self._jobs)))
+        workers = Workers(TrialMaker(None, self._suite), concurrency or spec.concurrency, timeout or spec.timeout)
         with self.plan.active(), workers:
-            workers.run(self.jobs, sink)
+            workers.run(self._jobs, sink)
         if sink.halted:
-            raise JudgeHalted(f"{sink.halted} Nothing was measured or saved.")
-        trials = sorted(sink.trials, key=lambda trial: trial.position)
-        grades = [t.grades[0] if t.grades else GradeRecord(self.name, "unscored", reason=t.error or "") for t in trials]
-        rows = [structs.replace(row, grade=grade) for row, grade in zip(self._rows, grades, strict=True)]
-        costs = [cost_of(call) for trial in trials for call in trial.judge_calls]
-        usage = {"judge_calls": len(costs), "cost": None if None in costs else sum(cost or 0 for cost in costs)}
-        result = structs.replace(measure(eval.name, self.name, rows), usage=usage)
+            raise JudgeHalted(say("calibrate.halted", cause=sink.halted))
+        rows = [self._labelled(trial) for trial in sorted(sink.trials, key=lambda trial: trial.position)]
+        digests = [measured_as(self.plan, self.info)]
+        if not self.info.judge:
+            # The outputs that the function settled by itself say nothing about its judge.
+            rows = [row for row in rows if row.grade.judges or row.grade.status == "unscored"]
+            digests = sorted({digest_inside(self.info.digest, inner) for row in rows for inner in row.grade.judges})
+            if not rows:
+                raise InputError(say("calibrate.called_no_judge", name=self.info.name))
+        result = structs.replace(measure(spec.name, self.info.name, rows), usage=_usage(sink.trials))
         if result.status != "incomplete":
-            [info] = self.suite.info
             today = time.strftime("%Y-%m-%d", time.gmtime())
-            save_calibrations(
-                self.path, [Calibration(digest=info.digest, judge=info.text, measured=today, **result.counts)]
-            )
+            saved = [
+                Calibration(digest=each, judge=self.info.text, measured=today, **result.counts) for each in digests
+            ]
+            save_calibrations(self.path, saved)
         return result
 
+    def _labelled(self, trial: Trial) -> Labelled:
+        row = self.labels.rows[trial.position]
+        grade = trial.grades[0] if trial.grades else GradeRecord(self.info.name, "unscored", reason=trial.error or "")
+        return Labelled(row.id, row.where, to_jsonable(row.case.input), row.produced.output, row.human, grade)
 
-def _chosen_judge(plan: Plan, name: str | None) -> str:
-    judges = {info.name: info.text for info in plan.suite.info if info.judge}
+
+def no_labels(plan: Plan, judge: str) -> Message:
+    """That this judge's usual file does not exist, and how to get labels."""
+    file, shared = default_labels(plan, judge), plan.beside("labels.jsonl")
+    if shared.exists():
+        return say("calibrate.labels_unclaimed", name=judge, file=display_path(file), shared=display_path(shared))
+    if any(info.name == judge and info.judge and not info.of_cases for info in plan.suite.info):
+        return say("calibrate.no_labels", file=display_path(file))
+    return say("calibrate.no_labels_outside_app", name=judge, file=display_path(file))
+
+
+def _chosen(plan: Plan, name: str | None) -> GraderInfo:
+    judges, suite = judges_of(plan), plan.suite
     if name is None and len(judges) > 1:
-        listed = "; ".join(f"{key} is {text}" for key, text in judges.items())
-        raise InputError(f"{plan.eval.name} has several judges. Say which these labels are for with --judge: {listed}.")
-    if name is not None and name not in judges:
-        raise InputError(f'{plan.eval.name} has no judge "{name}".{did_you_mean(name, judges)}')
-    return name or next(iter(judges))
+        raise InputError(say("calibrate.several_judges", eval=plan.eval.name, names=judges))
+    functions = [
+        info.name for info in suite.info if not info.judge and (info.of_cases or suite.graders[info.name].blocking)
+    ]
+    name = name or next(iter(judges), "")
+    if name not in (*judges, *functions):
+        raise InputError(f'{plan.eval.name} has no judge "{name}".{did_you_mean(name, judges or functions)}')
+    if name in suite.stateful:
+        raise InputError(say("calibrate.needs_state", name=name))
+    return next(info for info in suite.info if info.name == name)
 
 
-def human_verdict(cell: Any, where: str) -> bool | None:
-    text = "" if cell is None else as_text(cell).strip()
-    word = header_key(text[:40]).rstrip(".")
-    if text and word not in _PASS | _FAIL:
-        raise InputError(f'{where}: the label "{text[:40]}" is neither pass nor fail. Write one of them, or nothing.')
-    return word in _PASS if text else None
+def _scale_of(graders: list[Grader]) -> Scale | None:
+    """People's scores can be read where every output is held to one scale, the right way up."""
+    scales = {grader.scale for grader in graders}
+    return scales.pop() if len(scales) == 1 else None
 
 
-def context_texts(context: Any) -> list[str] | None:
-    if context in (None, ""):
-        return None
-    data = structured(context)
-    return [as_text(text) for text in data] if isinstance(data, list) else [as_text(context)]
+def _usage(trials: list[Trial]) -> dict[str, Any]:
+    costs = [cost_of(call) for trial in trials for call in trial.judge_calls if call.error is None]
+    calls = sum(len(trial.judge_calls) for trial in trials)
+    return {"judge_calls": calls, "cost": None if None in costs else sum(cost or 0 for cost in costs)}

@@ -17,9 +17,9 @@ from bancada.messages import Message, say
 from bancada.records.baselines import Baseline
 from bancada.records.gate import Verdict
 from bancada.reports.text import one_line
-from bancada.store.calibration import read_calibrations
 from bancada.store.runs import Store
 from bancada.workflows.baselines import approved_baseline
+from bancada.workflows.calibrations import calibrations_of
 from bancada.workflows.commands import command_for, to_accept
 from bancada.workflows.options import RunOptions
 from bancada.workflows.prepared import new_run
@@ -133,8 +133,7 @@ def _shortfalls(plan: Plan, approved: Baseline) -> Iterator[Message | str]:
         if old and not {*old.guards, *known}.issuperset(plan.terms.guards(position)):
             yield say("check.new_case", case=key.id)
             return
-    calibrations = read_calibrations(plan.beside("calibration.json")) if plan.suite.judge_calls else {}
-    unmet = unmet_by_baseline(new_run(plan, RunOptions(), "run"), plan.keys, approved, calibrations)
+    unmet = unmet_by_baseline(new_run(plan, RunOptions(), "run"), plan.keys, approved, calibrations_of(plan))
     yield from (notice.said or notice.message for notice in unmet)
 
 

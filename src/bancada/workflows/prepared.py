@@ -22,9 +22,10 @@ from bancada.messages import say
 from bancada.records.cases import Case, CaseKey
 from bancada.records.runs import Run
 from bancada.records.trials import Trial
-from bancada.store.calibration import Calibration, read_calibrations
+from bancada.store.calibration import Calibration
 from bancada.store.runs import Store, StoredRun, case_bytes
 from bancada.workflows.baselines import Chosen, choose_baseline
+from bancada.workflows.calibrations import calibrations_of
 from bancada.workflows.commands import target_of, to_accept
 from bancada.workflows.history import finished_result
 from bancada.workflows.log_masking import in_ci
@@ -114,7 +115,7 @@ def prepare_run(plan: Plan, options: RunOptions, run: Run, resumed: StoredRun | 
         cases=cases,
         keys=keys,
         chosen=chosen,
-        calibrations=read_calibrations(plan.beside("calibration.json")) if plan.suite.judge_calls else {},
+        calibrations=calibrations_of(plan),
         runner=runner_for(plan, options, sum(first_look_trials(run, key) for key in keys)),
         resumed=resumed,
     )

@@ -28,6 +28,8 @@ def negated(grader: Callable[..., Any], *, allow_empty: bool = False) -> Grader:
 
 
 class Negated(Wrapper):
+    inverts = True
+
     def __init__(self, inner: Grader, allow_empty: bool) -> None:
         super().__init__(inner)
         self.name = f"not_{inner.name}"
