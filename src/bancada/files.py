@@ -6,6 +6,7 @@ import contextlib
 import errno
 import hashlib
 import os
+import shlex
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
@@ -59,10 +60,11 @@ def relative_path(path: Path, folder: Path) -> str:
 
 def command_line(*words: str) -> str:
     """Words quoted for this system's shell, for a command that the user is told to type."""
-    import shlex
-    import subprocess
+    if os.name == "nt":
+        import subprocess
 
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        return subprocess.list2cmdline(words)
+    return shlex.join(words)
 
 
 def check_writable(path: Path) -> None:

@@ -186,3 +186,18 @@ def test_a_key_in_a_request_is_not_stored(server, ask, run, monkeypatch, tmp_pat
     report, _ = run(lambda text: ask(text) and ask(f"The tool failed with {key}"))
     stored = b"".join(path.read_bytes() for path in (tmp_path / ".bancada").glob("runs.*"))
     assert (key in str(report), key.encode() in stored, b"failed with [hidden]" in stored) == (False, False, True)
+
+
+@pytest.mark.parametrize(("patience", "status"), [(0, "unscored"), (600, "passed")])
+def test_a_last_request_with_no_reply_is_a_fault_if_the_system_waited_for_it(
+    server, ask, run, monkeypatch, patience, status
+):
+    def system(text):
+        ask(text)
+        concurrent.futures.ThreadPoolExecutor(1).submit(ask, "and then")
+        until(lambda: len(server.requests) == 2)
+        return "Sorry, try later"
+
+    monkeypatch.setattr("bancada.models.mending.WAITED_SECONDS", patience)
+    server.script = ["ok", Reply("ok", delay=60)]
+    assert run(system, cases=1)[1] == [status]

@@ -62,7 +62,9 @@ class Terms(Struct, frozen=True, kw_only=True):
         """The same for two runs of one version that were held to the same cases, graders and gate."""
         defaults = structs.asdict(Gate())
         gate = {name: value for name, value in structs.asdict(self.gate).items() if value != defaults[name]}
-        cases = [(key.hash, key.category or "", key.critical, self.guards(n)) for n, key in enumerate(self.keys)]
+        cases = [f"{key.hash} {key.critical} {key.category or ''}" for key in self.keys]
+        if any(grader.partial for grader in self.graders):
+            cases = [" ".join([*self.guards(position), case]) for position, case in enumerate(cases)]
         cases.sort()
         settings = digest([version, sorted(grader.digest for grader in self.graders), gate])
         return hashlib.sha256(msgspec.json.encode([settings, cases])).hexdigest()[:16]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct
@@ -51,6 +50,8 @@ def _add(diff: VersionDiff, name: str, old: str, new: str) -> None:
 
 def _add_unified(diff: VersionDiff, name: str, old: str, new: str) -> None:
     sides = [text.split("\n") if text else [] for text in (old, new)]
+    import difflib
+
     lines = difflib.unified_diff(sides[0], sides[1], f"before/{name}", f"after/{name}", lineterm="", n=2)
     diff.unified += "".join(f"{line}\n" for line in lines)
 

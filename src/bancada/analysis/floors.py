@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -173,6 +172,8 @@ def too_few_cases(run: Run, rates: Mapping[str, Rate]) -> Iterator[Notice]:
 def _no_cases(name: str, rates: Mapping[str, Rate]) -> Message:
     known = sorted(rates.keys() - {NO_CATEGORY})
     said = say("gate.floor_without_cases", name=name)
+    import difflib
+
     if nearest := difflib.get_close_matches(name, known, n=1):
         return sentences(said, say("gate.did_you_mean", name=nearest[0]))
     return sentences(said, say("gate.categories_are", names=some_of(known, 20)) if known else None)

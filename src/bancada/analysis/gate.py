@@ -92,9 +92,14 @@ class GateResult:
 
         self.groups = by_category(self.input.cases)
         self.overall = rate(range(len(self.input.cases)), run.gate.overall, sum(waiting.values()))
-        self.rates = worst_first(
-            {name: rate(group, run.gate.floor_for(name), waiting.get(name, 0)) for name, group in self.groups.items()}
-        )
+        rates = {}
+        for name, group in self.groups.items():
+            floor, waits = run.gate.floor_for(name), waiting.get(name, 0)
+            if len(self.groups) == 1:
+                rates[name] = structs.replace(self.overall, floor=floor, waiting=waits)
+            else:
+                rates[name] = rate(group, floor, waits)
+        self.rates = worst_first(rates)
         self.graders = grader_rates(self.input, self.paired)
         self.fields = field_rates(self.input, self.paired)
         self.judges = judges_of(self.input, self.graders)

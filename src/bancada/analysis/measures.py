@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+import operator
 from collections.abc import Iterable, Mapping
 from typing import TypedDict
 
@@ -42,7 +44,7 @@ class MeasureCounts:
     @property
     def passed(self) -> float:
         """The sum of the cases' pass rates."""
-        return math.fsum(passes / scored for passes, scored in self.counts.values())
+        return math.fsum(itertools.starmap(operator.truediv, self.counts.values()))
 
     @property
     def mean_score(self) -> float | None:

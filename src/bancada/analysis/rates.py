@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
@@ -34,8 +35,9 @@ def rate_of(gate_input: GateInput, positions: Sequence[int], floor: float | None
     """The trial's pass on these cases. `paired` holds the counts of those that the baseline has too."""
     tally = gate_input.tally
     scored = [position for position in positions if tally.scored[position]]
-    passed = math.fsum(tally.passed[position] / tally.scored[position] for position in scored)
-    score = math.fsum(tally.scores[position] / tally.scored[position] for position in scored)
+    graded = list(map(tally.scored.__getitem__, scored))
+    passed = math.fsum(map(operator.truediv, map(tally.passed.__getitem__, scored), graded))
+    score = math.fsum(map(operator.truediv, map(tally.scores.__getitem__, scored), graded))
     trials = sum(map(tally.tried.__getitem__, positions))
     rate = Rate(
         cases=len(positions),
@@ -43,14 +45,15 @@ def rate_of(gate_input: GateInput, positions: Sequence[int], floor: float | None
         scored=len(scored),
         trials=trials,
         crashed=sum(map(tally.crashed.__getitem__, positions)),
-        unscored=trials - sum(map(tally.scored.__getitem__, positions)),
+        unscored=trials - sum(graded),
         rate=passed / len(scored) if scored else None,
         interval=wilson(passed / len(scored), len(scored)) if scored else None,
         score=round(score / len(scored), 12) if scored else None,
         passed=passed,
         floor=floor,
     )
-    rate = _with_change(rate, (paired[position] for position in positions if position in paired))
+    if paired:
+        rate = _with_change(rate, (paired[position] for position in positions if position in paired))
     if gate_input.run.repeats == 1:
         return rate
     return _with_steadiness(rate, tally, scored, gate_input.run.repeats)

@@ -39,8 +39,10 @@ class CaseHasher:
         self._file_digests = functools.cache(_with_either_line_ending)
 
     def hash(self, case: Case) -> str:
-        asked = self._asked(case, self._sent, self._file_digest(case.file) if case.file else None)
-        return digest(asked, ASKED) + digest(_held_against(case, self._used), ASKED)
+        asked = digest(self._asked(case, self._sent, self._file_digest(case.file) if case.file else None), ASKED)
+        if type(case.expected) is str and not self._used:
+            return asked + _of_label(case.expected)
+        return asked + digest(_held_against(case, self._used), ASKED)
 
     def on_any_platform(self, case: Case) -> list[str]:
         """Its hash in a checkout with either line ending."""
@@ -68,8 +70,15 @@ class CaseHasher:
         return [half for file in dict.fromkeys(files) for half in _halves(self._asked(case, columns, file))]
 
 
+@functools.lru_cache(maxsize=1024)
+def _of_label(label: str) -> str:
+    """Most evals have a few labels, each on many cases."""
+    return digest([to_jsonable(label)], ASKED)
+
+
 def _asked(case: Case, columns: Columns, file: str | None) -> list[Any]:
-    return [to_jsonable(case.input), file, *[to_jsonable(case.extra.get(name)) for name in columns]]
+    cells = [to_jsonable(case.extra.get(name)) for name in columns] if columns else ()
+    return [to_jsonable(case.input), file, *cells]
 
 
 def _asked_with_state(case: Case, columns: Columns, file: str | None) -> list[Any]:

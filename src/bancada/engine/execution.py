@@ -21,14 +21,14 @@ from bancada.engine.notices import TrialNotices, going_on
 from bancada.engine.recorder import Recorder
 from bancada.engine.runner import Runner
 from bancada.engine.trial import regradable
-from bancada.graders.format_break import diagnose
 from bancada.graders.suite import GraderSuite
 from bancada.messages import Message, say
 from bancada.models.mending import none_succeeded
 from bancada.records.baselines import Baseline
 from bancada.records.cases import Case, CaseKey
+from bancada.records.format_break import FormatBreak
 from bancada.records.runs import Run
-from bancada.records.trials import Trial
+from bancada.records.trials import CaseResult, Trial
 from bancada.store.calibration import Calibration
 from bancada.store.runs import PAGE, Store, StoredRun
 
@@ -103,16 +103,27 @@ class Execution:
         return report
 
     def _report(self, started: float) -> Report:
-        assignment, tally = self.assignment, self.tally
+        assignment = self.assignment
         closing = assignment.closing_warnings() if assignment.closing_warnings else ()
         gate_result = self._apply_gate([*self.notices.warnings(), *closing])
-        format_break = None
-        if sum(tally.scored) > sum(tally.passed) + sum(tally.crashed):
-            format_break = diagnose(assignment.suite, lambda: self.store.results(self.stored))
+        format_break = self._format_break()
         seconds = round(self.stored.seconds + time.monotonic() - started, 3)
         return summarise_run(
             gate_result, self._text, seconds=seconds, format_break=format_break, cases=assignment.cases
         )
+
+    def _format_break(self) -> FormatBreak | None:
+        tally, keys = self.tally, self.assignment.keys
+        failed = [p for p, scored in enumerate(tally.scored) if scored > tally.passed[p] + tally.crashed[p]]
+        if not failed:
+            return None
+        from bancada.graders.format_break import SAMPLE, diagnose
+
+        some: list[CaseResult] = []
+        if len(keys) > 10 * SAMPLE:
+            spread = {*failed[:: 1 + len(failed) // SAMPLE], *range(0, len(keys), len(keys) // SAMPLE)}
+            some = list(self.store.results(self.stored, [keys[position].id for position in sorted(spread)]))
+        return diagnose(self.assignment.suite, lambda: self.store.results(self.stored), some)
 
     def _text(self, file_hash: str) -> str | None:
         return self.assignment.texts.get(file_hash) or self.store.text(file_hash)
@@ -175,8 +186,8 @@ class Execution:
         return True
 
     def _make(self, slots: Iterable[Slot], why: Message | None = None) -> None:
-        cases = self.assignment.cases
-        jobs = [Job(*slot, cases[slot[0]], self._ungraded.pop(slot, None)) for slot in slots if slot not in self._made]
+        cases, made, ungraded = self.assignment.cases, self._made, self._ungraded
+        jobs = [Job(*slot, cases[slot[0]], ungraded.pop(slot, None)) for slot in slots if slot not in made]
         self._run(jobs, why)
 
     def _replay(self, trials: Iterable[Trial]) -> None:

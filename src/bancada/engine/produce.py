@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bancada.engine.job import Produced, RunningTrial
-from bancada.observing.steps import steps_of
 from bancada.records.trials import Turn
 from bancada.systems.base import System, as_output
 from bancada.threads import Caller
@@ -36,6 +35,8 @@ def produced_so_far(running: RunningTrial) -> Produced:
 
 
 def _gathered(running: RunningTrial, turns: Sequence[Turn], value: Any, seconds: float | None) -> Produced:
+    from bancada.observing.steps import steps_of
+
     calls = tuple(running.calls)
     steps, tools_shown = steps_of(turns, calls, list(running.spans))
     return Produced(

@@ -53,6 +53,8 @@ class Storable:
     def value(self, value: Any, limit: int | None = None) -> Any:
         """Data that is too long, or that holds a secret, becomes its text."""
         limit = limit or self.limit
+        if type(value) is str and not self.secrets and len(value) <= limit:
+            return to_jsonable(value)
         try:
             data = to_jsonable(value)
         except (Exception, SystemExit) as error:

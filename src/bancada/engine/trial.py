@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from msgspec import structs
@@ -16,9 +16,7 @@ from bancada.errors import Crashed, Halt, Unscored
 from bancada.graders.base import Sample
 from bancada.graders.suite import GraderSuite
 from bancada.messages import say
-from bancada.models.faults import classify_exception
 from bancada.models.mending import unmended_fault
-from bancada.models.thinking import no_answer
 from bancada.models.trial_context import MAX_STEPS, TOO_MANY_STEPS
 from bancada.privacy.secrets import HIDDEN, redact
 from bancada.records.grades import GradeRecord
@@ -162,6 +160,8 @@ class TrialMaker:
             # A reason or a label quotes the output, perhaps cut or in lower case, where no search would find the key.
             grades = tuple(structs.replace(grade, reason=HIDDEN, said=None, labels=None) for grade in grades)
         if trial.calls and self.system and not self.system.observed:
+            from bancada.models.thinking import no_answer
+
             # A reply whose whole cap went to thinking is empty, which breaks no rule.
             for why in filter(None, map(no_answer, trial.calls)):
                 return _ended(running, trial, "failed", why, grades, 0.0)
@@ -179,6 +179,8 @@ class TrialMaker:
         if isinstance(error, Unscored | Crashed):
             _note_halt(running, error)
             return _ended(running, trial, "crashed" if isinstance(error, Crashed) else "unscored", str(error))
+        from bancada.models.faults import classify_exception
+
         message = describe(error)
         if fault := classify_exception(error):
             _note_fault(running, fault, message)
@@ -188,9 +190,9 @@ class TrialMaker:
         return _ended(running, trial, "crashed", message)
 
 
-async def _grade(
+def _grade(
     suite: GraderSuite, running: RunningTrial, produced: Produced, caller: Caller
-) -> tuple[GradeRecord, ...]:
+) -> Awaitable[tuple[GradeRecord, ...]]:
     """The second half of a trial. It raises only `Unscored`, of which `Halt` is a kind."""
     replayed = running.job.kept is not None
     sample = Sample(
@@ -207,10 +209,9 @@ async def _grade(
     kept = produced.grades
     if replayed and suite.stateful:
         said = say("grades.state_is_gone")
-        kept = {name: GradeRecord(name, "unscored", reason=str(said), said=said) for name in suite.stateful} | dict(
-            kept
-        )
-    return await suite.agrade(sample, kept, caller)
+        lost = {name: GradeRecord(name, "unscored", reason=str(said), said=said) for name in suite.stateful}
+        kept = lost | dict(kept)
+    return suite.agrade(sample, kept, caller)
 
 
 def _worth_keeping(suite: GraderSuite, produced: Produced, trial: Trial) -> bool:
@@ -246,6 +247,8 @@ def _record(running: RunningTrial, produced: Produced, storable: Storable, *, an
 
 
 def _graded(running: RunningTrial, trial: Trial, grades: tuple[GradeRecord, ...]) -> Trial:
+    if len(grades) == 1 and grades[0].status in ("passed", "failed"):
+        return _ended(running, trial, grades[0].status, None, grades, grades[0].score)
     statuses = [grade.status for grade in grades]
     if "unscored" in statuses and "failed" not in statuses:
         grade = grades[statuses.index("unscored")]
@@ -274,7 +277,7 @@ def _ended(
 
 
 def _took_too_many_steps(running: RunningTrial, trial: Trial) -> bool:
-    return running.too_many_steps or len(trial.steps) > MAX_STEPS
+    return len(trial.steps) > MAX_STEPS or running.too_many_steps
 
 
 def _swallowed_fault(running: RunningTrial, trial: Trial) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from bancada.errors import Halt, Unscored
-from bancada.graders.base import Detailed, Grader, Sample, cause_of, score_of
+from bancada.graders.base import PASSED, Detailed, Grader, Sample, cause_of, score_of
 from bancada.graders.function import judges_called
 from bancada.messages import Message, say
 from bancada.privacy.secrets import redact
@@ -60,6 +60,8 @@ def _with_judges(record: GradeRecord, judges: list[str]) -> GradeRecord:
 
 
 def _stored(name: str, grade: Grade) -> GradeRecord:
+    if grade is PASSED:
+        return GradeRecord(name, "passed", 1.0)
     reason = grade.reason and to_jsonable(grade.reason[:MAX_REASON])
     if not isinstance(grade, Detailed):
         return GradeRecord(name, "passed" if grade.passed else "failed", score_of(grade), reason)

@@ -36,6 +36,8 @@ class Comparing(Grader):
         self.blocking = self.pick.function is not None
 
     def answers_of(self, case: Case) -> list[Any]:
+        if self.pick.field is None and not self.any_of and ANY_OF not in case.extra:
+            return [case.expected]
         return self.accepted(case.expected, any_of=case.extra.get(ANY_OF) is True)
 
     def accepted(self, expected: Any, any_of: bool = False) -> list[Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -30,10 +30,17 @@ CLEARLY = 0.25
 WORTH_SAYING = 0.1
 
 
-def diagnose(suite: GraderSuite, results: Callable[[], Iterable[CaseResult]]) -> FormatBreak | None:
-    """It calls no model and none of the user's code."""
+def diagnose(
+    suite: GraderSuite, results: Callable[[], Iterable[CaseResult]], some: Sequence[CaseResult] = ()
+) -> FormatBreak | None:
+    """It calls no model and none of the user's code.
+
+    `some` is a sample of a large run, rich in failures. Where those are all plainly wrong, the rest is not read.
+    """
     for name, grader in suite.graders.items():
         if not isinstance(grader, Comparing | Fields) or grader.blocking:
+            continue
+        if some and (glance := _Search(grader, name, some)).failed and not glance.suspects:
             continue
         fix = _Search(grader, name, results()).best_fix()
         found = fix and _effect(suite, name, _repaired(grader, fix), fix, results())

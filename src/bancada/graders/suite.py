@@ -275,8 +275,10 @@ class GraderSuite:
         for name, grader in graders.items():
             if grader.is_judge:
                 judges.append(name)
-            else:
+            elif kept or grader.is_async or grader.blocking or grader.needs_state:
                 grades[name] = await self._grade(name, grader, sample, kept.get(name), caller)
+            else:
+                grades[name] = apply(name, grader, sample)
         if not judges:
             return tuple(grades.values())
         failed_rule = next((name for name, grade in grades.items() if grade.status != "passed"), None)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import html
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -91,6 +90,8 @@ def items_in(cell: Any) -> list[Any]:
 def as_seen(text: str) -> str:
     """Without the Markdown and HTML that a reader does not see: "R$ 7,90" is in "R$&nbsp;**7,90**"."""
     text = _EMPHASIS.sub("", _ESCAPE.sub("", _INLINE_TAG.sub("", text)))
+    import html
+
     return _ENTITY.sub(lambda match: html.unescape(match[0]), text)
 
 

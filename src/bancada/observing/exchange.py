@@ -78,7 +78,9 @@ class Exchange:
             self._chunks = []
 
     def _so_far(self, whole: bool = False, error: BaseException | None = None) -> Call:
-        call = replace(self._request.call, seconds=self._last_read - self._started)
+        # Until a reply begins, its time is how long it has been waited for.
+        until = self._last_read if self._status else time.perf_counter()
+        call = replace(self._request.call, seconds=until - self._started)
         content = self._decompress(b"".join(self._chunks))
         fault: Fault | None = None
         if self._status >= 400:

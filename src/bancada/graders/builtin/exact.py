@@ -39,6 +39,8 @@ class Exact(Comparing):
         return whole if whole.passed else grade
 
     def compare(self, got: Any, answers: list[Any]) -> Grade:
+        if type(got) is str and type(answers[0]) is str and got == answers[0]:
+            return PASSED
         got = to_jsonable(got)
         for answer in answers:
             if same(to_jsonable(answer), got):
