@@ -12,10 +12,11 @@ from typing import Any
 
 import msgspec
 
+from bancada.analysis.pairwise import PairwiseResult
 from bancada.analysis.result import RunResult
 from bancada.cases.formats.delimited import INNER_FORMULA, SIGNED_NUMBER
 from bancada.records.trials import CaseResult
-from bancada.reports import phrases
+from bancada.reports import pairwise, phrases
 from bancada.reports.overview import case_status, standing_of, worst_trial
 from bancada.reports.text import escape_control, one_line
 from bancada.reports.transcript import spent_on
@@ -34,7 +35,7 @@ MOST_COLUMNS = 200
 LONGEST_CELL = 32_000
 
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|\t)")
-_RESERVED = re.compile("|".join([*FIRST_COLUMNS, *LAST_COLUMNS, r"(?:grader|field|extra)\..*"]), re.S)
+_RESERVED = re.compile("|".join([*FIRST_COLUMNS, *LAST_COLUMNS, r"(?:grader|field|extra|pairwise)\..*"]), re.S)
 _WORST_GRADE_FIRST = ("failed", "unscored", "passed", "skipped")
 
 
@@ -44,8 +45,13 @@ def render(run_results: Sequence[RunResult]) -> Iterator[bytes]:
     with tempfile.TemporaryFile() as waiting:
         for run_result in run_results:
             gated = "false" if standing_of(run_result.report) == "not_gated" else "true"
+            pairs = _pairwise_cells(run_result)
             for first, result in _first_cells(run_result):
-                own = [_grader_cells(result), _field_cells(result), _extra_cells(result)]
+                own = [
+                    pairs.get(result.case.id, {}) | _grader_cells(result),
+                    _field_cells(result),
+                    _extra_cells(result),
+                ]
                 for columns, cells in zip(kinds, own, strict=True):
                     columns.update(dict.fromkeys(cells))
                 row = [first, own[0] | own[1] | own[2], [*_spending_cells(result), gated]]
@@ -94,6 +100,18 @@ def _first_cells(run_result: RunResult) -> Iterator[tuple[list[Any], CaseResult]
     changes = {name: change for change, names in lists.items() for name in names}
     for result in run_result.results(None):
         yield [*about_run, *_about_case(result, changes.get(result.case.id))], result
+
+
+def _pairwise_cells(run_result: RunResult) -> dict[str, dict[str, Any]]:
+    """By case id. The row's own output may be another trial's, so both that were compared are here."""
+    if not isinstance(run_result, PairwiseResult):
+        return {}
+    names = ("pairwise.outcome", "pairwise.before", "pairwise.after", "pairwise.reason")
+    cells = {}
+    for pair in run_result.pairs(None):
+        values = (pair.judged.outcome, *pairwise.outputs_of(pair), pairwise.explanation(pair))
+        cells[pair.case.id] = dict(zip(names, map(_cell, values), strict=True))
+    return cells
 
 
 def _about_case(result: CaseResult, change: str | None) -> list[Any]:

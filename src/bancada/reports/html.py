@@ -20,6 +20,7 @@ from bancada.reports.overview import advice_for, causes_first, standing_of, titl
 from bancada.reports.page_calls import SharedParts
 from bancada.reports.page_data import run_data, whole_cases
 from bancada.reports.page_words import catalogue_script, worded
+from bancada.reports.pairwise import pairwise_data
 from bancada.reports.rate_rows import category_rows, field_rows, grader_rows, overall_row
 from bancada.reports.text import escape_control
 
@@ -60,7 +61,7 @@ def render(run_results: Sequence[RunResult], masking: Message | None = None) -> 
         yield b'<script type="application/json" class="run">{"cases":['
         for index, case in enumerate(whole_cases(run_result, shared)):
             yield (b",\n" if index else b"\n") + _json(case)
-        yield b"]," + _json(run_data(run_result))[1:] + b"</script>\n"
+        yield b"]," + _json(run_data(run_result) | pairwise_data(run_result))[1:] + b"</script>\n"
     common = {
         "shared": shared.parts,
         "advice": [worded(advice.said, advice.message) for advice in advice_for(run_results)],

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from bancada.analysis.pairwise import PairwiseResult
 from bancada.analysis.result import RunResult
 from bancada.records.cases import graders_as_data
 from bancada.records.grades import GradeRecord
@@ -29,6 +30,12 @@ def json_pieces(
     yield _encode(run_result.report)[:-1] + b"," + _encode(added)[1:-1] + b',"cases":['
     for index, result in enumerate(run_result.results(None if only is None else [only])):
         yield (b"," if index else b"") + _encode(case_json(result))
+    if isinstance(run_result, PairwiseResult):
+        from bancada.reports.pairwise import pair_json
+
+        yield b'],"pairs":['
+        for index, pair in enumerate(run_result.pairs(None)):
+            yield (b"," if index else b"") + _encode(pair_json(pair))
     yield b"]}\n"
 
 

@@ -30,7 +30,16 @@ DETAIL_BYTES = 6_000_000
 _FORBIDDEN = re.compile("[\ud800-\udfff\ufffe\uffff]")
 # Beside a failure, these reasons still only mean that evidence is lacking, which JUnit calls an error.
 _INCOMPLETE = {
-    *("unscored", "budget", "stale_baseline", "no_gate", "model_not_applied", "uncalibrated_judge", "untrusted_judge"),
+    *(
+        "unscored",
+        "budget",
+        "stale_baseline",
+        "no_gate",
+        "model_not_applied",
+        "uncalibrated_judge",
+        "untrusted_judge",
+        "unpaired",
+    ),
     *("no_model_calls", "unseen_calls", "suspect", "unapproved_change"),
 }
 

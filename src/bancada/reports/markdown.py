@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from bancada.analysis.pairwise import PairwiseResult
 from bancada.analysis.report import Change, Moved, Notice, Report
 from bancada.analysis.result import RunResult
 from bancada.messages import Message, language, render, tell
 from bancada.records.trials import CaseResult
-from bancada.reports import figures, phrases, transcript
+from bancada.reports import figures, pairwise, phrases, transcript
 from bancada.reports.overview import (
     Standing,
     advice_for,
@@ -112,6 +113,8 @@ def _section(run_result: RunResult, most: int) -> Iterator[str]:
         yield from _bullets([_prose(phrases.why_not_gated(report))])
     if run_result.run.filtered:
         yield from ["", f"**{tell('report.only_some_ran')}**"]
+    if isinstance(run_result, PairwiseResult):
+        yield from _pairwise(run_result, most)
     yield from _rates(report, most)
     if old:
         said = [f"**{tell('report.compared_title')}**: {_prose(phrases.compared(report, old))}"]
@@ -156,6 +159,31 @@ def _rates(report: Report, most: int) -> Iterator[str]:
     yield from table(tell("report.field_title"), field_rows(report))
     for column in report.slices:
         yield from table(tell("report.by_column", column=_code(column)), slice_rows(report, column))
+
+
+def _pairwise(result: PairwiseResult, most: int) -> Iterator[str]:
+    summary = result.report.pairwise
+    about = tell(
+        "pairwise.about", before=_code(summary.before), model=_code(summary.model), rubric=_code(summary.rubric)
+    )
+    yield from ["", f"**{tell('pairwise.title')}**: {render(pairwise.conclusion(summary), language())} {about}"]
+    *categories, (_, overall) = pairwise.table_rows(summary)
+    rows = [[_code(name, 60), *cells] for name, cells in categories[:most]]
+    header = [tell(code) for code in ("report.category_title", *pairwise.HEADER)]
+    yield from _table(header, "l" + "r" * len(overall), [*rows, [f"**{tell('report.overall').lower()}**", *overall]])
+    yield from _more("report.more_rows", len(categories) - most)
+    titles = ("report.case_title", "report.input_title", "pairwise.first_before", "pairwise.second_after")
+    header = [*map(tell, titles), tell("report.judge_title")]
+    for outcome, pairs, more in pairwise.listed_pairs(result, min(most, 15)):
+        yield from ["", f"**{tell(pairwise.LISTED[outcome])}** ({len(pairs) + more})"]
+        cells = [
+            [pair.case.id, transcript.short_input(pair), *pairwise.outputs_of(pair), pairwise.explanation(pair)]
+            for pair in pairs
+        ]
+        yield from _table(
+            header, "lllll", [["" if cell is None else _code(cell, 300) for cell in row] for row in cells]
+        )
+        yield from _more("report.more_cases", more)
 
 
 def _changes(changes: Sequence[Change], most: int) -> Iterator[str]:

@@ -10,7 +10,7 @@ from bancada.messages import LANGUAGES, Message, catalogue, translated
 # One text for all readers, or a text for each language. `inLanguage` in words.js picks the reader's.
 Worded = str | dict[str, str]
 
-SHARED_TOPICS = ("common", "report", "page")
+SHARED_TOPICS = ("common", "report", "page", "pairwise")
 
 
 def catalogue_script(*topics: str) -> str:

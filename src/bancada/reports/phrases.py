@@ -14,9 +14,7 @@ from bancada.records.gate import Gate
 from bancada.records.grades import GradeRecord
 from bancada.records.trials import CaseResult, Trial
 from bancada.reports import transcript
-from bancada.reports.figures import duration, exact_percent, percent, points
-from bancada.reports.figures import money as money
-from bancada.reports.figures import span as span
+from bancada.reports.figures import duration, exact_percent, money, percent, points, span
 from bancada.reports.overview import Standing
 from bancada.reports.text import one_line
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from bancada.analysis.pairwise import PairwiseResult
 from bancada.analysis.report import Change, Moved, Notice, Report
 from bancada.analysis.result import RunResult
 from bancada.files import command_line
@@ -20,6 +21,7 @@ from bancada.reports.overview import (
     standing_of,
     worst_trial,
 )
+from bancada.reports.pairwise_terminal import pairwise_lines
 from bancada.reports.rate_rows import field_rows
 from bancada.reports.terminal_layout import flowed, words
 from bancada.reports.terminal_rates import fields_in_table, rate_lines
@@ -57,6 +59,8 @@ def report_lines(
     yield from _changes(report, everything)
     yield from _cases(run_result, everything, name)
     yield from _figures(run_result, everything)
+    if isinstance(run_result, PairwiseResult):
+        yield from pairwise_lines(run_result)
     yield from _warnings(run_result, everything, verdict)
     if verdict:
         yield from ["", *_verdict(run_result, everything, name)]

@@ -99,5 +99,13 @@ def corrected_rate(counts: Confusion, rate: float, n: int) -> tuple[float, tuple
     return _clipped(estimate), (_clipped(centre - margin), _clipped(centre + margin))
 
 
+def sign_test(wins: int, losses: int) -> float:
+    """The exact two-sided p-value for a split this uneven, were each side as likely to win."""
+    n, fewer = wins + losses, min(wins, losses)
+    every_order = math.lgamma(n + 1) - n * math.log(2)
+    tail = math.fsum(math.exp(every_order - math.lgamma(k + 1) - math.lgamma(n - k + 1)) for k in range(fewer + 1))
+    return 1.0 if n - 2 * fewer <= 1 else 2 * tail
+
+
 def _clipped(value: float) -> float:
     return min(1.0, max(0.0, value))

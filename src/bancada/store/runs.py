@@ -21,6 +21,7 @@ from bancada.store.database import FILE_NAME, connect, explained, store_folder, 
 from bancada.store.deleting import Deleter
 from bancada.store.liveness import is_live, working_on
 from bancada.store.packing import pack, unpack
+from bancada.store.pairwise import PairwiseStore
 from bancada.values import to_jsonable
 
 # Rows per statement. SQLite gives up the GIL at every statement, and busy workers are slow to hand it back.
@@ -261,3 +262,5 @@ class Store:
         """Remove these runs and give their space back. It needs little free space, and other runs may go on."""
         with explained(self._path):
             Deleter(self._db).delete(stored.seq for stored in runs)
+        with PairwiseStore(self.folder) as answers:
+            answers.forget(stored.run.id for stored in runs)

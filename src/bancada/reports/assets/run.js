@@ -5,6 +5,7 @@ import { confusionCard, judgesCard, repeatsCard, spendingCard } from "./breakdow
 import { caseBrowser } from "./browser.js";
 import { baselineCard, movedCard } from "./changes.js";
 import { h, icon } from "./dom.js";
+import { pairwiseCard } from "./pairwise.js";
 import { categoryPlot, measurePlot } from "./plot.js";
 import { textsOf } from "./search.js";
 import { slicesCard, whereOf } from "./slices.js";
@@ -113,6 +114,7 @@ export function runView(run, { detail, moreTexts, actions = null }) {
   return [
     runHeading(run, actions),
     verdictBanner(run),
+    pairwiseCard(run),
     // What broke and what changed belong on the first screen. After a pass, the warnings do.
     report.reasons.length ? [changes, warnings] : [warnings, changes],
     categoryPlot(report, (category) => browser.linkToAll({ category }), run.state === "running", run.advice_on_thin),
