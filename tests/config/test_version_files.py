@@ -79,3 +79,22 @@ def test_a_run_that_writes_such_a_file_says_so_and_the_advice_works(project):
     project.write("t_eval.yaml", "cases: cases.csv\nsystem: app:f\nwatch: ['!new.txt']\n")
     assert "changed_by_run" not in project.bancada("run", "--json").warnings
     assert project.bancada("check").code == 0
+
+
+@pytest.mark.parametrize(
+    "scripts",
+    [
+        {
+            "bin/main.py": "import lib.rules",
+            "bin/lib/rules.py": "from . import load",
+            "bin/lib/load.py": "'prompt.txt'",
+        },
+        {"bin/main.js": "require('../lib')", "lib/index.js": "import './load.js'", "lib/load.js": "read('prompt.txt')"},
+        {"bin/main.sh": ". ./load.sh", "bin/load.sh": 'cat "$HERE/prompt.txt" > ./calls.log'},
+    ],
+)
+def test_a_programs_version_covers_the_scripts_that_it_loads_and_the_files_that_they_name(project, scripts):
+    for name, text in {**scripts, "bin/unused.py": "", "bin/calls.log": ""}.items():
+        project.write(name, text)
+    project.write("t_eval.yaml", f"cases: cases.csv\nsystem: {{command: [sh, {next(iter(scripts))}]}}")
+    assert set(prepare(find_evals([])[0]).version.files) == {*scripts, "prompt.txt"}

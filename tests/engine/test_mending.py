@@ -201,3 +201,13 @@ def test_a_last_request_with_no_reply_is_a_fault_if_the_system_waited_for_it(
     monkeypatch.setattr("bancada.models.mending.WAITED_SECONDS", patience)
     server.script = ["ok", Reply("ok", delay=60)]
     assert run(system, cases=1)[1] == [status]
+
+
+def test_a_400_that_is_new_since_the_baseline_is_no_pass_until_it_is_approved(server, ask, tmp_path):
+    eval = eval_of(tmp_path, cases_in(a=6), lambda text: sorry(ask, text), graders=[excludes("secret")])
+    eval.approve()
+    server.script = lambda request: Reply(status=400) if request.user == "a5" else "ok"
+    [reason] = eval.run().to_dict()["reasons"]
+    assert (reason["code"], reason["cases"], "bancada approve" in reason["message"]) == ("unscored", ["a5"], True)
+    eval.approve()
+    assert eval.run().passed

@@ -71,3 +71,25 @@ def test_it_stops_until_someone_accepts_it_with_a_reason_that_reviewers_see(shop
     assert "--changed --baseline git:main --accept" in reason["message"]
     assert shop.bancada("approve", "--changed", *MAIN, "--accept", "Este também").code == 0
     assert shop.bancada("run", *MAIN).code == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ("== wanted()", "!= None", 3),
+        ('WANTED = "ok"', 'WANTED = "o" + "k"', 3),
+        ("def other", "def another", 0),
+        ("def ok(", "# A remark.\ndef ok(", 0),
+    ],
+)
+def test_a_graders_helper_in_another_module_is_part_of_what_was_approved(project, old, new, code):
+    rules = 'WANTED = "ok"\nwanted = lambda: WANTED\ndef ok(text):\n    return text == wanted()\ndef other(): ...\n'
+    project.write("rules.py", rules)
+    shop = Shop(project)
+    shop.write("checks.py", "import rules\ndef right(output):\n    return rules.ok(output)\n")
+    shop.settings("graders: [checks:right]")
+    shop.approved().write("rules.py", rules.replace(old, new))
+    assert shop.bancada("run").code == code
+    shop.calls()
+    assert (shop.bancada("approve", "--changed", "--accept", "meant").code, shop.calls()) == (0, 0)
+    assert shop.bancada("run").code == 0

@@ -1,7 +1,8 @@
 import openai
 
+from bancada import Case
 from tests.loopback import Loopback
-from tests.scripted import codes, eval_of
+from tests.scripted import Scripted, codes, eval_of
 
 
 def test_a_customer_whom_every_case_is_about_stays_out_of_the_baseline(tmp_path, monkeypatch):
@@ -40,3 +41,13 @@ def test_what_the_system_looked_up_for_some_cases_stays_out_of_the_baseline(tmp_
         committed = (tmp_path / "t.baseline.jsonl").read_text(encoding="utf-8")
         assert ("529.982" in committed, "Cobrança em aberto." in committed) == (False, True)
         assert "unwatched_change" not in codes(eval.run().to_dict()["warnings"])
+
+
+def test_ids_that_are_personal_stay_out_of_the_baseline_and_their_cases_still_pair(tmp_path):
+    ids = ["ana7@gmail.com", "529.982.247-25", "nf-0412"]
+    cases, system = [Case(f"q{n}", "ok", id=name) for n, name in enumerate(ids)], Scripted()
+    eval_of(tmp_path, cases, system).approve()
+    eval_of(tmp_path, cases[1:], system).approve(accept="gone")
+    assert [name in (tmp_path / "t.baseline.jsonl").read_text() for name in ids] == [False, False, True]
+    system.script(q1="bad")
+    assert eval_of(tmp_path, cases[1:], system).run().to_dict()["comparison"]["broken"] == [ids[1]]

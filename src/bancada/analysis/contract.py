@@ -66,7 +66,7 @@ class Terms(Struct, frozen=True, kw_only=True):
         if any(grader.partial for grader in self.graders):
             cases = [" ".join([*self.guards(position), case]) for position, case in enumerate(cases)]
         cases.sort()
-        settings = digest([version, sorted(grader.digest for grader in self.graders), gate])
+        settings = digest([version, sorted(grader.digest + grader.reach for grader in self.graders), gate])
         return hashlib.sha256(msgspec.json.encode([settings, cases])).hexdigest()[:16]
 
 
@@ -147,10 +147,13 @@ def _lost_floor(floor: float, key: CaseKey, before: Gate | None, now: Gate) -> b
 
 
 def _of_graders(baseline: Baseline, terms: Terms) -> Iterator[Weakening]:
-    now = {grader.digest for grader in terms.graders}
     texts = {grader.name: grader.text for grader in terms.graders}
+    reaches = {grader.digest: grader.reach for grader in terms.graders}
     for grader in baseline.graders:
-        if grader.digest in now or grader.of_cases:
+        if grader.reach and reaches.get(grader.digest, grader.reach) != grader.reach:
+            said = say("contract.grader_changed_inside", grader=grader.text)
+            yield Weakening(f"grader {grader.digest} {grader.reach}", said)
+        if grader.digest in reaches or grader.of_cases:
             continue
         if grader.name not in texts:
             said = say("contract.grader_gone", grader=grader.text)

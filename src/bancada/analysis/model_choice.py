@@ -38,11 +38,7 @@ def _advice(first: str, model: str, reports: Sequence[Report], filtered: bool) -
         said = say("gate.keep_model", model=first, why=why_not)
         return Advice(model, False, str(said), said)
     own = [report for report in reports if report.model == model and not report.benchmark]
-    unseen = [report.eval for report in own if any(notice.code == "model_unverified" for notice in report.warnings)]
-    said = sentences(
-        say("gate.switch_model", model=model, changes=_changes(own), points=round(TOLERATED_DROP * 100)),
-        say("gate.make_sure_of_model", evals=unseen) if unseen else None,
-    )
+    said = say("gate.switch_model", model=model, changes=_changes(own), points=round(TOLERATED_DROP * 100))
     return Advice(model, True, str(said), said)
 
 
@@ -68,7 +64,15 @@ def _why_not(first: str, model: str, reports: Sequence[Report], filtered: bool) 
     if filtered:
         return say("gate.model_on_some_cases", model=model)
     unsure = [said for report in own if report.comparison and (said := _too_few(report.eval, report.comparison))]
-    return sentences(say("gate.model_unproved", model=model), *unsure) if unsure else None
+    if unsure:
+        return sentences(say("gate.model_unproved", model=model), *unsure)
+    # A system that ignores the choice is compared with itself, and is never lower.
+    unseen = [report.eval for report in own if _may_ignore_the_model(report)]
+    return say("gate.make_sure_of_model", model=model, evals=unseen) if unseen else None
+
+
+def _may_ignore_the_model(report: Report) -> bool:
+    return any(notice.code == "model_unverified" for notice in report.warnings)
 
 
 def _too_few(name: str, comparison: Comparison) -> Message | None:

@@ -18,7 +18,7 @@ from bancada.config.case_hashes import CaseHasher
 from bancada.config.spec import EvalSpec
 from bancada.config.version_files import named_files, watched_files
 from bancada.errors import InputError
-from bancada.files import display_path, project_root
+from bancada.files import display_path, project_root, relative_path
 from bancada.graders.suite import GraderSuite
 from bancada.records.baselines import Baseline
 from bancada.records.cases import Case, CaseKey
@@ -26,6 +26,7 @@ from bancada.records.gate import Gate
 from bancada.records.grades import GraderInfo
 from bancada.records.runs import Version
 from bancada.systems.base import System
+from bancada.systems.script_files import scripts_loaded_by
 from bancada.systems.version import file_hashes, version_of
 from bancada.values import digest, to_jsonable
 
@@ -41,6 +42,8 @@ class Plan(Struct, kw_only=True):
     version: Version
     # The text of the version's files, by hash.
     texts: dict[str, str]
+    # The system's own source files.
+    code: list[Path]
     # Every file that it was read from.
     sources: list[Path]
 
@@ -89,8 +92,9 @@ class Plan(Struct, kw_only=True):
 
     def changed_files(self) -> list[str]:
         """The files of the version, other than code, that are no longer as they were when it was read."""
-        code = [(self.folder / name).resolve() for name in self.version.files if name.endswith(".py")]
-        before = {name: known for name, known in self.version.files.items() if not name.endswith(".py")}
+        code = self.code
+        names = {relative_path(file, self.folder) for file in code}
+        before = {name: known for name, known in self.version.files.items() if name not in names}
         files = {(self.folder / name).resolve() for name in before}
         files.update(named_files(self.eval, code, [self.case_set.path, *self.suite.sources]))
         now = file_hashes([file for file in files if file.is_file()], self.folder)[0]
@@ -120,7 +124,8 @@ def prepare(
         parts |= bound.parts
         for column in system.reserved:
             parts["outputs"] = f"hash {digest({case.id: to_jsonable(case.extra[column]) for case in case_set.cases})}"
-        files = _version_files(eval, system, [case_set.path, *suite.sources])
+        code = _code_of(system, folder)
+        files = _version_files(eval, code, [case_set.path, *suite.sources])
         version, texts = version_of(system, files, parts, folder)
         read = (eval.origin.file, case_set.path, *files, *system.sources(), *suite.sources)
         # A `state` is given the whole case, so any column may decide what the system meets.
@@ -136,6 +141,7 @@ def prepare(
             terms=_terms(eval, case_set.cases, hasher, bound),
             version=version,
             texts=texts,
+            code=code,
             sources=list(dict.fromkeys(path for path in read if path)),
         )
 
@@ -170,13 +176,23 @@ def _terms(spec: EvalSpec, cases: list[Case], hasher: CaseHasher, bound: Bound) 
     suite = bound.suite
     return Terms(
         keys=_keys(cases, hasher),
-        graders=(*suite.info, *bound.test_parts),
+        graders=(*(_with_reach(info, suite) for info in suite.info), *bound.test_parts),
         gate=_in_the_cases_spelling(spec.gate or Gate(), cases),
         confirm=spec.confirm,
         benchmark=spec.benchmark,
         guards=lambda position: suite.guards(cases[position]),
         keeps=lambda position, guard: suite.keeps(cases[position], guard),
     )
+
+
+def _with_reach(info: GraderInfo, suite: GraderSuite) -> GraderInfo:
+    grader = suite.graders.get(info.name)
+    if grader is None or not (grader.blocking or grader.is_async):
+        # None of the user's code runs in it.
+        return info
+    from bancada.graders.reach import reach_of
+
+    return structs.replace(info, reach=reach_of(grader))
 
 
 def _keys(cases: list[Case], hasher: CaseHasher) -> list[CaseKey]:
@@ -186,10 +202,15 @@ def _keys(cases: list[Case], hasher: CaseHasher) -> list[CaseKey]:
         raise InputError(f"{error.filename}: cannot read this case's file ({error.strerror}).") from None
 
 
-def _version_files(spec: EvalSpec, system: System, of_the_test: Sequence[Path | None]) -> list[Path]:
-    code = system.files()
+def _version_files(spec: EvalSpec, code: Sequence[Path], of_the_test: Sequence[Path | None]) -> list[Path]:
     watched = watched_files(spec.watched, spec.origin.folder, spec.baseline)
     return list(dict.fromkeys([*code, *watched, *named_files(spec, code, of_the_test)]))
+
+
+def _code_of(system: System, folder: Path) -> list[Path]:
+    """A function finds its own modules. A program's are found from the text of its scripts."""
+    files = system.files()
+    return files if system.observed else scripts_loaded_by(files, project_root(folder))
 
 
 def _in_the_cases_spelling(gate: Gate, cases: list[Case]) -> Gate:

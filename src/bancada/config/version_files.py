@@ -35,8 +35,7 @@ def named_files(spec: EvalSpec, code: Sequence[Path], of_the_test: Iterable[Path
     """The project's text files that this code names, less the test's own, such as its cases and rubrics."""
     folder = spec.origin.folder
     root = project_root(folder)
-    modules = [file for file in code if file.suffix == ".py"]
-    found = {file for module in modules for file in files_named_in(module, [folder, root, Path.cwd()])}
+    found = {file for module in code for file in files_named_in(module, [folder, root, Path.cwd()])}
     found -= {path.resolve() for path in (*of_the_test, spec.origin.file, spec.baseline_path) if path}
     files = sorted(file for file in found if file.is_relative_to(root) and _may_be_covered(file, folder))
     if not files:

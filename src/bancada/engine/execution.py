@@ -71,7 +71,7 @@ class Execution:
     def __init__(self, store: Store, stored: StoredRun, assignment: Assignment) -> None:
         self.store, self.stored, self.run, self.assignment = store, stored, stored.run, assignment
         self.tally = Tally(len(assignment.cases))
-        self.notices = TrialNotices(stored.run, assignment.keys)
+        self.notices = TrialNotices(stored.run, assignment.keys, assignment.baseline)
         self.recorder = Recorder(store, stored, assignment.budget, self._count, self._show_progress)
         self._made: set[Slot] = set()
         self._ungraded: dict[Slot, Produced] = {}

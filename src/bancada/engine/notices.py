@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from bancada.analysis.pairing import earlier
 from bancada.analysis.report import Notice
 from bancada.analysis.wording import command
 from bancada.engine.rejections import last_call_error
 from bancada.messages import say
 from bancada.models.mending import none_succeeded
+from bancada.records.baselines import Baseline
 from bancada.records.cases import CaseKey
 from bancada.records.runs import Run
 from bancada.records.trials import Trial
@@ -41,14 +43,17 @@ class _Occurrences:
 
 
 class TrialNotices:
-    def __init__(self, run: Run, keys: Sequence[CaseKey]) -> None:
+    def __init__(self, run: Run, keys: Sequence[CaseKey], baseline: Baseline | None) -> None:
         self._run = run
+        self._baseline = baseline
         self._keys = keys
         self._teardowns = _Occurrences()
         self._capped = _Occurrences()
         # Scored first-look trials with calls, and those of them that answered though no call succeeded.
         self._with_calls = 0
         self._rejected = _Occurrences()
+        # Those that passed all the same, on a case whose calls the model used to answer.
+        self._newly_rejected = _Occurrences()
 
     def add(self, trial: Trial) -> None:
         if trial.teardown_error:
@@ -61,6 +66,9 @@ class TrialNotices:
             self._with_calls += 1
             if trial.answered and none_succeeded(trial.calls):
                 self._rejected.add(trial, last_call_error(trial))
+                before = earlier(self._baseline, self._keys[trial.position]) if self._baseline else None
+                if trial.status == "passed" and before and before.called and self._run.kind != "approve":
+                    self._newly_rejected.add(trial, last_call_error(trial))
 
     @property
     def _mostly_rejected(self) -> bool:
@@ -69,7 +77,7 @@ class TrialNotices:
 
     def incomplete(self) -> list[Notice]:
         if not self._mostly_rejected:
-            return []
+            return self._about_newly_rejected()
         said = say(
             "engine.mostly_rejected",
             n=self._rejected.trials,
@@ -79,9 +87,17 @@ class TrialNotices:
         )
         return [Notice.of("unscored", said, cases=self._rejected.cases(self._keys))]
 
+    def _about_newly_rejected(self) -> list[Notice]:
+        found = self._newly_rejected
+        if not found.trials:
+            return []
+        commands = {"run": command(self._run, "run"), "approve": command(self._run, "approve")}
+        said = say("engine.newly_rejected", n=found.trials, error=found.detail, **commands)
+        return [Notice.of("unscored", said, cases=found.cases(self._keys))]
+
     def warnings(self) -> list[Notice]:
         found = []
-        if self._rejected.trials and not self._mostly_rejected:
+        if self._rejected.trials and not self._mostly_rejected and not self._newly_rejected.trials:
             said = say("engine.rejected", n=self._rejected.trials, error=self._rejected.detail)
             found.append(Notice.of("rejected_calls", said, cases=self._rejected.cases(self._keys)))
         if self._teardowns.trials:

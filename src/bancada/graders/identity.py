@@ -157,7 +157,7 @@ def _source(code: types.CodeType) -> Any:
     except (SyntaxError, ValueError):
         return _bytecode(code)
     found = [
-        _tree(node)
+        tree_as_data(node)
         for node in ast.walk(tree)
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
         and getattr(node, "name", "<lambda>") == code.co_name
@@ -173,21 +173,21 @@ def _parsed(source: str) -> Any:
     return ast.parse(source)
 
 
-def _tree(node: Any) -> Any:
+def tree_as_data(node: Any) -> Any:
     """`ast.dump` differs between Python versions, in the empty fields that each one adds."""
     import ast
 
     if isinstance(node, list):
-        return [tree for item in node if (tree := _tree(item)) is not None]
+        return [tree for item in node if (tree := tree_as_data(item)) is not None]
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
         return None  # A docstring.
     if isinstance(node, ast.Constant):
         return ascii(node.value)
     if isinstance(node, ast.JoinedStr):
-        return ["f", *(tree for tree in _tree(node.values) if tree != "''")]
+        return ["f", *(tree for tree in tree_as_data(node.values) if tree != "''")]
     if not isinstance(node, ast.AST):
         return node
-    return [type(node).__name__, {name: tree for name, value in ast.iter_fields(node) if (tree := _tree(value))}]
+    return [type(node).__name__, {name: tree for name, value in ast.iter_fields(node) if (tree := tree_as_data(value))}]
 
 
 def _bytecode(code: types.CodeType) -> Any:

@@ -59,3 +59,5 @@ class GraderInfo(Struct, frozen=True, omit_defaults=True):
     of_cases: bool = False
     # Rises when a release corrects a built-in grader, which keeps its digest.
     revision: int = 0
+    # Of a user's grader: a hash of what it uses as `module.helper()`, which `digest` leaves out.
+    reach: Safe = ""

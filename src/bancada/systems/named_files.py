@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from bancada.systems.script_files import paths_named_in
 from bancada.systems.version import without_eval_settings
 from bancada.user_code import called_name, syntax_tree
 
@@ -27,14 +28,8 @@ _MODE_THAT_WRITES = re.compile(r"[awx][bt+]*")
 
 def files_named_in(module: Path, folders: Sequence[Path]) -> Iterator[Path]:
     """Those that exist beside the module, in one of these folders, or in a folder there that it also names."""
-    source = module.read_text("utf-8-sig", "replace")
-    tree = syntax_tree(source)
-    if "bancada" in source and tree.body:
-        tree = syntax_tree(without_eval_settings(source))
-    texts = set(_texts(tree))
-    names = set(filter(_TEXT_FILE.fullmatch, texts))
-    if rows := {name for name in names if name.lower().endswith(_ROWS)}:
-        names -= rows & _written(tree)
+    texts, written = _texts_of_python(module) if module.suffix == ".py" else (paths_named_in(module), set())
+    names = {text for text in texts if _TEXT_FILE.fullmatch(text)} - written
     if not names:
         return
     places = list(dict.fromkeys([module.parent, *folders]))
@@ -45,6 +40,17 @@ def files_named_in(module: Path, folders: Sequence[Path]) -> Iterator[Path]:
         # `f"{name}.md"` may be any prompt of a folder that the code names, and is not the project's README.
         for place in inner if name.startswith("*") else (*places, *inner):
             yield from (file.resolve() for file in _matches(name, place) if os.path.isfile(file))  # noqa: PTH113
+
+
+def _texts_of_python(module: Path) -> tuple[set[str], set[str]]:
+    """Its texts, and those of them that name a file of rows which it writes."""
+    source = module.read_text("utf-8-sig", "replace")
+    tree = syntax_tree(source)
+    if "bancada" in source and tree.body:
+        tree = syntax_tree(without_eval_settings(source))
+    texts = set(_texts(tree))
+    rows = {text for text in texts if text.lower().endswith(_ROWS)}
+    return texts, rows and rows & _written(tree)
 
 
 def _matches(name: str, place: Path) -> list[Path]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib.metadata
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,9 @@ from bancada.workflows.changed import Changed
 
 if TYPE_CHECKING:
     from bancada.privacy.masking import Masker
+
+# An id such as "nf-0412", or one that Bancada made, holds none.
+_MAY_BE_PERSONAL = re.compile(r"^(?![0-9a-f]{10}$).*(?:[@ ]|\d[\d.()/-]{7})")
 
 
 def with_unchanged(plan: Plan, tried: Baseline | None, changed: Changed | None) -> Baseline:
@@ -51,6 +55,22 @@ def with_unchanged(plan: Plan, tried: Baseline | None, changed: Changed | None) 
         benchmark=plan.eval.benchmark,
         eval_file=_eval_file(plan),
     )
+
+
+def without_personal_ids(plan: Plan, baseline: Baseline) -> Baseline:
+    """An id may be a customer's e-mail address or CPF. Cases pair by hash, so the committed file can do without it."""
+    ids = {*baseline.cases, *(name for each in baseline.accepted for name in each.cases)}
+    suspects = set(filter(_MAY_BE_PERSONAL.search, ids))
+    personal = set(filter(_finder_of_personal_data(plan), suspects))
+    cases = {
+        name: structs.replace(case, id=f"case-{case.hash}") if name in personal else case
+        for name, case in baseline.cases.items()
+    }
+    accepted = tuple(
+        structs.replace(each, cases=tuple("(hidden)" if name in personal else name for name in each.cases))
+        for each in baseline.accepted
+    )
+    return structs.replace(baseline, cases=cases, accepted=accepted)
 
 
 def _finder_of_personal_data(plan: Plan) -> Callable[[str], bool]:

@@ -18,7 +18,7 @@ from bancada.records.baselines import Baseline
 from bancada.store.baseline import write_baseline
 from bancada.store.runs import Store, StoredRun
 from bancada.workflows.acceptance import acceptance, needing_acceptance
-from bancada.workflows.approval_record import with_unchanged
+from bancada.workflows.approval_record import with_unchanged, without_personal_ids
 from bancada.workflows.baselines import Chosen, approved_sides, choose_baseline
 from bancada.workflows.changed import Changed, stored_outputs, what_changed
 from bancada.workflows.history import as_baseline
@@ -150,7 +150,7 @@ def approve(job: PreparedApproval) -> Approval:
     accepted = [each for side in job.sides for each in side.accepted]
     if problems and job.accept:
         accepted.append(acceptance(job.accept, job.chosen, new, problems))
-    new = structs.replace(new, accepted=tuple(dict.fromkeys(accepted)))
+    new = without_personal_ids(plan, structs.replace(new, accepted=tuple(dict.fromkeys(accepted))))
     write_baseline(plan.baseline_path, plan.eval.name, new, header_like=plan.baseline_path if job.changed else None)
     if result:
         with Store(create=True) as store:

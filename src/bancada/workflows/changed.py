@@ -11,6 +11,7 @@ from bancada.analysis.pairing import earlier
 from bancada.config.plan import Plan
 from bancada.config.selection import Selection
 from bancada.records.baselines import Baseline
+from bancada.records.grades import GraderInfo
 from bancada.records.trials import SIMULATED_USER, Trial
 from bancada.store.baseline import FORMAT
 from bancada.store.runs import Store, StoredRun
@@ -38,19 +39,25 @@ def what_changed(plan: Plan, sides: Sequence[Baseline]) -> Changed | None:
     if not current:
         return None
     approved = current[0] if len(current) == 1 else both_sides(current[0], current[1], plan.keys)
-    known = [{(each.digest, each.revision) for each in side.graders if not each.partial} for side in current]
-    shared = set.intersection(*known)
-    new = [each for each in plan.graders if not each.partial and (each.digest, each.revision) not in shared]
-    digests = {digest for digest, _ in shared}
+    known = set.intersection(*({_as_it_grades(each) for each in side.graders if not each.of_cases} for side in current))
+    new = [each for each in plan.graders if not each.of_cases and _as_it_grades(each) not in known]
+    digests = {each.digest for side in current for each in side.graders if not each.partial}
+    # One that applies to some cases shows in their guards, unless it changed inside.
+    approved_before = {each.digest for each in approved.graders}
+    regrade_all = any(not each.partial or each.digest in approved_before for each in new)
     positions = []
     for position, key in enumerate(plan.keys):
         old = earlier(approved, key)
-        if new or old is None or not _same_guards(plan, position, old.guards, digests):
+        if regrade_all or old is None or not _same_guards(plan, position, old.guards, digests):
             positions.append(position)
     # The trial's pass is of all graders together, so it must be worked out again when one goes.
     if digests - {each.digest for each in plan.graders if not each.partial}:
         positions = list(range(len(plan.keys)))
     return Changed(approved, positions, needs_the_system=any(each.name == SIMULATED_USER for each in new))
+
+
+def _as_it_grades(grader: GraderInfo) -> tuple[str, int, str, bool]:
+    return grader.digest, grader.revision, grader.reach, grader.partial
 
 
 def _same_guards(plan: Plan, position: int, old: Sequence[str], shared: set[str]) -> bool:
