@@ -2,8 +2,8 @@
 
 - A block with `title="NAME"` is written to that file. A `diff` block with a title edits it, and must apply.
 - Any other `python` block is run.
-- In a `console` block the lines after `$ ` are run, and must exit 0 or end in `# exit N`. The lines shown under a command
-  must be among those that it prints, in that order. `...` stands for any text, and one run id for any other.
+- In a `console` block the lines after `$ ` are run, and must exit 0 or end in `# exit N`. The lines shown under a
+  command must be among those that it prints, in that order. `...` stands for any text, and one run id for any other.
 - Blocks in `sh` or `text` need a key, a server or an install.
 """
 
