@@ -38,7 +38,10 @@ def no_early_exit(tell: Callable[[str], None]) -> Iterator[None]:
 def leave(code: int) -> NoReturn:
     """Exit with this code, whatever threads and exit handlers the system left behind."""
     _replace_exit(lambda: code)
-    threading.Thread(target=_stop_waiting, args=(code,), daemon=True).start()
+    # Python runs the exit handlers once it has joined the threads, and this one first.
+    threads_ended = threading.Event()
+    atexit.register(threads_ended.set)
+    threading.Thread(target=_stop_waiting, args=(code, threads_ended), daemon=True).start()
     sys.exit(code)
 
 
@@ -52,16 +55,12 @@ def _replace_exit(code: Callable[[], int]) -> None:
     os._exit = exit_
 
 
-def _stop_waiting(code: int) -> None:
-    """Python would wait for ever for a thread that is no daemon, such as one in a call that timed out."""
-    deadline = time.monotonic() + THREAD_SECONDS
-    threads = [thread for thread in threading.enumerate() if not thread.daemon and thread != threading.main_thread()]
-    for thread in threads:
-        thread.join(max(0, deadline - time.monotonic()))
-    if any(thread.is_alive() for thread in threads):
+def _stop_waiting(code: int, threads_ended: threading.Event) -> None:
+    """Python would wait for ever for a thread of the system's, such as one in a call that timed out."""
+    if threads_ended.wait(THREAD_SECONDS):
+        time.sleep(HANDLER_SECONDS)
+    else:
         handlers = threading.Thread(target=atexit._run_exitfuncs, daemon=True)
         handlers.start()
         handlers.join(HANDLER_SECONDS)
-    else:
-        time.sleep(HANDLER_SECONDS)
     _real_exit(code)

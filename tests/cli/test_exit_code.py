@@ -61,14 +61,18 @@ def test_a_forked_child_of_the_system_keeps_its_own_code(project):
     assert project.bancada("run", "--concurrency", "1").code == 0
 
 
-def test_a_thread_that_never_ends_does_not_hold_the_command_and_exit_handlers_still_run(project):
+@pytest.mark.parametrize("start", ["Thread(target=wait, daemon=False).start()", "ThreadPoolExecutor().submit(wait)"])
+def test_a_thread_that_never_ends_does_not_hold_the_command_and_exit_handlers_still_run(project, start):
     system(
         project,
-        """
-        import atexit, pathlib, threading
+        f"""
+        import atexit, pathlib
+        from concurrent.futures import ThreadPoolExecutor
+        from threading import Event, Thread
         atexit.register(pathlib.Path("flushed").touch)
-        threading.Thread(target=threading.Event().wait).start()
+        wait = Event().wait
         def f(text):
+            {start}
             return "bad"
         """,
     )

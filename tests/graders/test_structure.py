@@ -310,8 +310,11 @@ def test_a_case_that_expects_a_call_vouches_for_those_that_expect_none(project, 
     project.jsonl("c.jsonl", [{"input": "oi", "expected": "[]"}, {"input": "cadê?", "expected": other}])
     project.write("t_eval.yaml", "cases: c.jsonl\nsystem: builtins:str\ngraders: [tools_called]\n")
     plan = prepare(*find_evals([]))
-    cluster = runner_for(plan, RunOptions(ray="local"), trials=2)
-    with cluster.setup(project.root) as on_a_worker:
+    # In place of a cluster, the setup that its workers would be sent.
+    monkeypatch.setattr("bancada.engine.ray.setup.connect", lambda address: None)
+    monkeypatch.setattr("bancada.engine.ray.setup.Cluster", lambda ray, address, bundle, setup, **_: setup)
+    setup = runner_for(plan, RunOptions(ray="local"), trials=2)._start()
+    with setup(project.root) as on_a_worker:
         for suite in (plan.suite, on_a_worker.suite):
             assert [suite.grade(Sample(case, "Bom dia!"))[0].status for case in plan.cases] == found
 

@@ -13,6 +13,7 @@ from bancada.records.cases import graders_as_data
 from bancada.records.grades import GradeRecord
 from bancada.records.trials import CaseResult, Trial
 
+_DETAILS = ("said", "labels", "saw_calls", "judges", "guard")
 _encode = msgspec.json.Encoder().encode
 
 
@@ -70,6 +71,7 @@ def _trial(trial: Trial) -> dict[str, Any]:
         "output": trial.output,
         "error": trial.error,
         "grades": [_grade(grade) for grade in trial.grades],
+        "grade_details": [_details(grade) for grade in trial.grades],
         "seconds": trial.seconds,
         "cut_off": trial.cut_off,
         "truncated": trial.truncated,
@@ -85,9 +87,22 @@ def _trial(trial: Trial) -> dict[str, Any]:
 
 
 def _grade(grade: GradeRecord) -> dict[str, Any]:
-    shown = {"grader": grade.grader, "status": grade.status, "score": grade.score, "reason": grade.reason}
-    # The other fields only where the grade has them.
-    return {**shown, **msgspec.to_builtins(grade)}
+    shown: dict[str, Any] = {
+        "grader": grade.grader,
+        "status": grade.status,
+        "score": grade.score,
+        "reason": grade.reason,
+    }
+    if grade.fields:
+        shown["fields"] = grade.fields
+    if grade.steps:
+        shown["steps"] = grade.steps
+    return shown
+
+
+def _details(grade: GradeRecord) -> dict[str, Any]:
+    """What only Bancada needs, to read the report back as a run."""
+    return {name: value for name in _DETAILS if (value := getattr(grade, name)) not in (None, ())}
 
 
 def _whole(record: msgspec.Struct) -> dict[str, Any]:

@@ -148,8 +148,13 @@ def _trials(position: int, case: _Case) -> list[Trial]:
             "answered": graded or given.get("output") is not None,
             "score": float(given.get("status") == "passed"),
         }
-        trials.append(msgspec.convert(implied | given | {"position": position}, Trial))
+        trials.append(msgspec.convert(implied | given | {"position": position, "grades": _grades(given)}, Trial))
     return trials
+
+
+def _grades(trial: dict[str, Any]) -> list[dict[str, Any]]:
+    grades, details = (msgspec.convert(trial.get(key, []), list[dict[str, Any]]) for key in ("grades", "grade_details"))
+    return [grade | more for grade, more in zip(grades, [*details, *[{}] * len(grades)], strict=False)]
 
 
 def _settings(report: Report, trials: Sequence[Trial]) -> Run:
