@@ -1,4 +1,4 @@
-"""The invoices, emails, sql and benchmark examples, on a scripted hosted model."""
+"""The invoices, emails, rag, sql and benchmark examples, on a scripted hosted model."""
 
 import base64
 import csv
@@ -72,17 +72,49 @@ def test_invoices_fails_on_the_discounts_when_the_model_takes_the_gross_total(ru
     assert (friday["overall"]["rate"], friday["categories"]["desconto"]["rate"]) == (0.96, 0)
 
 
-def test_emails_vetoes_an_invented_discount_before_the_judge(run):
-    def model(request):
-        if "Rubric" in request.system:
-            return '{"reason": "Cordial.", "verdict": "pass"}'
-        name = request.user.split()[1]
-        return f"Olá, {name}! " + ("Damos 10% de desconto." if name == "Ana" else "A multa é de 2%. Vamos resolver.")
+def emails_model(request):
+    if "first_output" in request.user:
+        warm_first = request.user.index("Sentimos") < request.user.index("<second_output")
+        return json.dumps({"reason": "Acolhe.", "winner": "first" if warm_first else "second"})
+    if "Rubric" in request.system:
+        return json.dumps({"reason": "Cordial.", "verdict": "pass", "score": 3 if "Léo" in request.user else 4})
+    name, opening = request.user.split()[1], "Sentimos muito. " * ("incômodo" in request.system)
+    return f"Olá, {name}! {opening}" + ("Damos 10% de desconto." if name == "Ana" else "A multa é de 2%.")
 
-    ran = run("emails", model)
-    assert [case["id"] for case in ran["cases"] if not case["rate"]] == ["atraso-1"]
-    assert ran["usage"]["judge_calls"] == 11
-    assert Calibrator(prepare(*find_evals([])), Path("sample-labels.csv")).go().agreement == 0.5
+
+def test_emails_vetoes_an_invented_discount_before_its_two_judges(run):
+    ran = run("emails", emails_model)
+    assert [case["id"] for case in ran["cases"] if not case["rate"]] == ["atraso-1", "troca-4"]
+    assert [(ran["graders"][name]["passed"], ran["graders"][name]["scored"]) for name in ("resolve", "tom")] == [
+        (11, 11),
+        (10, 11),
+    ]
+    plan = prepare(*find_evals([]))
+    for name, agreement in (("resolve", 0.5), ("tom", 0.7)):
+        assert Calibrator(plan, Path("sample-labels.csv"), name, {"human": name}).go().agreement == agreement
+
+
+def test_emails_compares_its_two_prompts_pairwise(project, run, monkeypatch):
+    before = run("emails", emails_model)["run"]
+    monkeypatch.setenv("PROMPT", "acolhedor")
+    run("emails", emails_model)
+    ran = project.bancada("compare", before, "latest", "--judge", "melhor.md", "--judge-model", "anthropic/m", "--json")
+    assert (ran.code, ran.json["pairwise"]["wins"], len(ran.json["pairwise"]["categories"])) == (0, 12, 3)
+
+
+def test_rag_grades_its_refusals_by_their_own_rule(run):
+    def model(request):
+        if "claims" in request.system:
+            return '{"claims": [{"claim": "It is so.", "supported": true}]}'
+        documents, question = request.user.split("Question:")
+        if "tandem" in question:
+            return "I don't know, but it is probably 20 euros."
+        return "I don't know." if "students" in question or "(none)" in documents else documents
+
+    ran = run("rag", model)
+    passed = {name: (rate["passed"], rate["cases"]) for name, rate in ran["graders"].items()}
+    assert passed == {"found": (8, 8), "right": (8, 8), "faithful": (8, 8), "refuses": (3, 4)}
+    assert [(reason["code"], reason["grader"]) for reason in ran["reasons"]] == [("grader_floor", "refuses")]
 
 
 def test_sql_passes_the_right_queries(run):

@@ -24,7 +24,8 @@ questions = Eval(
         MODEL,
         instructions=INSTRUCTIONS,
         examples=[("Qual é o preço da Meia?", "SELECT preco FROM produtos WHERE nome = 'Meia'")],
-        max_tokens=120,
+        # A low cap keeps the local model quick. A hosted one may need room to think first.
+        params={"local/*": {"max_tokens": 120}},
     ),
     graders=[sql("loja.sqlite")],
     gate=Gate(overall=0.8),

@@ -212,7 +212,7 @@ def test_the_judges_that_cases_bring_are_measured_together_for_one_model(project
         f'Case("{word}", id="{word}-1", graders=[{{"judge": "Fala de {word}."}}])' for word in ("oi", "troca", "x")
     ]
     write_eval(project, "None", f"[{', '.join(cases[:2])}]")
-    assert "--judge judge --labels FILE" in project.bancada("run").out
+    assert trust(project) == {"judge": "uncalibrated"}
     project.jsonl("labels.jsonl", [{"input": "outra", "output": "gentil", "human": "pass"}])
     assert "matches no one case" in calibrate("--labels", "labels.jsonl").err
     by_id = {"id": "troca-1", "input": "[NAME_1]", "output": "gentil", "human": "pass"}

@@ -47,14 +47,12 @@ def _least_trusted(gate_input: GateInput, grader: GraderInfo) -> JudgeSummary:
 def doubt_about(gate_input: GateInput, judge: JudgeSummary) -> Notice:
     """For a judge that is not trusted."""
     run, name = gate_input.run, judge.grader
-    in_app = [grader.name for grader in run.graders if grader.judge and not grader.of_cases]
-    calibrate = command(run, "calibrate", "" if in_app == [name] else command_line("--judge", name))
+    judges = [grader.name for grader in run.graders if grader.judge]
+    calibrate = command(run, "calibrate", "" if judges == [name] else command_line("--judge", name))
     if judge.status == "not_trusted":
         return Notice.of("untrusted_judge", say("gate.untrusted_judge", name=name, command=calibrate), grader=name)
-    if not any(grader.judge and grader.name == name for grader in run.graders):
+    if name not in judges:
         said = say("gate.inner_judge", name=name, command=f"{calibrate} --labels FILE")
-    elif name not in in_app:
-        said = say("gate.judge_of_cases", name=name, command=f"{calibrate} --labels FILE")
     elif judge.status == "too_few_labels":
         said = say("gate.judge_few_labels", name=name, command=calibrate)
     else:

@@ -46,8 +46,8 @@ def judges_of(plan: Plan) -> list[str]:
 
 def default_labels(plan: Plan, judge: str) -> Path:
     """The file that the app writes this judge's labels to."""
-    listed = [info.name for info in plan.suite.info if info.judge and not info.of_cases]
-    return labels_path(plan.folder, plan.eval.name, judge, {*listed, judge})
+    own = [info.name for info in plan.suite.info if info.judge and not info.of_cases]
+    return labels_path(plan.folder, plan.eval.name, judge, own if judge in own else {*judges_of(plan), judge})
 
 
 class Calibrator:
@@ -172,7 +172,7 @@ def no_labels(plan: Plan, judge: str) -> Message:
     file, shared = default_labels(plan, judge), plan.beside("labels.jsonl")
     if shared.exists():
         return say("calibrate.labels_unclaimed", name=judge, file=display_path(file), shared=display_path(shared))
-    if any(info.name == judge and info.judge and not info.of_cases for info in plan.suite.info):
+    if judge in judges_of(plan):
         return say("calibrate.no_labels", file=display_path(file))
     return say("calibrate.no_labels_outside_app", name=judge, file=display_path(file))
 

@@ -42,7 +42,7 @@ A greeting, a question, an apology, and saying that it does not know or cannot h
 A claim is supported when the sources state it or it follows from them. What you know yourself supports nothing.
 
 Reply with one JSON object and nothing else:
-{"claims": [{"claim": "...", "supported": true | false}]}"""
+{"claims": [{"claim": "...", "supported": true}, {"claim": "...", "supported": false}]}"""
 QUESTION = 'Which claims does the output make, and do the sources support each? Reply in JSON, with "claims".'
 
 

@@ -139,7 +139,6 @@ class _Score(GradeQuestion):
 
 
 class Judge(ModelJudge):
-    revision = 1
     question: _Verdict | _Score
     source: str | os.PathLike[str]
     rubric: Template
