@@ -128,3 +128,36 @@ def test_each_judge_has_its_own_outputs_rubric_and_labels(app, review, browse, j
     assert {row["output"] for row in read_rows("mails.policy.labels.jsonl")} == {"Olá", "Tome um desconto"}
     command = shlex.split(queue.page.locator(".command").inner_text())
     assert project.bancada(*command[1:], "--dry-run", "--json").json["labels"] == 2
+
+
+def test_a_cases_own_judge_is_labelled_with_the_tool_results_that_it_saw(review, judge_server, project):
+    rubrics = {"Cancele": "Confirma o cancelamento.", "Troque": "Explica a troca."}
+    write_rows("cases.jsonl", [{"input": text, "graders": [{"judge": rubric}]} for text, rubric in rubrics.items()])
+    project.write(
+        "mails_eval.py",
+        f"""
+        from bancada import Eval, Output
+
+        def agent(text):
+            return Output("Feito.", tool_calls=[dict(name="buscar", arguments=dict(n=7), result="dono: {CPF}")])
+
+        it = Eval("mails", cases="cases.jsonl", system=agent, judge_model="openai/a")
+        """,
+    )
+    run_eval()
+    queue, seen = review("mails", "outputs"), set()
+    for place in ("1 of 2", "2 of 2"):
+        queue.shows(place)
+        queue.shows(f"dono: {CPF}")
+        seen.add(queue.page.locator(".rubric pre").inner_text())
+        queue.press("p")
+    queue.shows("No output waits")
+    assert seen == set(rubrics.values())
+    queue.page.get_by_role("link", name="Look at the labels given").click()
+    queue.shows("dono: [CPF_1]")
+    queue.press("f")
+    expect(queue.page.locator(".meter-line")).to_contain_text(["1 label", "1 label"])
+    asked = []
+    judge_server.script = lambda request: asked.append(request.user) or json.dumps({"reason": "", "verdict": "pass"})
+    assert project.bancada("calibrate", "--json").json["labels"] == 2
+    assert ["dono: [CPF_1]" in text for text in asked] == [True, True]

@@ -20,6 +20,7 @@ from bancada.curation.labelling import append_label
 from bancada.curation.undo import Undo
 from bancada.errors import InputError
 from bancada.files import display_path, relative_path, write_atomically
+from bancada.graders.base import Grader
 from bancada.messages import say
 from bancada.privacy.masking import PLACEHOLDER, Masker, renumbered
 from bancada.records.cases import Case
@@ -38,6 +39,10 @@ class JudgedOutput(Struct, frozen=True):
     context: list[str] | None
     # The case's columns that the rubric names.
     extra: dict[str, Any]
+    # The turns, tool calls and retrievals, as JSON data.
+    steps: list[Any] | None = None
+    # Where the judge is the case's own: the spellings of the case's graders, which hold its rubric.
+    graders: list[Any] | None = None
 
     @property
     def key(self) -> str:
@@ -46,13 +51,19 @@ class JudgedOutput(Struct, frozen=True):
 
     def as_case(self) -> Case:
         """As the rubric reads it."""
-        return Case(self.input, self.expected, extra=self.extra)
+        return Case(self.input, self.expected, extra=self.extra, graders=self.graders or [])
+
+    def more_cells(self) -> dict[str, Any]:
+        """Those that only some rows have."""
+        optional = {"steps": self.steps, "graders": self.graders}
+        return self.extra | {name: cell for name, cell in optional.items() if cell}
 
     def masked(self, masker: Masker) -> JudgedOutput:
         """As it would stand in the labels file."""
-        extra = self.extra | {"output": self.output, "context": self.context}
-        case = masker.case(Case(self.input, self.expected, extra=extra))
-        return JudgedOutput(case.input, case.extra.pop("output"), case.expected, case.extra.pop("context"), case.extra)
+        cells = self.more_cells() | {"output": self.output, "context": self.context}
+        case = masker.case(Case(self.input, self.expected, extra=cells))
+        extra = {name: case.extra.pop(name) for name in self.extra}
+        return JudgedOutput(input=case.input, expected=case.expected, extra=extra, **case.extra)
 
 
 class Label(Struct, frozen=True):
@@ -67,13 +78,16 @@ class LabelsFile:
 
     Args:
         path: Where it is, or will be.
-        variables: The columns that the judge's rubric names.
+        judge: The judge, where it is one of the eval's own.
         store_folder: The run store's folder.
+        of_cases: Whether each case brings the judge.
     """
 
-    def __init__(self, path: Path, variables: list[str], store_folder: Path) -> None:
+    def __init__(self, path: Path, judge: Grader | None, store_folder: Path, *, of_cases: bool = False) -> None:
         self.path = path
-        self.variables = variables
+        self._variables = sorted(judge.variables if judge else ())
+        self._scale = judge.scale if judge else None
+        self._of_cases = of_cases
         self._rules = Masker.for_project(path.parent).rules
         # By the key of each row, oldest first.
         self.labels = self._read()
@@ -95,20 +109,29 @@ class LabelsFile:
             return {}
         folder = self.path.parent
         document = open_file(CaseFile(self.path.name), folder)
-        loaded = load_file(document, folder, reserved=OWN_COLUMNS, variables=self.variables, check_files=False)
+        loaded = load_file(document, folder, reserved=OWN_COLUMNS, variables=self._variables, check_files=False)
         labels = {}
         for position, case in enumerate(loaded.cases):
-            passed = human_verdict(case.extra.get("human"), loaded.where(position))
+            where, cells = loaded.where(position), case.extra
+            passed = human_verdict(cells.get("human"), where, self._scale)
             if passed is not None:
-                output = self.judged(case, case.extra.get("output"), context_texts(case.extra.get("context")))
+                steps = None if "steps" in self._variables else to_jsonable(steps_in(cells.get("steps"), where))
+                output = self.judged(case, cells.get("output"), context_texts(cells.get("context")), steps)
                 labels[output.key] = Label(output, "pass" if passed else "fail")
         return labels
 
-    def judged(self, case: Case, output: Any, context: list[str] | None) -> JudgedOutput:
+    def judged(self, case: Case, output: Any, context: list[str] | None, steps: list[Any] | None) -> JudgedOutput:
         """What this file's judge is shown of a case and its output."""
-        given = case.file.name if case.file and case.input is None else case.input
-        extra = {name: case.extra[name] for name in self.variables if case.extra.get(name) is not None}
-        return JudgedOutput(given, "" if output is None else output, case.expected, context or None, extra)
+        return JudgedOutput(
+            input=case.file.name if case.file and case.input is None else case.input,
+            output="" if output is None else output,
+            expected=case.expected,
+            context=context or None,
+            extra={name: case.extra[name] for name in self._variables if case.extra.get(name) is not None},
+            # A column that the rubric names comes first.
+            steps=steps if steps and "steps" not in self._variables else None,
+            graders=case.graders if self._of_cases else None,
+        )
 
     def progress(self) -> Data:
         """How many passes and fails there are, and how many more of each `calibrate` needs."""
@@ -140,7 +163,7 @@ class LabelsFile:
             human=human,
             expected=row.expected,
             context=row.context,
-            extra=row.extra,
+            extra=row.more_cells(),
             undo=undo,
         )
         self.labels[row.key] = Label(row, human)

@@ -13,13 +13,16 @@ from bancada.curation.editing import ChangedMeanwhile
 from bancada.curation.undo import Undo
 from bancada.errors import InputError
 from bancada.files import command_line, display_path
-from bancada.graders.builtin.judge import Judge
+from bancada.graders.base import Grader
+from bancada.graders.judging.base import for_people
 from bancada.messages import say
 from bancada.records.cases import Case
 from bancada.records.runs import Run
+from bancada.records.steps import Step
 from bancada.records.trials import CaseResult, Trial
 from bancada.reports.page_calls import CaseTexts, step_data
 from bancada.reports.page_data import Data, text_of, turns_of
+from bancada.reports.page_words import Worded, error_worded, worded
 from bancada.reports.transcript import shows_output, steps_to_read
 from bancada.store.labels import labels_path
 from bancada.store.runs import Store
@@ -27,9 +30,19 @@ from bancada.web.labels_file import JudgedOutput, Label, LabelsFile
 from bancada.web.project import EvalFiles
 from bancada.web.queues import Item, next_batch
 from bancada.web.request import ApiRequest
+from bancada.workflows.labels import judged_parts, steps_in
 
 # How many runs back to look for outputs.
 RUNS_BACK = 10
+
+
+def _judge_names(eval_files: EvalFiles, store: Store) -> list[str]:
+    """The eval's own judges, then those that its cases brought to the latest run."""
+    if eval_files.suite is None:
+        return []
+    latest = store.runs(eval_files.name, eval_files.place)[:1]
+    of_cases = [info.name for stored in latest for info in stored.run.graders if info.judge and info.of_cases]
+    return list(dict.fromkeys([*eval_files.judges, *of_cases]))
 
 
 class _JudgeQueue:
@@ -37,35 +50,37 @@ class _JudgeQueue:
 
     def __init__(self, eval_files: EvalFiles, store: Store, name: str) -> None:
         self._eval_files, self._store = eval_files, store
-        judges = eval_files.judges
-        if name and name not in judges:
+        self.names = _judge_names(eval_files, store)
+        if name and name not in self.names:
             raise InputError(say("app.no_such_judge", name=name, eval=eval_files.name))
-        self.name = name or next(iter(judges), None)
-        self._judge = judges.get(self.name or "")
-        path = labels_path(eval_files.folder, eval_files.name, self.name, judges)
-        self.file = LabelsFile(path, sorted(self._judge.variables if self._judge else ()), store.folder)
+        self.name = name or next(iter(self.names), None)
+        self._own = eval_files.judges.get(self.name or "")
+        self._of_cases = self.name is not None and self._own is None
+        path = labels_path(eval_files.folder, eval_files.name, self.name, self.names)
+        self.file = LabelsFile(path, self._own, store.folder, of_cases=self._of_cases)
 
     def outputs(self, result: CaseResult, run: Run) -> Iterator[tuple[JudgedOutput, Trial]]:
         """The case's outputs that this judge gets to see."""
-        if not self._applies_to(result.case):
+        judge = self._judge_of(result.case)
+        if judge is None and self.name is not None:
             return
         judges = {grader.name for grader in run.graders if grader.judge}
         for trial in result.trials:
             was_asked = any(grade.grader == self.name and grade.status != "skipped" for grade in trial.grades)
             met_rules = all(grade.status == "passed" for grade in trial.grades if grade.grader not in judges)
             if trial.answered and not trial.truncated and (was_asked or met_rules):
-                yield self.file.judged(result.case, trial.output, trial.context), trial
+                yield self.file.judged(result.case, trial.output, *judged_parts(judge, result.case, trial)), trial
 
-    def _applies_to(self, case: Case) -> bool:
-        if self._judge is None:
-            return True
-        # A case of an older run may lack a column that the rubric names today.
-        if any(case.extra.get(name) is None for name in self._judge.variables):
-            try:
-                self._judge.check(case)
-            except InputError:
-                return False
-        return self.name in self._eval_files.graders_for(case, own=False)
+    def _judge_of(self, case: Case) -> Grader | None:
+        """None where the judge does not apply to this case."""
+        try:
+            judge = self._eval_files.graders_for(case, own=self._of_cases).get(self.name or "")
+            if judge and any(case.extra.get(name) is None for name in judge.variables):
+                judge.check(case)
+        except InputError:
+            # The stored case lacks a column that the rubric names today, or had graders that were code.
+            return None
+        return judge
 
     def unlabelled(self) -> Iterator[Item]:
         seen: set[str] = set()
@@ -86,16 +101,16 @@ class _JudgeQueue:
             yield key, functools.partial(self._item_of_file, label)
 
     def _item_of_run(self, run: Run, output: JudgedOutput, case: Case, trial: Trial) -> Data:
-        item = self._item(output, case) | {"run": run.id, "case": case.id, "file": case.file and case.file.name}
-        texts = CaseTexts(None)
-        if steps := [step_data(place, step, texts) for place, step in steps_to_read(trial)]:
-            item |= {"steps": steps, "texts": list(texts.places), "output_in_transcript": shows_output(trial)}
-        return item
+        source = {"run": run.id, "case": case.id, "file": case.file and case.file.name}
+        steps = steps_to_read(trial)
+        return self._item(output, case, steps) | source | {"output_in_transcript": shows_output(trial)}
 
     def _item_of_file(self, label: Label) -> Data:
-        return self._item(label.output, label.output.as_case()) | {"human": label.human}
+        steps = list(enumerate(steps_in(label.output.steps, "")))
+        return self._item(label.output, label.output.as_case(), steps) | {"human": label.human}
 
-    def _item(self, output: JudgedOutput, case: Case) -> Data:
+    def _item(self, output: JudgedOutput, case: Case, steps: list[tuple[int, Step]]) -> Data:
+        texts = CaseTexts(None)
         # The other columns are left out: the judge does not see them, and one may hold somebody's verdict.
         return {
             "columns": self._eval_files.columns_of(case)["columns"],
@@ -104,31 +119,30 @@ class _JudgeQueue:
             "output": text_of(output.output),
             "expected": text_of(output.expected),
             "context": output.context,
+            "steps": [step_data(place, step, texts) for place, step in steps] or None,
+            "texts": list(texts.places),
             "rubric": self._rubric(output.as_case()),
         }
 
-    def _rubric(self, case: Case) -> str | None:
-        """As the judge reads it for this case."""
-        if not isinstance(self._judge, Judge):
-            return None if self._judge is None else repr(self._judge)
+    def _rubric(self, case: Case) -> Worded | None:
+        """What the judge is asked about this case."""
+        judge = self._own or self._judge_of(case)
         try:
-            return self._judge.rubric.render(case)
-        except InputError:
+            task = judge and for_people(judge, case)
+        except InputError as error:
             # A row that somebody typed may lack a column.
-            return self._judge.rubric.source
+            return error_worded(error)
+        return task and worded(task, str(task))
 
     def command(self) -> str:
         """What measures this judge with these labels."""
-        eval_files = self._eval_files
-        words = ["bancada", "calibrate", "--eval", eval_files.name]
-        if self.name and self.file.path != eval_files.beside("labels.jsonl"):
-            words += ["--judge", self.name, "--labels", display_path(self.file.path)]
-        return command_line(*words)
+        which = ["--judge", self.name] if self.name and len(self.names) > 1 else []
+        return command_line("bancada", "calibrate", "--eval", self._eval_files.name, *which)
 
 
 def progress(eval_files: EvalFiles, store: Store) -> Data:
     """How far each of the eval's judges is from having enough labels."""
-    queues = [_JudgeQueue(eval_files, store, name) for name in eval_files.judges]
+    queues = [_JudgeQueue(eval_files, store, name) for name in _judge_names(eval_files, store)]
     return {"judges": [{"name": each.name, **each.file.progress()} for each in queues]}
 
 
@@ -138,7 +152,7 @@ def queue(eval_files: EvalFiles, store: Store, asked: ApiRequest) -> Data:
     shared = eval_files.beside("labels.jsonl")
     return next_batch(judge.labelled() if asked.labelled else judge.unlabelled(), asked) | {
         "judge": judge.name,
-        "judges": list(eval_files.judges),
+        "judges": judge.names,
         "file": display_path(judge.file.path),
         # Labels from when the eval had one judge. Only a person knows which of today's that was.
         "unclaimed_file": display_path(shared) if shared != judge.file.path and shared.exists() else None,

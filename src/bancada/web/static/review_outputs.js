@@ -4,7 +4,7 @@ import { addressWith, setting } from "../shared/address.js";
 import { card, fill, fold, h, icon } from "../shared/dom.js";
 import { part, textBlock } from "../shared/text.js";
 import { transcript } from "../shared/transcript.js";
-import { t } from "../shared/words.js";
+import { inLanguage, t } from "../shared/words.js";
 import { apiAddress, get, post } from "./api.js";
 import { attachment } from "./attachment.js";
 import { inputWithColumns, keyed, makeQueue } from "./queue.js";
@@ -74,7 +74,7 @@ export async function outputsQueue(asked) {
 
   // A rubric may name a case's columns, so each item has its own.
   function showRubric(item) {
-    const text = item?.rubric && [textBlock(item.rubric), h("p.muted", t("app.do_not_see_judge"))];
+    const text = item?.rubric && [textBlock(inLanguage(item.rubric)), h("p.muted", t("app.do_not_see_judge"))];
     const title = h("h2", t("app.the_rubric"), first.judges.length > 1 && h("code", first.judge));
     fill(rubric, title, text || h("p.muted", t("app.no_judge_found_eval"))).hidden = !item;
   }
