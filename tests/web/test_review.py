@@ -5,7 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from bancada.cli import cli
 from bancada.config.loading import find_evals
 from bancada.config.plan import prepare
 from bancada.curation import inbox
@@ -183,3 +185,11 @@ def test_reading_runs_imports_none_of_the_users_code(app):
     for route in ("evals", "history", "run", "case", "case-history", "compare", "compare/cases"):
         app.get(route, eval="support", run=run, before=run, case="f0")
     assert not Path("imported").exists()
+
+
+def test_runs_of_one_case_do_not_push_the_other_outputs_out_of_the_queue(app, judged, monkeypatch):
+    monkeypatch.setattr("bancada.web.verdicts.RUNS_BACK", 1)
+    judged(["Antiga"])
+    judged(["Bom dia", "Boa noite"])
+    CliRunner().invoke(cli, ["run", "--case", "m0"])
+    assert [item["output"] for item in outputs(app)["items"]] == ["Bom dia", "Boa noite"]

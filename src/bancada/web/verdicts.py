@@ -32,7 +32,7 @@ from bancada.web.queues import Item, next_batch
 from bancada.web.request import ApiRequest
 from bancada.workflows.labels import judged_parts, steps_in
 
-# How many runs back to look for outputs.
+# How many complete runs back to look for outputs. Runs of a few cases must not push them out of reach.
 RUNS_BACK = 10
 
 
@@ -84,7 +84,11 @@ class _JudgeQueue:
 
     def unlabelled(self) -> Iterator[Item]:
         seen: set[str] = set()
-        for stored in self._store.runs(self._eval_files.name, self._eval_files.place)[:RUNS_BACK]:
+        complete = 0
+        for stored in self._store.runs(self._eval_files.name, self._eval_files.place):
+            if complete == RUNS_BACK:
+                return
+            complete += stored.complete
             found = {
                 output.key: (output, result.case, trial)
                 for result in self._store.results(stored)

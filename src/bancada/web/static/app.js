@@ -27,7 +27,11 @@ const POLL_MS = 1000;
 
 const main = document.querySelector("main");
 const offline = h("span.badge.warn", { role: "status", hidden: true });
-const news = h("button.news.primary", { hidden: true, onclick: () => show({ refresh: true, now: true }) }, t("app.show_news"));
+const news = h(
+  "button.news.primary",
+  { hidden: true, onclick: () => show({ refresh: true, now: true }) },
+  t("app.show_news"),
+);
 let view = null;
 let loads = 0;
 let lastPulse = null;

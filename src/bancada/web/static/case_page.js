@@ -47,7 +47,10 @@ export async function casePage(name) {
   const asked = { ...evalAsked(name), case: setting("case"), everything: setting("all") && "true" };
   const { case: item, runs, more } = await get("case-history", asked);
   const [latest] = runs;
-  const states = runs.filter(counts).slice(0, MARKS).map((run) => run.case.state);
+  const states = runs
+    .filter(counts)
+    .slice(0, MARKS)
+    .map((run) => run.case.state);
   const stretch = (each) =>
     h(
       "div.stretch",

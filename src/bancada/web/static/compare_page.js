@@ -45,7 +45,8 @@ function changeMark(change) {
 }
 
 // Among the runs to choose from, what sets apart one that is no version of the product.
-const kindOf = ({ model, filtered }) => [model, filtered && t("page.only_some_cases")].map((kind) => (kind ? ` · ${kind}` : "")).join("");
+const kindOf = ({ model, filtered }) =>
+  [model, filtered && t("page.only_some_cases")].map((kind) => (kind ? ` · ${kind}` : "")).join("");
 
 function chooser({ before, after, runs }) {
   const side = (id, label, run, address) => {
@@ -78,7 +79,11 @@ function chooser({ before, after, runs }) {
 function pairBrowser({ before, after }, items, everything) {
   const is = (change) => (item) => item.change === change;
   const side = (item, label) =>
-    h("td", { "data-label": label }, item ? [caseBadge(item), outputOf(item)] : h("span.muted", t("app.not_in_this_run")));
+    h(
+      "td",
+      { "data-label": label },
+      item ? [caseBadge(item), outputOf(item)] : h("span.muted", t("app.not_in_this_run")),
+    );
 
   async function both(item) {
     const load = (run, brief) => brief && get("case", { run: run.run, case: item.id });
@@ -87,7 +92,9 @@ function pairBrowser({ before, after }, items, everything) {
     const column = (label, run, whole) =>
       part(
         [h("b", label), h("code", run.run), whole && caseBadge(whole)],
-        whole ? [differs && storedInput(run.run, whole), trialsOf({ ...whole, earlier: null })] : h("p.muted", t("app.not_in_this_run")),
+        whole
+          ? [differs && storedInput(run.run, whole), trialsOf({ ...whole, earlier: null })]
+          : h("p.muted", t("app.not_in_this_run")),
       );
     return [
       caseActions(now ? after : before, now ?? old),
@@ -108,7 +115,13 @@ function pairBrowser({ before, after }, items, everything) {
       ["removed", t("app.removed"), is("removed")],
       ["same", t("app.same"), is("same")],
     ],
-    headers: () => [h("th.state", t("report.change_title")), h("th.case", t("report.case_title")), t("report.input_title"), t("app.before"), t("app.after")],
+    headers: () => [
+      h("th.state", t("report.change_title")),
+      h("th.case", t("report.case_title")),
+      t("report.input_title"),
+      t("app.before"),
+      t("app.after"),
+    ],
     cells: (item, link) => [
       h("td.state", changeMark(item.change)),
       h("td.case", link, h("div.muted", item.category)),

@@ -131,7 +131,12 @@ export function formFor(item, { choices, categories }, { submit, edited }) {
   function suggestedCategory(name) {
     const onclick = () => (category ? putCategory(name) : put(boxes[0], name));
     const usable = category || (!item.has_fields && boxes.length > 0);
-    return h("div.offer", t("app.looks_like"), clipped(name), usable && h("button.small", { onclick }, t("app.use_it")));
+    return h(
+      "div.offer",
+      t("app.looks_like"),
+      clipped(name),
+      usable && h("button.small", { onclick }, t("app.use_it")),
+    );
   }
 
   const node = h(

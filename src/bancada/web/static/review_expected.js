@@ -112,7 +112,12 @@ export async function expectedQueue(asked, route) {
       ),
       h(
         "div.decide",
-        keyed(".primary", "Enter", { onclick: submit }, item.waiting ? t("app.keep_as_a_case") : t("app.save_the_label")),
+        keyed(
+          ".primary",
+          "Enter",
+          { onclick: submit },
+          item.waiting ? t("app.keep_as_a_case") : t("app.save_the_label"),
+        ),
         form.hasOffer && keyed("", "=", { onclick: form.useOffer }, t("app.use_its_answer")),
         item.waiting && dismissButton(() => queue.save(drop, t("app.dismissed_said"), current)),
       ),

@@ -26,7 +26,8 @@ function progressOf({ have, needs }) {
 }
 
 function judgeLinks({ judge, judges }) {
-  const link = (name) => h("a.button.chip", { href: addressWith({ judge: name }), "aria-current": name === judge && "true" }, name);
+  const link = (name) =>
+    h("a.button.chip", { href: addressWith({ judge: name }), "aria-current": name === judge && "true" }, name);
   return judges.length > 1 && h("nav.chips.judges", { "aria-label": t("app.judges") }, judges.map(link));
 }
 
@@ -56,7 +57,10 @@ export async function outputsQueue(asked) {
       };
       // Only the other verdict can be in the way of this one.
       const current = async () => ({ ...item, human: human === "pass" ? "fail" : "pass" });
-      const attributes = { "aria-pressed": String(item.human === human), onclick: () => queue.save(work, said, current) };
+      const attributes = {
+        "aria-pressed": String(item.human === human),
+        onclick: () => queue.save(work, said, current),
+      };
       return keyed(`.verdict.${tone}`, key, attributes, icon(shape), label);
     };
     return [

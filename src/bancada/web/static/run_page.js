@@ -46,7 +46,8 @@ export async function runPage(id) {
     run.previous && h("a.button", { href: compareAddress(run.previous, report.run) }, t("app.compare_run_before"));
   const [heading, ...sections] = runView(run, { detail, moreTexts: () => innerTextsOf(report.run), actions });
   // A run that has no verdict may be resumed, and an approval is recorded after its run has ended.
-  const mayChange = id === "latest" || run.state !== run.standing || report.verdict === "incomplete" || report.kind === "approve";
+  const mayChange =
+    id === "latest" || run.state !== run.standing || report.verdict === "incomplete" || report.kind === "approve";
   const follows = mayChange ? "runs" : "nothing";
   return {
     title: `${report.eval} ${report.run}`,

@@ -29,7 +29,8 @@ export function seriesOf(runs) {
   runs.forEach((run, at) => {
     for (const [kind, name, rate, whole] of run.rates) {
       const key = `${kind}:${name}`;
-      if (!byKey.has(key)) byKey.set(key, { key, kind, label: labelOf(kind, name), points: runs.map(() => [null, true]) });
+      if (!byKey.has(key))
+        byKey.set(key, { key, kind, label: labelOf(kind, name), points: runs.map(() => [null, true]) });
       byKey.get(key).points[at] = [rate, whole];
     }
   });

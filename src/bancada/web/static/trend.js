@@ -151,7 +151,9 @@ export async function trendCard(runs, earlier) {
   }
 
   function toggle(series) {
-    chosen = chosen.includes(series) ? chosen.filter((each) => each !== series) : [...chosen, series].slice(-LINES.length);
+    chosen = chosen.includes(series)
+      ? chosen.filter((each) => each !== series)
+      : [...chosen, series].slice(-LINES.length);
     remember({ lines: JSON.stringify(chosen.map(({ key }) => key)) });
     draw();
     document.getElementById(`line-${series.key}`)?.focus();
@@ -161,7 +163,8 @@ export async function trendCard(runs, earlier) {
     const at = chosen.indexOf(series);
     const attributes = { id: `line-${series.key}`, "aria-pressed": String(at >= 0), onclick: () => toggle(series) };
     const mark = at >= 0 && h("span", { "--tone": `var(--line-${at})`, "aria-hidden": "true" }, LINES[at][2]);
-    const fell = at < 0 && series.drop > 0 && h("span.bad", { role: "img", "aria-label": t("app.it_fell") }, icon("down"));
+    const fell =
+      at < 0 && series.drop > 0 && h("span.bad", { role: "img", "aria-label": t("app.it_fell") }, icon("down"));
     return h("button.chip.series", attributes, mark, series.label, fell);
   }
 

@@ -18,7 +18,8 @@ export function byVersion(runs, counts, earlier = null) {
   const stretches = [];
   let before = earlier;
   for (const run of runs.toReversed()) {
-    if (stretches[0]?.version !== run.version) stretches.unshift({ version: run.version, runs: [], first: null, before });
+    if (stretches[0]?.version !== run.version)
+      stretches.unshift({ version: run.version, runs: [], first: null, before });
     stretches[0].runs.unshift(run);
     if (counts(run)) {
       stretches[0].first ??= run;
