@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.cli.test_pairwise import JUDGE, prefers_warmth, rows, two_runs
+from tests.loopback import Loopback
 from tests.web.browsing import TICKETS, run_eval, support, write_rows
 from tests.web.reviewing import write_eval
 
@@ -52,8 +54,8 @@ def test_a_drop_shows_all_that_changed_since_the_point_before_it(app, browse, pr
 
 
 def test_the_chart_has_the_category_grader_and_field_that_fell_and_recovered(app, browse):
-    rows = [{"input": name, "category": name, "expected": {"total": 1, "uf": "PE"}} for name in "abcdefgh"]
-    write_rows("cases.jsonl", rows)
+    cases = [{"input": name, "category": name, "expected": {"total": 1, "uf": "PE"}} for name in "abcdefgh"]
+    write_rows("cases.jsonl", cases)
     for wrong in ("", "h", ""):
         system = f"lambda text: {{'total': 1 + (text == {wrong!r}), 'uf': 'SP' if text < 'g' else 'PE'}}"
         write_eval("{'right': fields(), 'safe': lambda output: output['total'] < 2}", system)
@@ -156,3 +158,15 @@ def test_the_case_and_compare_pages_catch_up_and_keep_the_readers_place(app, bro
     # A redraw would drop the selection, so it is offered.
     compared.get_by_role("button", name="Show the newer results").click()
     expect(compared.locator(".cases a.id").first).to_have_text("p3")
+
+
+def test_a_pairwise_comparison_shows_its_wins_and_reasons_and_a_loss_is_not_good_news(app, browse, project):
+    before, after = two_runs(project, rows(wins=1, losses=9))
+    page = browse(app.address(f"/compare/{before}/{after}"))
+    expect(page.locator(".banner h2")).to_have_text("No regression found")
+    with Loopback(prefers_warmth) as server:
+        assert project.bancada("compare", before, after, *JUDGE, env=server.env).code == 1
+    expect(page.locator(".banner.bad h2")).to_have_text("Fail")
+    expect(page.locator(".wins tr", has_text="was warm").locator("td").nth(1)).to_have_text("9")
+    expect(page.locator(".judged-pair").first.locator("pre")).to_have_text(["warm 1", "curt 1"])
+    expect(page.locator(".judged-pair").first).to_contain_text("It is warmer.")

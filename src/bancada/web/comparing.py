@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from bancada.records.trials import CaseResult
 from bancada.reports.page_data import Data, brief_case, run_data
+from bancada.reports.pairwise import pairwise_data
 from bancada.store.runs import Store, StoredRun
 from bancada.web.request import ApiRequest
 from bancada.web.summaries import summary
 from bancada.workflows.history import compare_runs, read_result
+from bancada.workflows.pairwise import with_stored_pairwise
 
 # The rows on one page of the table.
 FIRST_CASES = 25
@@ -18,14 +20,16 @@ FIRST_CASES = 25
 def side_by_side(store: Store, asked: ApiRequest) -> Data:
     """The comparison, and the first cases that broke or were fixed."""
     before, after = store.find(asked.before), store.find(asked.run)
-    run_result = compare_runs(store, before, after)
+    run_result = with_stored_pairwise(compare_runs(store, before, after), store.folder)
     comparison = run_result.report.comparison
     assert comparison is not None
     first = [*comparison.broken, *comparison.fixed][:FIRST_CASES]
     evals = {(side.run.eval, side.run.place) for side in (before, after)}
     offered = sorted((stored for each in evals for stored in store.runs(*each)), key=lambda stored: -stored.seq)
     later = summary(store, after)
-    return run_data(run_result) | {
+    return {
+        **run_data(run_result),
+        **pairwise_data(run_result),
         "before": summary(store, before),
         "after": later,
         # Its own verdict may rest on re-runs and an approved baseline, which this comparison does not have.

@@ -13,6 +13,7 @@ from bancada.records.trials import CaseResult
 from bancada.reports.page_calls import SharedParts
 from bancada.reports.page_data import Data, brief_case, run_data, whole_case
 from bancada.reports.transcript import passed_earlier
+from bancada.store.pairwise import NAME as PAIRWISE_FILE
 from bancada.store.runs import Store, StoredRun
 from bancada.web.request import ApiRequest, runs_of
 from bancada.web.summaries import is_of_the_product, state_of, summary, with_rates
@@ -33,7 +34,9 @@ def pulse(store: Store, _: ApiRequest) -> Data:
     totals = store.totals()
     # An approval is recorded a moment after its run has ended.
     approved = totals[0] > 0 and store.find("latest").run.approved
-    return {"runs": [*totals, approved], "live": store.under_way()}
+    pairwise = store.folder / PAIRWISE_FILE
+    judged_at = pairwise.stat().st_mtime if pairwise.exists() else None
+    return {"runs": [*totals, approved, judged_at], "live": store.under_way()}
 
 
 def evals(store: Store, _: ApiRequest) -> Data:

@@ -27,7 +27,7 @@ from bancada.records.cases import Case
 from bancada.reports.page_data import Data
 from bancada.values import as_text, digest, to_jsonable
 from bancada.web.request import Human
-from bancada.workflows.labels import OWN_COLUMNS, context_texts, human_verdict
+from bancada.workflows.labels import OWN_COLUMNS, context_texts, human_verdict, steps_in
 
 
 class JudgedOutput(Struct, frozen=True):

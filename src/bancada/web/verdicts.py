@@ -56,7 +56,9 @@ class _JudgeQueue:
         self.name = name or next(iter(self.names), None)
         self._own = eval_files.judges.get(self.name or "")
         self._of_cases = self.name is not None and self._own is None
-        path = labels_path(eval_files.folder, eval_files.name, self.name, self.names)
+        # A case that brings a judge does not move the labels of the eval's own.
+        others = self.names if self._of_cases else eval_files.judges
+        path = labels_path(eval_files.folder, eval_files.name, self.name, others)
         self.file = LabelsFile(path, self._own, store.folder, of_cases=self._of_cases)
 
     def outputs(self, result: CaseResult, run: Run) -> Iterator[tuple[JudgedOutput, Trial]]:
@@ -131,12 +133,14 @@ class _JudgeQueue:
     def _rubric(self, case: Case) -> Worded | None:
         """What the judge is asked about this case."""
         judge = self._own or self._judge_of(case)
+        if judge is None:
+            return None
         try:
-            task = judge and for_people(judge, case)
+            task = for_people(judge, case)
         except InputError as error:
             # A row that somebody typed may lack a column.
             return error_worded(error)
-        return task and worded(task, str(task))
+        return worded(task, str(task))
 
     def command(self) -> str:
         """What measures this judge with these labels."""

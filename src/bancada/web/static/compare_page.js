@@ -7,11 +7,12 @@ import { trialsOf } from "../shared/detail.js";
 import { part } from "../shared/text.js";
 import { card, fill, h, icon } from "../shared/dom.js";
 import { gaps, percent, points, shortVersion, when } from "../shared/figures.js";
+import { pairwiseCard } from "../shared/pairwise.js";
 import { categoryPlot } from "../shared/plot.js";
 import { caseTitle, inputCell, outputOf } from "../shared/run.js";
 import { textsOf } from "../shared/search.js";
 import { banner, comparisonWords, heading, reasonList, warningsOf } from "../shared/verdict.js";
-import { t } from "../shared/words.js";
+import { inLanguage, t } from "../shared/words.js";
 import { compareAddress, get, go, runAddress } from "./api.js";
 import { caseActions, innerTextsOf, orWhyNot, storedInput } from "./run_page.js";
 import { runBadge, runLook, runTags } from "./standing.js";
@@ -168,6 +169,9 @@ function comparisonBanner(data) {
     h("p", comparisonWords(comparison, { titled: !partial })),
     h("p.muted", difference(comparison)),
   ];
+  // The judge's preference fails a comparison even where every grader is content.
+  const lost = data.report.reasons.find(({ code }) => code === "less_preferred");
+  if (lost) return banner("fail", [h("p", inLanguage(lost.message)), status === "regression" && body], move);
   return banner(partial || status, body, move);
 }
 
@@ -195,6 +199,7 @@ export async function comparePage(beforeId, afterId) {
       heading(t("app.two_runs_compared", { name: names })),
       chooser(data),
       comparisonBanner(data),
+      pairwiseCard(data),
       data.own && comparison.status !== "regression" && ownVerdict(data.own),
       warningsOf(data, (code) => ABOUT_THE_PAIR.includes(code)),
       comparison.changes.length > 0 && card(t("app.what_changed"), whatChanged(report)),
