@@ -130,9 +130,9 @@ def test_more_losses_than_chance_fail_and_asking_again_is_free(project, server):
 
 def test_a_judge_that_goes_by_the_order_gates_nothing(project, server):
     server.script = answer("first")
-    runs = two_runs(project, rows(losses=8))
+    runs = two_runs(project, rows(losses=8, same=10))
     ran = project.bancada("compare", *runs, *JUDGE, "--json")
-    assert (ran.code, counts(ran), ran.json["gated"]) == (0, [0, 0, 8, 8, 0], False)
+    assert (ran.code, counts(ran), ran.json["gated"]) == (0, [0, 0, 18, 8, 0], False)
     assert "order_decides" in ran.warnings
     assert project.bancada("compare", *runs, *JUDGE, env={"CI": "true"}).code == 3
 

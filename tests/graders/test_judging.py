@@ -224,3 +224,23 @@ def test_a_labels_row_asks_the_judge_what_the_run_asked(server, grader, did):
 def test_people_are_told_the_mark_and_the_negation():
     task = str(for_people(negated(polite(scale=(1, 5), passing=4)).bound(Path.cwd()), Case("oi")))
     assert all(words in task for words in ("NOT", "O e-mail é cordial.", "at least 4"))
+
+
+def test_a_yaml_eval_spells_a_scale_its_params_and_a_cases_faithful(project, server):
+    project.write("shop.py", "from bancada import Output\ndef reply(text):\n    return Output('Olá', context=['doc'])")
+    project.write("cases.yaml", "- {input: oi, graders: [faithful]}")
+    project.write(
+        "tom.yaml",
+        """
+        name: tom
+        cases: cases.yaml
+        system: shop:reply
+        judge_model: openai/juiz
+        graders:
+          tone: {judge: {rubric: É cordial., scale: [0, 1.0], passing: 0.50, params: {top_p: 0.90}}}
+        """,
+    )
+    server.script = '{"reason": "Sim.", "score": 0.5, "claims": [{"claim": "Olá", "supported": false}]}'
+    graders = project.bancada("run", "tom.yaml", "--json", "--no-confirm").json["graders"]
+    assert {name: rate["rate"] for name, rate in graders.items()} == {"tone": 1, "faithful": 0}
+    assert server.requests[0].body["top_p"] == 0.9

@@ -81,6 +81,9 @@ def with_pairwise(report: Report, judged: Judged, gate: Gate, *, in_ci: bool) ->
     warnings = [warning for warning in report.warnings if warning.code != "no_gate"]
     warnings += _warnings(pairwise)
     steady = pairwise.pairs - pairwise.unscored - pairwise.flips
+    if pairwise.flips >= FEWEST_PAIRS:
+        # Enough outputs changed to fail on, and those that did not change say nothing about them.
+        steady -= pairwise.identical
     gated = steady >= FEWEST_PAIRS
     if not gated and not lacking:
         notice = Notice.of("no_gate", say("pairwise.decides_nothing", n=steady, fewest=FEWEST_PAIRS))

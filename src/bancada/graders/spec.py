@@ -18,8 +18,8 @@ from bancada.values import to_jsonable
 
 _REFERENCE = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 _DECIMAL = re.compile(r"[0-9]*\.[0-9]+")
-# Arguments that are amounts. YAML is read so that 0.50 stays as it was typed.
-_AMOUNTS = {"threshold", "n", "seconds", "recall", "passing"}
+# Arguments that are amounts, or hold them. YAML is read so that 0.50 stays as it was typed.
+_AMOUNTS = {"threshold", "n", "seconds", "recall", "passing", "scale", "params"}
 # Arguments that an eval's author may write as templates.
 _TEMPLATES = {
     ("contains", "texts"), ("excludes", "texts"), ("no_invented_numbers", "allowed"), ("judge", "rubric"),
@@ -210,13 +210,19 @@ def _converted(name: str, key: str, value: Any, data_only: bool) -> Any:
             return _imported(value, data_only)
         if data_only:
             raise _not_data(name, "a path")
-    if key == "scale" and isinstance(value, list):
-        return [_converted(name, "passing", end, data_only) for end in value]
-    if key in _AMOUNTS and isinstance(value, str) and _DECIMAL.fullmatch(value):
-        return float(value)
+    if key in _AMOUNTS:
+        return _with_decimals(value)
     if data_only and (name, key) in _TEMPLATES:
         return _as_template(value, is_data=name == "equals")
     return value
+
+
+def _with_decimals(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_with_decimals(item) for item in value]
+    if isinstance(value, dict):
+        return {key: item if key == "metadata" else _with_decimals(item) for key, item in value.items()}
+    return float(value) if isinstance(value, str) and _DECIMAL.fullmatch(value) else value
 
 
 def _as_template(value: Any, is_data: bool) -> Any:

@@ -36,9 +36,6 @@ from bancada.workflows.log_masking import in_ci
 from bancada.workflows.pairs import compared_trial, paired_results, why_not_comparable
 from bancada.workflows.travelling import FoundRun
 
-# Cases that are read from a store at once.
-PAGE = 200
-
 
 class Pace(NamedTuple):
     """How questions are asked. `timeout` is for each, in seconds."""
@@ -70,6 +67,7 @@ class PairwiseComparison:
     def __init__(self, before: FoundRun, after: FoundRun, judge: PairJudge) -> None:
         self._ids = before.stored.run.id, after.stored.run.id
         self._judge = judge
+        self._masked = before.masked or after.masked
         # Each pair with the keys of its two questions. It has none if it is settled without the judge.
         self._pairs: list[tuple[JudgedPair, list[str]]] = []
         self._answers: dict[str, Preference | Message] = {}
@@ -130,7 +128,9 @@ class PairwiseComparison:
                 cost=None if None in sink.costs else sum(cost or 0 for cost in sink.costs),
                 stopped=sink.why_stopped(bool(not_asked)),
             )
-            store.add_comparison(judged)
+            # The app shows it beside the stored runs, whose cases a masked report may call by other ids.
+            if not self._masked:
+                store.add_comparison(judged)
         return judged
 
     def _settled(self, pair: JudgedPair, keys: list[str]) -> JudgedPair:
@@ -219,8 +219,6 @@ def _pairs(result: RunResult, judged: Sequence[JudgedPair], ids: Iterable[str] |
         if wanted is None or pair.id in wanted:
             by_outcome[pair.outcome].append(pair)
     ordered = [pair for outcome in WORST_FIRST for pair in by_outcome[outcome]]
-    for start in range(0, len(ordered), PAGE):
-        page = ordered[start : start + PAGE]
-        news, olds = result.results([pair.id for pair in page]), result.earlier([pair.earlier_id for pair in page])
-        for pair, new, old in zip(page, news, olds, strict=True):
-            yield Pair(new.case, compared_trial(new), hash=new.hash, earlier=compared_trial(old), judged=pair)
+    news, olds = result.results([pair.id for pair in ordered]), result.earlier([pair.earlier_id for pair in ordered])
+    for pair, new, old in zip(ordered, news, olds, strict=True):
+        yield Pair(new.case, compared_trial(new), hash=new.hash, earlier=compared_trial(old), judged=pair)
