@@ -91,7 +91,7 @@ def test_emails_vetoes_an_invented_discount_before_its_two_judges(run):
     ]
     plan = prepare(*find_evals([]))
     for name, agreement in (("resolve", 0.5), ("tom", 0.7)):
-        assert Calibrator(plan, Path("sample-labels.csv"), name, {"human": name}).go().agreement == agreement
+        assert Calibrator(plan, Path("sample-labels.csv"), name, {"human": name}).calibrate().agreement == agreement
 
 
 def test_emails_compares_its_two_prompts_pairwise(project, run, monkeypatch):

@@ -32,7 +32,7 @@ def outputs(app, **query):
 
 
 def measured():
-    return Calibrator(prepare(find_evals(["."])[0])).go()
+    return Calibrator(prepare(find_evals(["."])[0])).calibrate()
 
 
 def typed(text):

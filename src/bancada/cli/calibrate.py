@@ -59,7 +59,7 @@ def command(ctx: click.Context, /, **given: Any) -> None:
                 note(tell("calibrate.ahead", eval=name, name=judge, labels=labels, calls=calibrator.calls))
                 continue
             with bar.of(f"{name}: {judge}"):
-                result = calibrator.go(given["concurrency"], given["timeout"], bar)
+                result = calibrator.calibrate(given["concurrency"], given["timeout"], bar)
             if write:
                 write([msgspec.json.encode(result), b"\n"])
             else:

@@ -133,7 +133,7 @@ class Calibrator:
             return None
         return say("calibrate.expected_in_labels" if in_labels else "calibrate.expected_in_cases")
 
-    def go(
+    def calibrate(
         self, concurrency: int | None = None, timeout: float | None = None, progress: Progress = lambda *_: None
     ) -> Measurement:
         """Measure, and save the result beside the eval unless too many of the judge's replies were unusable."""
