@@ -5,9 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
+
 from bancada.errors import InputError
 from bancada.records.cases import Case
 from bancada.values import as_text, to_jsonable
+
+
+def dump(value: Any) -> str:
+    """The filter of that name: JSON with no spaces. MiniJinja's `tojson` also escapes the text for HTML."""
+    return msgspec.json.encode(value).decode()
 
 
 class Template:
@@ -33,6 +40,7 @@ class Template:
             templates={"text": self.source},
             undefined_behavior="strict",
             keep_trailing_newline=True,
+            filters={"dump": dump},
             finalizer=lambda value: as_text(value) if isinstance(value, dict | list) else NotImplemented,
         )
         try:

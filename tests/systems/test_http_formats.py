@@ -219,3 +219,45 @@ def test_tool_calls_that_are_something_else_are_a_crash(server):
 def test_a_bad_setting_is_refused_before_any_call(options, said):
     with pytest.raises(InputError, match=said):
         ready(Http("http://127.0.0.1/", **options), Case("Olá"))
+
+
+START, STEP_END = 'f:{"messageId":"m1"}\n', 'e:{"finishReason":"stop"}\n'
+DATA_STREAM = (
+    f'{START}g:"Hum."\n0:"Use o cu"\n2:[{{"n":1}}]\n0:"pom\\n\\"A\\""\n{STEP_END}d:{{"finishReason":"stop"}}\n'
+)
+
+
+@pytest.mark.parametrize("kind", ["text/plain; charset=utf-8", SSE])
+@pytest.mark.parametrize("content", [DATA_STREAM, '0:"Use o cu"\r\n0:"pom\\n\\"A\\""\r\n', '0:"Use o cupom\\n\\"A\\""'])
+def test_vercels_older_data_stream_is_joined(server, content, kind):
+    server.script = stream(content, kind)
+    assert output_of(Http(server.url)) == 'Use o cupom\n"A"'
+
+
+def test_a_data_stream_shows_its_tool_calls(server):
+    server.script = stream('9:{"toolCallId":"1","toolName":"find","args":{"id":7}}\n0:"Achei"\n', "text/plain")
+    called = [{"name": "find", "arguments": {"id": 7}}]
+    assert output_of(Http(server.url, tool_calls="tool_call")) == Output("Achei", None, called)
+
+
+@pytest.mark.parametrize(
+    ("content", "error"),
+    [
+        ('0:"Use"\n3:"An error occurred."\n', Crashed),
+        ('3:"An error occurred."\n', Crashed),
+        ('0:"Use"\nd:{"finishReason":"error"}\n', Crashed),
+        (f'{START}0:"Use"\n', Unscored),
+        ('0:"Use"\n0:" o cu', Unscored),
+        ('0:"Us', Unscored),
+    ],
+)
+def test_a_data_stream_that_broke_is_not_graded(server, content, error):
+    server.script = stream(content, "text/plain")
+    with pytest.raises(error):
+        output_of(Http(server.url))
+
+
+@pytest.mark.parametrize("text", ["3:45", "0:0 no placar", 'a:"sim" ou b:"não"', '2:"x"', "a:[1]\nb: 2\nc: 3"])
+def test_text_that_starts_like_a_data_stream_is_still_text(server, text):
+    server.script = stream(text, "text/plain")
+    assert output_of(Http(server.url)) == text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import re
 import time
 from pathlib import Path
@@ -37,8 +38,7 @@ class HostedModel(Model):
 
     api: Api
     provider: str
-    # The environment variables that messages name.
-    key_variable: str
+    # The environment variable that messages name.
     address_variable: str
     # False if the SDK reads the body, to sign it or to choose the path.
     sends_bytes = True
@@ -87,6 +87,8 @@ class HostedModel(Model):
     def _connect(self) -> Connection:
         from bancada.models.connection import Connection
 
+        if self.has_own_key and not os.environ.get(self.key_variable):
+            raise self.no_credentials()
         sdk = importlib.import_module(self.extra)
         options = {"max_retries": 0, "timeout": sdk.Timeout(None, connect=CONNECT_SECONDS)}
         try:

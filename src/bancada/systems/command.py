@@ -24,6 +24,8 @@ from bancada.values import as_text
 if TYPE_CHECKING:
     import asyncio
 
+    from bancada.systems.process import ProcessResult
+
 SCRIPT_SUFFIXES = {
     *(".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".bash", ".ps1", ".bat", ".cmd", ".rb", ".php", ".pl"),
     *(".lua", ".r", ".jl", ".go", ".java", ".jar", ".kts", ".exs", ".awk", ".sed", ".jq", ".tcl", ".swift", ".dart"),
@@ -128,21 +130,25 @@ class Command(System):
         return [expand(word, "Command", environment) for word in words]
 
     async def acall(self, case: Case) -> Any:
-        import asyncio
-
-        from bancada.systems.process import run
-
         file = case.file.absolute() if case.file else None
         try:
             only_file = file is not None and case.input in (None, case.file)
             given = await in_thread(file.read_bytes) if file and only_file else as_text(case.input).encode()
         except OSError as error:
             raise Unscored(f"Cannot read the case's file: {error}") from None
+        ended = await self._run(self._words(file), given, file)
+        return ended.stdout.decode("utf-8-sig", "replace").removesuffix("\n").removesuffix("\r")
+
+    async def _run(self, words: list[str], given: bytes, file: Path | None) -> ProcessResult:
+        """Run the program with `given` on its stdin. It raises `Crashed` unless the program succeeds."""
+        import asyncio
+
+        from bancada.systems.process import run
+
         # Python would otherwise read and write pipes in the machine's own encoding.
         environment = {"PYTHONIOENCODING": "utf-8", **os.environ, "BANCADA_SESSION": trial_context.session()}
         if file:
             environment["BANCADA_FILE"] = str(file)
-        words = self._words(file)
         if programs.WINDOWS:
             # Windows itself would look only for an .exe, and not in the eval's folder.
             words[0] = programs.find(words[0], self._folder) or words[0]
@@ -156,9 +162,12 @@ class Command(System):
         except OSError as error:
             raise Halt(f'Command cannot start "{self.argv[0]}" ({error.strerror}).') from None
         if ended.problem:
-            said = redact(hide(ended.stderr.decode("utf-8", "replace"), values_in(self.argv))).strip()[-2000:]
-            raise Crashed(f"{Path(self.argv[0]).name} {ended.problem}" + (f": {said}" if said else "."))
-        return ended.stdout.decode("utf-8-sig", "replace").removesuffix("\n").removesuffix("\r")
+            raise self._crash(ended.problem, ended.stderr)
+        return ended
+
+    def _crash(self, problem: str, stderr: bytes) -> Crashed:
+        said = redact(hide(stderr.decode("utf-8", "replace"), values_in(self.argv))).strip()[-2000:]
+        return Crashed(f"{Path(self.argv[0]).name} {problem}" + (f": {said}" if said else "."))
 
     async def aclose(self) -> None:
         import asyncio

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from bancada.privacy.secrets import redact
+from bancada.systems import data_stream
 from bancada.values import as_text
 
 # Where the streams of Chat Completions, Completions, Anthropic, Ollama's two routes and Gemini have their text.
@@ -70,6 +71,8 @@ def describe(value: Any) -> str:
 
 def events_in(text: str, content_type: str) -> list[Event] | None:
     """The reply's events, or None if it is no stream. Many services label their streams as text or JSON."""
+    if (parts := data_stream.parts_in(text)) is not None:
+        return [Event(*part) for part in parts]
     if content_type == "text/event-stream":
         return _server_sent(text)
     if _JSON_LINES.search(content_type):
@@ -145,6 +148,8 @@ def ended_early(events: list[Event]) -> bool:
         return True
     if any(event.data == DONE or event.name in ("done", "end") for event in events):
         return False
+    if data_stream.ended_early([event.name for event in events]):
+        return True
     kinds = list(values_at("type", events))
     if "message_start" in kinds:
         return "message_stop" not in kinds

@@ -31,13 +31,15 @@ class Prompt(System):
     Args:
         model: `PROVIDER/NAME`, such as `anthropic/claude-haiku-4-5`.
         instructions: The system prompt, as a template or a `Path` to one.
-        template: The user's turn, as a template or a `Path` to one. It sees `input` and the case's extra columns.
+        template: The user's turn, as a template or a `Path` to one. It sees `input` and the case's extra columns. A
+            list of chat messages, each with a template as its content, gives several turns.
         examples: `(user, assistant)` pairs, sent as they are before the case.
         schema: The shape of the reply: a JSON Schema, a `Path` to one, a pydantic model or a dataclass. The output is
             then the parsed JSON.
         tools: Tool definitions in any provider's shape, or a `Path` to a JSON list of them. They are never run.
         max_tokens: The cap on the reply. Thinking counts toward it.
         base_url: Another server that speaks the provider's API.
+        key_variable: The environment variable that holds that server's key, in place of the provider's own.
         params: More fields for the request. Under a key such as `"openai/*"`, they go only to the models that match.
     """
 
@@ -48,12 +50,13 @@ class Prompt(System):
         model: str,
         *,
         instructions: str | Path | None = None,
-        template: str | Path = DEFAULT_TEMPLATE,
+        template: str | Path | Sequence[Mapping[str, str]] = DEFAULT_TEMPLATE,
         examples: Sequence[Any] = (),
         schema: Any = None,
         tools: Sequence[Mapping[str, Any]] | Path = (),
         max_tokens: int = 1024,
         base_url: str | None = None,
+        key_variable: str | None = None,
         params: Mapping[str, Any] | None = None,
     ) -> None:
         self.model = str(model)
@@ -64,6 +67,7 @@ class Prompt(System):
         self.tools = tools
         self.max_tokens = options.max_tokens(max_tokens)
         self.base_url = base_url
+        self.key_variable = key_variable
         self.params = options.params(params)
 
     def __repr__(self) -> str:
@@ -78,8 +82,11 @@ class Prompt(System):
         given = (self.instructions, self.template, self.schema, self.tools)
         self._sources = [folder / value for value in given if isinstance(value, Path)]
         self._instructions = Template(options.text(self.instructions, "instructions", folder), "Prompt's instructions")
-        self._template = Template(options.text(self.template, "template", folder), "Prompt's template")
-        self.variables = self._instructions.variables | self._template.variables
+        chat = options.messages(self.template)
+        turns = chat or [("user", options.text(self.template, "template", folder))]
+        self._templates = [(role, Template(text, "Prompt's template")) for role, text in turns]
+        self._template_text = "\n".join(f"{role}: {text}" for role, text in chat) if chat else turns[0][1]
+        self.variables = self._instructions.variables.union(*(each.variables for _, each in self._templates))
         self._schema = options.schema(self.schema, folder)
         self._tools = options.tools(self.tools, folder)
         self._turns = [
@@ -87,18 +94,20 @@ class Prompt(System):
             for pair in self.examples
             for role, text in zip(("user", "assistant"), pair, strict=True)
         ]
-        self._model: Model = open_model(self.model, base_url=self.base_url, folder=folder)
+        self._model: Model = open_model(
+            self.model, base_url=self.base_url, folder=folder, key_variable=self.key_variable
+        )
 
     def on_model(self, model: str) -> Self:
         other = copy.copy(self)
         other.model = model
         # One provider's address would get the other's requests, and its key.
         if _provider(model) != _provider(self.model):
-            other.base_url = None
+            other.base_url = other.key_variable = None
         return other
 
     def check(self, cases: Sequence[Case]) -> None:
-        texts = self._template.source + self._instructions.source
+        texts = self._template_text + self._instructions.source
         templated = [case for case in cases if not _is_history(case.input)]
         if "{{" not in texts and "{%" not in texts and any(case.file is None for case in templated):
             raise InputError(
@@ -106,7 +115,8 @@ class Prompt(System):
                 "Put {{ input }} in it, with two braces on each side."
             )
         self._instructions.check(cases)
-        self._template.check(templated)
+        for _, template in self._templates:
+            template.check(templated)
         for file in dict.fromkeys(case.file for case in cases if case.file):
             self._model.check_file(file)
         self._model.check()
@@ -117,7 +127,7 @@ class Prompt(System):
             "model": self.model,
             "weights": self._model.weights(),
             "instructions": self._instructions.source,
-            "template": self._template.source,
+            "template": self._template_text,
             "examples": "\n".join(f"{turn['role']}: {turn['content']}" for turn in self._turns),
             "schema": _json(self._schema) if self._schema is not None else "",
             "tools": _json(without_credentials(self._tools)) if self._tools else "",
@@ -131,10 +141,10 @@ class Prompt(System):
     async def acall(self, case: Case) -> Any:
         if _is_history(case.input):
             history = to_jsonable(case.input)
-            opening = next((n for n, turn in enumerate(history) if turn.get("role") not in ("system", "developer")), 0)
-            turns = [*history[:opening], *self._turns, *history[opening:]]
         else:
-            turns = [*self._turns, {"role": "user", "content": self._template.render(case)}]
+            history = [{"role": role, "content": template.render(case)} for role, template in self._templates]
+        opening = next((n for n, turn in enumerate(history) if turn.get("role") not in ("system", "developer")), 0)
+        turns = [*history[:opening], *self._turns, *history[opening:]]
         call = await self._model.complete(
             Request(
                 instructions=self._instructions.render(case) or None,

@@ -24,6 +24,7 @@ _NUMERIC = re.compile(
     r"temperature|top_[pk]|min_p|seed|n|top_logprobs|\w+_penalty|\w+_tokens"
     r"|(?:min|max)(?:imum|Length|Items|Properties)|exclusiveM(?:in|ax)imum|multipleOf"
 )
+ROLES = ("system", "developer", "user", "assistant")
 _FILE_NAME = re.compile(r"[\w./\\-]+\.(?:txt|md|j2|jinja2?|prompt)")
 
 
@@ -76,6 +77,22 @@ def text(value: Any, name: str, folder: Path) -> str:
             f'To send that file, write Path("{value}"), or in YAML {{file: {value}}}.'
         )
     return "" if value is None else as_text(value)
+
+
+def messages(value: Any) -> list[tuple[str, str]] | None:
+    """The role and content of each message of a template that is a chat, or None if the template is no list."""
+    if not isinstance(value, list | tuple):
+        return None
+    for turn in value:
+        is_message = isinstance(turn, Mapping) and turn.keys() == {"role", "content"}
+        if not is_message or turn["role"] not in ROLES or not isinstance(turn["content"], str):
+            raise InputError(
+                f"Prompt's template has {as_text(turn)[:80]}, which is no chat message. Give each a role "
+                f"({', '.join(ROLES)}) and a text as its content."
+            )
+    if not any(turn["role"] == "user" for turn in value):
+        raise InputError("Prompt's template is a chat with no message from the user. Add one.")
+    return [(turn["role"], turn["content"]) for turn in value]
 
 
 def schema(value: Any, folder: Path) -> dict[str, Any] | None:

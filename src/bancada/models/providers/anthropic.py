@@ -23,6 +23,11 @@ class AnthropicModel(HostedModel):
     address_variable = "ANTHROPIC_BASE_URL"
 
     def new_client(self, sdk: Any, **options: Any) -> Any:
+        if self.has_own_key:
+            own = sdk.AsyncAnthropic(base_url=self.base_url, api_key=os.environ[self.key_variable], **options)
+            # Some releases of the SDK would send ANTHROPIC_AUTH_TOKEN beside it.
+            own.auth_token = None
+            return own
         client = sdk.AsyncAnthropic(base_url=self.base_url, **options)
         # The SDK also finds tokens, profiles and federated identities, so ask it rather than the environment.
         headers = {name.lower() for name, value in client.default_headers.items() if isinstance(value, str)}

@@ -54,7 +54,7 @@ class ChatModel(HostedModel):
             raise self.no_credentials()
         # Many compatible servers take no key, but the SDK insists on one.
         key = key or "none"
-        if self.provider != "openai":
+        if self.provider != "openai" or self.has_own_key:
             options["default_headers"] = _own_headers(sdk, key)
         return sdk.AsyncOpenAI(base_url=address, api_key=key, **options)
 
