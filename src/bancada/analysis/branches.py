@@ -8,6 +8,19 @@ from msgspec import structs
 
 from bancada.records.baselines import Acceptance, Baseline, BaselineCase
 from bancada.records.cases import CaseKey
+from bancada.records.grades import GraderInfo
+from bancada.values import digest
+
+
+def approval_mark(version: str, graders: Sequence[GraderInfo]) -> str:
+    """What a case that is approved by itself records in `under`. It is stored: never change its form."""
+    return digest([version, sorted(grader.digest + grader.reach for grader in graders if not grader.partial)], 6)
+
+
+def approved_elsewhere(baseline: Baseline) -> set[str]:
+    """The cases that one branch approved while another, since merged, approved a new version or grader."""
+    mark = approval_mark(baseline.version.id, baseline.graders)
+    return {name for name, case in baseline.cases.items() if case.under not in (None, mark)}
 
 
 def lowered_key(case: BaselineCase) -> str:
@@ -45,6 +58,16 @@ def with_acceptances(base: Baseline, own: Baseline) -> Baseline:
     return structs.replace(
         base, cases=cases, accepted=new, fallback=own.cases, stale=stale, cost=cost, format=own.format
     )
+
+
+def recorded_as_broken(base: Baseline, own: Baseline) -> list[str]:
+    """The cases that always pass in the base branch's baseline, and never in this branch's."""
+    return [
+        name
+        for name, mine in own.cases.items()
+        if (theirs := base.cases.get(name)) and theirs.hash == mine.hash
+        if theirs.passed == theirs.trials and not mine.passed
+    ]
 
 
 def both_sides(ours: Baseline, theirs: Baseline, keys: Sequence[CaseKey]) -> Baseline:

@@ -191,13 +191,15 @@ class GateResult:
         self.incomplete_reasons += gate_input.incomplete
         self.warnings += gate_input.warnings
         if gate_input.baseline and gate_input.baseline.stale and run.gate.regressions and run.kind != "approve":
-            said = say("gate.stale_baseline", command=command(run, "approve"))
+            said = say("gate.stale_baseline", command=command(run, "approve", '--accept "REASON"'))
             self.incomplete_reasons.append(Notice.of("stale_baseline", said))
         for judge in self.judges:
             if judge.status != "trusted":
                 self._add(doubt_about(gate_input, judge), stops=run.gate.calibrated_judge)
         if not self.gated and (self.overall.scored or gate_input.baseline is None):
             said = say("gate.no_gate", command=command(run, "approve"))
+            if not run.gate.regressions:
+                said = say("gate.no_gate_no_regressions")
             self._add(Notice.of("no_gate", said), stops=gate_input.in_ci)
         if run.model:
             not_applied = list(evidence.model_not_applied(gate_input))

@@ -55,7 +55,7 @@ class _Writer:
             said = sentences(
                 _only_on(grader, how, names),
                 say("gate.both_changed") if system_changed else say("gate.system_unchanged"),
-                say("gate.mend_or_accept", command=accept),
+                None if self.input.run.kind == "approve" else say("gate.mend_or_accept", command=accept),
             )
             category = _shared_category(self.input, positions)
             self.reasons.append(Notice.of("regression", said, category=category, cases=names, grader=grader))

@@ -36,6 +36,8 @@ class BaselineCase(Struct, frozen=True, gc=False):
     floor: float | None = None
     critical: bool = False
     guards: tuple[str, ...] = ()
+    # Of a case approved apart from the others: the version and graders then, which a merge may leave behind.
+    under: str | None = None
     # The hash in the file, where an unchanged case has another today.
     stored_hash: str | None = None
 

@@ -69,6 +69,7 @@ class _CaseLine(Struct, omit_defaults=True, gc=False):
     floor: float | None = None
     critical: bool = False
     guards: tuple[str, ...] = ()
+    under: str | None = None
 
 
 class _AcceptanceLine(Struct):
@@ -136,9 +137,8 @@ def _line(case: BaselineCase, header: _Header) -> _CaseLine:
     measures = dict.fromkeys(header.measures, (0, 0)) | dict(case.measures)
     stated = {name: counts for name, counts in sorted(measures.items()) if counts != implied.get(name)}
     called = None if case.called == header.called else case.called
-    return _CaseLine(
-        case.id, case.hash, case.passed, case.trials, stated or None, called, case.floor, case.critical, case.guards
-    )
+    guarded = (case.floor, case.critical, case.guards)
+    return _CaseLine(case.id, case.hash, case.passed, case.trials, stated or None, called, *guarded, case.under)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -282,4 +282,6 @@ class _CaseReader:
         if stated:
             measures = {name: each for name, each in {**measures, **stated}.items() if each[1]}
         called = self._header.called if line.called is None else line.called
-        return BaselineCase(line.id, line.hash, *counts, measures, called, line.floor, line.critical, line.guards)
+        return BaselineCase(
+            line.id, line.hash, *counts, measures, called, line.floor, line.critical, line.guards, line.under
+        )

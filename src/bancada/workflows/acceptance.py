@@ -15,8 +15,10 @@ from bancada.config.plan import Plan
 from bancada.messages import say
 from bancada.records.baselines import Acceptance, Baseline, BaselineCase
 from bancada.records.cases import CaseKey
+from bancada.store.runs import Store
 from bancada.values import to_jsonable
 from bancada.workflows.baselines import Chosen
+from bancada.workflows.commands import command_for
 
 Counts = tuple[int, int]
 
@@ -46,6 +48,29 @@ def needing_acceptance(plan: Plan, chosen: Chosen, report: Report | None, counts
         if _cost_rose(plan.gate.cost_rise, old, counts):
             problems += [reason for reason in report.reasons if reason.code == "cost"]
     return problems
+
+
+def gone_silent(plan: Plan, store: Store, counts: Baseline) -> list[Notice]:
+    """An approval with no model call, of a version that has just made some: an earlier attempt warmed its cache.
+
+    Such a baseline could never notice that the cache answers. It needs no reason once a run has said that the calls
+    are gone, since approving is how that is settled.
+    """
+    if "model" in counts.observed or not plan.system.observed:
+        return []
+    for stored in store.runs(plan.eval.name, plan.place):
+        run = stored.run
+        if run.approved:
+            break
+        if not stored.finished or run.version.id != counts.version.id:
+            continue
+        report: Report = store.report(stored, Report)
+        if "model" in report.observed:
+            said = say("approve.gone_silent", run=run.id, command=command_for(plan, "approve"))
+            return [Notice.of("no_model_calls", said)]
+        if run.kind == "run" and any(reason.code == "no_model_calls" for reason in report.reasons):
+            break
+    return []
 
 
 def _cost_rose(limit: float | None, old: Baseline, new: Baseline) -> bool:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from bancada.analysis.branches import approval_mark
 from bancada.analysis.pairing import earlier
 from bancada.analysis.sent import UNKNOWN, VARIES, without_case_text
 from bancada.config.plan import Plan
@@ -27,11 +28,13 @@ _MAY_BE_PERSONAL = re.compile(r"^(?![0-9a-f]{10}$).*(?:[@ ]|\d[\d.()/-]{7})")
 
 def with_unchanged(plan: Plan, tried: Baseline | None, changed: Changed | None) -> Baseline:
     """`tried` has the counts of the cases that were run. Under `--changed`, all else stays as it was approved."""
-    cases = {}
+    cases, mark = {}, approval_mark(plan.version.id, plan.graders)
     for position, key in enumerate(plan.keys):
         counts = tried.cases.get(key.id) if tried else None
         if counts is None and changed and (old := earlier(changed.approved, key)):
             counts = _kept(plan, position, old)
+        elif counts and tried and len(tried.cases) < len(plan.keys):
+            counts = structs.replace(counts, under=mark)
         assert counts is not None
         cases[key.id] = plan.terms.guarded(position, counts)
     if changed:

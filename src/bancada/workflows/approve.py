@@ -17,7 +17,7 @@ from bancada.messages import Message, say
 from bancada.records.baselines import Baseline
 from bancada.store.baseline import write_baseline
 from bancada.store.runs import Store, StoredRun
-from bancada.workflows.acceptance import acceptance, needing_acceptance
+from bancada.workflows.acceptance import acceptance, gone_silent, needing_acceptance
 from bancada.workflows.approval_record import with_unchanged, without_personal_ids
 from bancada.workflows.baselines import Chosen, approved_sides, choose_baseline
 from bancada.workflows.changed import Changed, stored_outputs, what_changed
@@ -127,21 +127,25 @@ def _refused_before(prepared: PreparedRun) -> StoredRun | None:
             return None
         report: Report = store.report(last, Report)
         counts = as_baseline(store, last)
+        silent = [] if run.filtered else gone_silent(prepared.plan, store, counts)
     if any(reason.code in NOT_COMPLETE for reason in report.reasons):
         return None
-    return last if needing_acceptance(prepared.plan, prepared.chosen, report, counts) else None
+    return last if silent or needing_acceptance(prepared.plan, prepared.chosen, report, counts) else None
 
 
 def approve(job: PreparedApproval) -> Approval:
     """Make the trials, and write the baseline unless they are incomplete or need an acceptance that was not given."""
     plan, result, counts = job.plan, None, None
+    problems: list[Notice] = []
     if job.run:
         result = start_run(job.run)
         if why := [each.said or each.message for each in result.report.reasons if each.code in NOT_COMPLETE]:
             return Approval(result, [], Refusal(3, say("approve.incomplete", why=why)))
         with Store() as store:
             counts = as_baseline(store, store.find(result.run.id))
-    problems = needing_acceptance(plan, job.chosen, result.report if result else None, counts)
+            if not result.run.filtered:
+                problems += gone_silent(plan, store, counts)
+    problems += needing_acceptance(plan, job.chosen, result.report if result else None, counts)
     if problems and not job.accept:
         said = [problem.said or problem.message for problem in problems]
         code = "approve.needs_reason" if result else "approve.needs_reason_no_trials"

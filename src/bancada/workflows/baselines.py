@@ -7,9 +7,10 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from bancada.analysis.branches import both_sides, covered_by, with_acceptances
+from bancada.analysis.branches import both_sides, covered_by, recorded_as_broken, with_acceptances
 from bancada.analysis.contract import Weakening, weakenings
 from bancada.analysis.report import Notice
+from bancada.analysis.wording import some_of
 from bancada.config.plan import Plan
 from bancada.errors import InputError
 from bancada.files import display_path
@@ -17,6 +18,7 @@ from bancada.messages import Message, say
 from bancada.records.baselines import Baseline
 from bancada.store.baseline import parse_sides, read_baseline, read_bytes
 from bancada.store.runs import Store
+from bancada.workflows.commands import command_for
 from bancada.workflows.history import as_baseline
 from bancada.workflows.report_files import is_report
 from bancada.workflows.standing import last_good_run
@@ -137,6 +139,9 @@ def _from_git(plan: Plan, store: Store, named: str, before: int | None, approvin
         note = say("baseline.ref_ahead", ref=ref)
     own, against_own = _own(plan, approving)
     baseline = structs.replace(with_acceptances(base, own) if own else structs.replace(base, accepted=()), name=named)
+    if own and not approving and (broken := recorded_as_broken(baseline, own)):
+        command = command_for(plan, "approve", "--baseline", named)
+        note = say("baseline.not_accepted", cases=some_of(broken), ref=ref, command=command)
     against_base = _not_covered(weakenings(base, plan.terms), covered_by(baseline.accepted))
     weaker = _not_covered([*against_base, *against_own], set())
     only_against = named if len(weaker) > len(against_own) else None

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, structs
 
-from bancada.analysis.branches import both_sides
+from bancada.analysis.branches import approved_elsewhere, both_sides
 from bancada.analysis.pairing import earlier
 from bancada.config.plan import Plan
 from bancada.config.selection import Selection
@@ -45,9 +45,10 @@ def what_changed(plan: Plan, sides: Sequence[Baseline]) -> Changed | None:
     # One that applies to some cases shows in their guards, unless it changed inside.
     approved_before = {each.digest for each in approved.graders}
     regrade_all = any(not each.partial or each.digest in approved_before for each in new)
+    elsewhere = approved_elsewhere(approved)
     positions = []
     for position, key in enumerate(plan.keys):
-        old = earlier(approved, key)
+        old = None if key.id in elsewhere else earlier(approved, key)
         if regrade_all or old is None or not _same_guards(plan, position, old.guards, digests):
             positions.append(position)
     # The trial's pass is of all graders together, so it must be worked out again when one goes.

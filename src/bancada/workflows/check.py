@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from bancada.analysis.baseline_proof import unmet_by_baseline
+from bancada.analysis.branches import approved_elsewhere
 from bancada.analysis.contract import as_notice, weakenings
 from bancada.analysis.diffs import diff_versions
 from bancada.analysis.pairing import earlier
 from bancada.analysis.report import FORMAT, Change, Notice
+from bancada.analysis.wording import some_of
 from bancada.config.plan import Plan
 from bancada.files import display_path
 from bancada.messages import Message, say
@@ -23,7 +25,7 @@ from bancada.workflows.calibrations import calibrations_of
 from bancada.workflows.commands import command_for, to_accept
 from bancada.workflows.options import RunOptions
 from bancada.workflows.prepared import new_run
-from bancada.workflows.proof import Attempt, latest_attempt, of_this_version
+from bancada.workflows.proof import Attempt, latest_attempt, of_this_version, regression_since
 from bancada.workflows.standing import last_good_run
 
 
@@ -115,6 +117,9 @@ def _passed(plan: Plan, store: Store, reported: Sequence[Attempt], approved: Bas
         reasons = list(dict.fromkeys(reason.code for reason in latest.reasons))
         return _Finding(lack=say("check.did_not_pass", where=where, reasons=reasons, command=command))
     if approved and approved.version.id == version:
+        if run := regression_since(plan, store, approved):
+            where = say("check.run", run=run)
+            return _Finding(lack=say("check.did_not_pass", where=where, reasons=["regression"], command=command))
         if shortfall := next(_shortfalls(plan, approved), None):
             then = "" if command in str(shortfall) else say("check.then", command=command)
             return _Finding(lack=say("check.approval_falls_short", why=shortfall, then=then))
@@ -128,6 +133,10 @@ def _shortfalls(plan: Plan, approved: Baseline) -> Iterator[Message | str]:
     known = {grader.digest for grader in approved.graders}
     if new := [grader.text for grader in plan.graders if grader.digest not in known and not grader.of_cases]:
         yield say("check.new_graders", graders=new)
+    if plan.gate.calibrated_judge and (own := _users_graders(plan)):
+        yield say("check.may_call_a_judge", graders=own)
+    if elsewhere := sorted(approved_elsewhere(approved) & {key.id for key in plan.keys}):
+        yield say("check.merged_cases", n=len(elsewhere), cases=some_of(elsewhere))
     for position, key in enumerate(plan.keys):
         old = earlier(approved, key)
         if old and not {*old.guards, *known}.issuperset(plan.terms.guards(position)):
@@ -135,6 +144,13 @@ def _shortfalls(plan: Plan, approved: Baseline) -> Iterator[Message | str]:
             return
     unmet = unmet_by_baseline(new_run(plan, RunOptions(), "run"), plan.keys, approved, calibrations_of(plan))
     yield from (notice.said or notice.message for notice in unmet)
+
+
+def _users_graders(plan: Plan) -> list[str]:
+    """Those that may run the user's code. A baseline does not record the judges that such code calls."""
+    judges = {info.name for info in plan.graders if info.judge}
+    graders = plan.suite.graders.items()
+    return [name for name, grader in graders if (grader.blocking or grader.is_async) and name not in judges]
 
 
 def _inbox(plan: Plan) -> Iterator[Notice]:

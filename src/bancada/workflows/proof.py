@@ -24,6 +24,7 @@ _SETTLED_BY_APPROVAL = {"unapproved_change", "stale_baseline", "no_model_calls"}
 
 class _Reason(Struct):
     code: str
+    cases: list[str] | None = None
 
 
 class _Moved(Struct):
@@ -103,6 +104,21 @@ def latest_attempt(plan: Plan, store: Store, reported: Sequence[Attempt], approv
         return latest
     accepted = latest.run == approved.run
     return None if accepted or {reason.code for reason in latest.reasons} <= _SETTLED_BY_APPROVAL else latest
+
+
+def regression_since(plan: Plan, store: Store, approved: Baseline) -> str | None:
+    """The approved version's latest run, if cases that are still there broke in it, whatever its gate was."""
+    runs = of_this_version(plan, standing(store.runs(plan.eval.name, plan.place)))
+    latest = next((stored for stored in runs if stored.run.kind != "regrade"), None)
+    if latest is None or latest.run.approved or latest.run.compared_with != approved.run:
+        return None
+    # What failed on a grader that the approval lacks says nothing against the approval.
+    if not {grader.digest for grader in latest.run.graders} <= {grader.digest for grader in approved.graders}:
+        return None
+    attempt: Attempt = store.report(latest, Attempt)
+    broken = {name for reason in attempt.reasons if reason.code == "regression" for name in reason.cases or ()}
+    hashes = {key.hash for key in store.keys(latest) if key.id in broken}
+    return latest.run.id if any(key.hash in hashes for key in plan.keys) else None
 
 
 def _stored_attempts(plan: Plan, store: Store, terms: str, approved: Baseline | None) -> Iterator[Attempt]:
