@@ -108,3 +108,15 @@ def test_with_regressions_off_no_gate_does_not_advise_an_approval(project):
     write(project, cases=2, settings="gate=Gate(regressions=False)")
     [reason] = project.bancada("run", "--json", env={"CI": "1"}).json["reasons"]
     assert (reason["code"], "approve" in reason["message"]) == ("no_gate", False)
+
+
+@pytest.mark.parametrize(("wrong", "reasons"), [(range(5), ["suspect"]), ([*range(5), 19], ["suspect"]), ([0, 1], [])])
+def test_a_fix_or_two_does_not_hide_five_recorded_outputs_that_turned_wrong(project, wrong, reasons):
+    def record(wrong):
+        project.jsonl("cases.jsonl", [{"input": f"q{n}", "expected": "a", "out": "ab"[n in wrong]} for n in range(20)])
+
+    project.write("t_eval.py", 'from bancada import *\nt = Eval("t", cases="cases.jsonl", system=Recorded("out"))')
+    record([18, 19])
+    assert project.bancada("approve").code == 0
+    record(wrong)
+    assert project.bancada("run", "--json").reasons == reasons

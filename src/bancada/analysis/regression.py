@@ -23,6 +23,8 @@ FIRST_LOOK_LEVEL = 0.025
 # Where re-runs are lacking: the p-values at which all the cases, and one case, are suspect.
 SUSPECT_LEVEL = 0.1
 SUSPECT_CASE_LEVEL = 0.01
+# With nothing fixed, this many single trials that flip reach SUSPECT_LEVEL.
+SUSPECT_FLIPS = 4
 # Before it blocked, the first release re-ran every failed case this many times. No rung has that size.
 RERUNS_OF_FIRST_RELEASE = 10
 
@@ -179,6 +181,8 @@ def _suspect_without_reruns(
             positions = fallen(rows) or [position for position, row in rows.items() if row.change < 0]
         broken = {p for p in fallen(rows) if (measure, p) in in_doubt and rows[p].before == rows[p].before_trials}
         positions += [p for p in broken if not rows[p].now and p_value([rows[p]]) <= SUSPECT_CASE_LEVEL]
+        if _outweigh_the_fixes(broken, rows):
+            positions += broken
         if len(broken) >= 2:
             for group in (rows, *rows_by_category(cases, rows).values()):
                 members = broken.intersection(group)
@@ -187,3 +191,12 @@ def _suspect_without_reruns(
         for position in positions:
             found.setdefault(position, measure)
     return found
+
+
+def _outweigh_the_fixes(broken: set[int], rows: Rows) -> bool:
+    """A fifth of the cases that always passed, and twice as many as improved. In a sum, one fix would hide them."""
+    if len(broken) < SUSPECT_FLIPS:
+        return False
+    steady = sum(row.before == row.before_trials for row in rows.values())
+    improved = sum(row.change > 0 for row in rows.values())
+    return 5 * len(broken) >= steady and len(broken) >= 2 * improved
