@@ -42,6 +42,14 @@ MARKED = {
         "{Łukasz Pereira} ligou",
         "Nome: {Ana Souza} Telefone: nenhum",
         "a {Ana} do Financeiro",
+        "PIX ENVIADO {LUIZ C BARBOSA} 12/03",
+        "{luiz c barbosa} pediu reembolso",
+        "Titular: {MARIA A DA SILVA}",
+        "{LUIZ C A BARBOSA}",
+        "{MARIA} E O PEDIDO SUMIU",
+        "{ana} q pediu",
+        "<p>Ol&aacute; {Jo&atilde;o Ara&#250;jo}</p>",
+        "Att, {&Aacute;lvaro Jos&eacute;}",
         unicodedata.normalize("NFD", "é de {José Araújo}, de Belém"),
     ],
     "ADDRESS": [
@@ -75,7 +83,7 @@ MARKED = {
         "cpf {5299822472}",
         "pedido {52998224725} (coloquei o cpf)",
     ],
-    "PHONE": ["troquei de número, agora é {3199887766}"],
+    "PHONE": ["troquei de número, agora é {3199887766}", "tel {31 3333.4444}"],
     "EMAIL": ["é {ana&#64;exemplo.com}", "é {ana&#x40;exemplo.com}", "é {ana (arroba) exemplo.com}"],
     "IP": ["from {203.0.113.57} today", "http://{203.0.113.57}/x"],
 }
@@ -122,6 +130,9 @@ def test_words_places_and_figures_that_only_look_personal_are_left(text):
         ("customerName", "Wei Zhang", "NAME"),
         ("sobrenome", "Flor", "NAME"),
         ("RG", 123456789, "RG"),
+        ("R.G.", 123456789, "RG"),
+        ("Dt. Nasc.", "03/04/1988", "BIRTH_DATE"),
+        ("Nome do Cliente.", "Xanddrya Kowalczyk", "NAME"),
         ("Endereço de entrega", "Flores, 123", "ADDRESS"),
         ("data_nascimento", "1987-03-14", "BIRTH_DATE"),
         ("placa", "abc1234", "PLATE"),
@@ -269,3 +280,8 @@ def test_outputs_are_masked_with_their_cases_own_numbers():
     cases = [Case(f"CPF {CPF}"), Case("CPF 111.444.777-35"), Case("CPF [CPF_4]")]
     for case, number in zip(cases, (5, 6, 4), strict=True):
         assert masker_of_cases(cases, MaskRules()).text(f"Achei o {case.input}") == f"Achei o CPF [CPF_{number}]"
+
+
+def test_a_known_surname_is_masked_after_a_capitalised_word():
+    masked = Masker().value({"assunto": "Boleto Wojcik", "nome": "Xênia Wojcik"})
+    assert masked["assunto"] == "Boleto [NAME_1]"

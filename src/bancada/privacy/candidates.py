@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 from collections.abc import Callable, Sequence
 
@@ -14,6 +15,10 @@ from bancada.privacy.streets import STREET_WORDS, find_streets
 
 _CLUES = DOCUMENT_WORDS | STREET_WORDS
 _DIGIT = re.compile(r"[0-9]")
+_SPLIT_ACCENT = re.compile(
+    rf"{COMBINING_ACCENT.pattern}|&(?:[AEIOUaeiou](?:acute|grave|circ|uml)|[ANOano]tilde|[Cc]cedil"
+    r"|#(?:19[2-9]|2[0-5][0-9])|#[xX][C-Fc-f][0-9A-Fa-f]);"
+)
 # An address may have no digit: "moro na Rua das Flores", "Rua das Flores, s/n".
 _NO_NUMBER = frozenset({"n", "numero", "moro", "mora", "moramos", "resido", "residente", "mudei", "endereco"})
 
@@ -43,11 +48,22 @@ def candidates(text: str, words: list[str], label: str, *, names: bool) -> Seque
     return found
 
 
+def has_split_accents(text: str) -> bool:
+    """Whether an accent is a character of its own, as macOS writes it, or an entity such as HTML's `&atilde;`."""
+    return ("&" in text or not text.isascii()) and bool(_SPLIT_ACCENT.search(text))
+
+
 def with_accents_joined(text: str, search: Callable[[str], list[Found]]) -> list[Found]:
-    """Search a text whose accents are characters of their own, as in what macOS writes, as if it had none."""
-    places = [place for place, character in enumerate(text) if not COMBINING_ACCENT.match(character)]
-    places.append(len(text))
-    bare = COMBINING_ACCENT.sub("", text)
+    """Search a text that `has_split_accents` as if each of its letters were one character."""
+    places: list[int] = []
+    pieces, at = [], 0
+    for match in _SPLIT_ACCENT.finditer(text):
+        letter = html.unescape(match[0])[0] if match[0].startswith("&") else ""
+        pieces += [text[at : match.start()], letter]
+        places += range(at, match.start() + len(letter))
+        at = match.end()
+    places += range(at, len(text) + 1)
+    bare = "".join(pieces) + text[at:]
     return [found._replace(start=places[found.start], end=places[found.end]) for found in search(bare)]
 
 

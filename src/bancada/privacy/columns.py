@@ -40,6 +40,8 @@ _BUILT_IN = frozenset(
         "ACCOUNT",
     ]
 )
+# The dots of an abbreviation, as in "Dt. Nasc." or "R.G.", do not part a field from what holds it.
+_BETWEEN_FIELDS = re.compile(r"\.(?=\S)(?![A-Za-z]\.\Z)(?!(?<=\b[A-Z]\.)[A-Z]\b)")
 
 
 class Column(NamedTuple):
@@ -57,7 +59,7 @@ class ColumnRules:
 
     def __init__(self, rules: MaskRules) -> None:
         self._rules = rules
-        self._masked = {header_key(name): kind_named(name.rpartition(".")[2]) for name in rules.columns}
+        self._masked = {header_key(name): kind_named(_label(name)) for name in rules.columns}
         self._kept = {header_key(name) for name in rules.keep}
         self._by_path: dict[str, Column] = {}
         self.kinds = {*self._masked.values(), *(kind for kind in rules.masked_before if kind != NAME)}
@@ -76,13 +78,13 @@ class ColumnRules:
         """
         kinds = set(self._rules.masked_before)
         for path, kind in whole_cells:
-            label = path.rpartition(".")[2]
+            label = _label(path)
             if kind not in _BUILT_IN or kind == kind_named(label) or (kind == NAME and holds_names(header_kind(label))):
                 kinds.add(kind)
         return dataclasses.replace(self._rules, masked_before=tuple(sorted(kinds)))
 
     def _column(self, path: str) -> Column:
-        label, rules = path.rpartition(".")[2], self._rules
+        label, rules = _label(path), self._rules
         if not (path and (self._masked or self._kept or rules.masked_before)):
             return Column(label, None, False, False)
         names = list(_names_in(path))
@@ -90,7 +92,7 @@ class ColumnRules:
         is_kept = kind is None and not self._kept.isdisjoint(names)
         if kind is None and not is_kept:
             # `name` may be a person's in one place and a tool's in another, so its cells are still looked at.
-            own_kinds = [kind_named(part) for part in path.split(".")]
+            own_kinds = [kind_named(part) for part in (label, *path.split("."))]
             kind = next((each for each in own_kinds if each in rules.masked_before and each != NAME), None)
         return Column(label, kind, is_kept, NAME in rules.masked_before)
 
@@ -110,6 +112,10 @@ def kind_named(name: str) -> str:
     """The kind in the placeholders of a column or a pattern of this name."""
     kind = re.sub(r"[^A-Z0-9]+", "_", header_key(name).upper()).strip("_")[:40]
     return kind if kind[:1].isalpha() else f"DATA_{kind}".rstrip("_")
+
+
+def _label(path: str) -> str:
+    return _BETWEEN_FIELDS.split(path)[-1]
 
 
 def _names_in(path: str) -> Iterator[str]:

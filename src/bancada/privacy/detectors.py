@@ -300,7 +300,7 @@ def _phones(text: Text) -> Iterator[Found]:
 
 
 def _named_phones(text: Text) -> Iterator[Found]:
-    for match in text.numbers(_ANY_NUMBER, 8):
+    for match in (*text.numbers(_BRAZILIAN, 10), *text.numbers(_ANY_NUMBER, 8)):
         start = match.start()
         if 8 <= len(digits(match[0])) <= 15 and text.after(SAYS_PHONE, start):  # noqa: SIM102
             if not text.is_other_number(start, OF_PHONE) and not _NOT_A_PHONE.search(match[0]):

@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from bancada.privacy.candidates import candidates, with_accents_joined, words_of
+from bancada.privacy.candidates import candidates, has_split_accents, with_accents_joined, words_of
 from bancada.privacy.columns import ColumnRules, kind_named
 from bancada.privacy.documents import compact
-from bancada.privacy.folding import COMBINING_ACCENT, folded_value
+from bancada.privacy.folding import folded_value
 from bancada.privacy.found import NAME, Found
 from bancada.privacy.headers import header_kind, holds_names
 from bancada.privacy.json_texts import texts_in, with_texts
@@ -213,7 +213,7 @@ class Masker:
     def _read(self, text: str, path: str) -> _Read | None:
         """Search a text, and keep the result for `find`. None means that nothing in it can ever be masked."""
         rules, column = self.rules, self._columns.at(path)
-        if "[" in text or (not text.isascii() and COMBINING_ACCENT.search(text)):
+        if "[" in text or has_split_accents(text):
             self._reserve(text)
             return _UNREAD
         if read := self._read_ahead.get((text, column.label)):
@@ -238,7 +238,7 @@ class Masker:
             return []
         read = self._read_ahead.get((text, column.label))
         if read is None:
-            if not text.isascii() and COMBINING_ACCENT.search(text):
+            if has_split_accents(text):
                 return with_accents_joined(text, lambda bare: self._find(bare, path, with_names=with_names))
             if "[" in text:
                 # No pattern may match a placeholder, or take the PHONE in one for a hint.

@@ -24,6 +24,7 @@ _NEVER_FIRST = context.NEVER | context.PARTICLES | context.NAMING | context.PLAC
 _NO_SURNAME = _HINTING - {"filho", "neto", "sobrinho"}
 # "Maria das Graças", "José dos Anjos".
 _AFTER_PARTICLE = frozenset({"gracas", "dores", "anjos", "deus", "jesus", "carmo", "socorro", "rosario", "prazeres"})
+_ONE_LETTER_WORDS = frozenset("aeiouqny")
 _WORD = re.compile(r"\S+")
 _WITHIN_NAME = re.compile(r"[ \u00a0]{1,2}|[-'’]")
 _AFTER_CUE = re.compile(r"""[\s,:=*"'’“(\-–—]{1,6}""")
@@ -105,7 +106,9 @@ class _Words:
                 continue
             last = self._last_of_name(first)
             free_from = last + 1
-            if not self._is_place(first) and not (first == last and self._ends_other_name(first)):
+            if first == last and words[first] not in self.known_parts and self._ends_other_name(first):
+                names.doubtful.append(words[first])
+            elif not self._is_place(first):
                 start, end = self.spans[first][0], self.spans[last][1]
                 names.found.append(Found(NAME, start, end, " ".join(words[first:free_from])))
         return names
@@ -278,7 +281,18 @@ class _Words:
 
     def _is_initial(self, place: int, in_capitals: bool) -> bool:
         start, end = self.spans[place]
-        return self.text.startswith((".", "'", "’"), end) or (in_capitals and self.text[start].isupper())
+        if self.text.startswith((".", "'", "’"), end) or (in_capitals and self.text[start].isupper()):
+            return True
+        return self._gap(place - 1).isspace() and self._precedes_surname(place)
+
+    def _precedes_surname(self, place: int) -> bool:
+        """Whether a lone letter is an initial by what follows it, as in "LUIZ C BARBOSA" or "maria a da silva"."""
+        lists = self.lists
+        following = self.words[place + 1 : place + 4]
+        word = next((word for word in following if len(word) > 1 and word not in context.PARTICLES), "")
+        if self.words[place] in _ONE_LETTER_WORDS:
+            return self._is_sure(word) and word not in lists.first_names
+        return word not in lists.common or (word in lists.surnames and word not in lists.everyday)
 
     def _is_in_code(self, place: int) -> bool:
         start, end = self.spans[place]
