@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bancada.engine.job import Produced, RunningTrial
+from bancada.errors import Unscored
+from bancada.observing import strays
 from bancada.records.trials import Turn
 from bancada.systems.base import System, as_output
 from bancada.threads import Caller
@@ -14,7 +16,11 @@ from bancada.values import as_text
 
 async def produce(system: System, running: RunningTrial, caller: Caller) -> Produced:
     """It raises whatever the system raises."""
+    strays_before = strays.count()
     given = await system.run(running.job.case, caller)
+    # With no call at all, the graders know that they are blind. With some, they would pass on a part.
+    if strays.count() != strays_before and system.observed and running.calls:
+        raise Unscored(strays.UNCLAIMED)
     # How long a recorded output takes to look up says nothing about the system.
     seconds = running.clock.of_the_system() if system.fresh else None
     if type(given) is str and not running.calls and not running.spans and not given.lstrip().startswith("["):

@@ -79,6 +79,7 @@ class TrialMaker:
             else:
                 trial = await self._within_state(self.state, running, caller, keep)
             if not running.retry or attempt >= self.retries or running.abandoned:
+                running.over = True
                 return scrubbed(trial, self._secrets)
             attempt += 1
             with running.waiting():

@@ -81,7 +81,7 @@ class TrialContext:
 
     __slots__ = (
         "_calls", "_open", "_seen", "_session", "_tool_calls", "aside_calls", "clock", "earlier_calls", "ended",
-        "grading", "judge_calls", "part", "spans", "state", "timeout", "turns",
+        "grading", "judge_calls", "over", "part", "spans", "state", "timeout", "turns",
     )  # fmt: skip
 
     def __init__(self, timeout: float) -> None:
@@ -90,6 +90,8 @@ class TrialContext:
         self.aside_calls: list[Call] = []
         # How many of those were made by earlier attempts at this trial.
         self.earlier_calls = 0
+        # Its record is made, though a thread or a task that it started may live on.
+        self.over = False
         self._start()
 
     def _start(self) -> None:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from bancada.models import trial_context
 from bancada.models.calls import answered, failed
 from bancada.models.faults import Fault, connection_fault, model_fault
+from bancada.observing import strays
 from bancada.observing.routes import ModelRequest, model_request
 from bancada.records.calls import Call, Usage
 
@@ -21,6 +22,8 @@ def watching(method: str, url: str, headers: Mapping[str, Any], body: Callable[[
     """Around the sending of a request. It gives None unless a trial sends that request to a model."""
     trial = trial_context.current.get()
     request = model_request(url, headers, body) if method.upper() == "POST" else None
+    if request and request.sure:
+        strays.note_if_stray(trial, request.call)
     exchange = Exchange(trial, request) if trial and request else None
     # One transport may pass the request to another, which must not record it again.
     outside = trial_context.current.set(None)

@@ -24,18 +24,23 @@ def _through(transport: str, *, asynchronous: bool = False) -> Callable[[Method]
 
     def wrap(send: Method) -> Method:
         def send_in_trial(*args: Any, **options: Any) -> Any:
-            if trial_context.current.get() is None:
+            if _is_unobserved():
                 return send(*args, **options)
             return _module(f"transports.{transport}").observe(send, *args, **options)
 
         async def send_in_trial_async(*args: Any, **options: Any) -> Any:
-            if trial_context.current.get() is None:
+            if _is_unobserved():
                 return await send(*args, **options)
             return await _module(f"transports.{transport}").observe_async(send, *args, **options)
 
         return send_in_trial_async if asynchronous else send_in_trial
 
     return wrap
+
+
+def _is_unobserved() -> bool:
+    """Bancada sets the trial to None around its own requests. In a thread that knows of no trial, it is not set."""
+    return trial_context.current.get(True) is None
 
 
 @functools.cache
@@ -67,23 +72,41 @@ def _span_end(end: Method) -> Method:
     return end_in_trial
 
 
+def _within(trial: trial_context.TrialContext | None, work: Method, /, *args: Any, **kwargs: Any) -> Any:
+    """Only the trial is carried over: the user's own context variables behave as they do in production."""
+    before = trial_context.current.set(trial)
+    try:
+        return work(*args, **kwargs)
+    finally:
+        trial_context.current.reset(before)
+
+
 def _carrying(submit: Method) -> Method:
     def submit_in_trial(pool: Any, work: Method, /, *args: Any, **kwargs: Any) -> Any:
         trial = trial_context.current.get()
         if trial is None:
             return submit(pool, work, *args, **kwargs)
-
-        # Only the trial is carried over: the user's own context variables behave as they do in production.
-        def in_trial() -> Any:
-            before = trial_context.current.set(trial)
-            try:
-                return work(*args, **kwargs)
-            finally:
-                trial_context.current.reset(before)
-
-        return submit(pool, in_trial)
+        # The job belongs to the trial, but a thread that the pool starts for it does not.
+        return _within(None, submit, pool, functools.partial(_within, trial, work, *args, **kwargs))
 
     return submit_in_trial
+
+
+def _thread_start(start: Method) -> Method:
+    def start_in_trial(thread: threading.Thread) -> Any:
+        trial = trial_context.current.get()
+        # A thread that a state starts may go on to serve the system, whose calls must not pass for the test's.
+        if trial is not None and trial.calls is not trial.aside_calls:
+            run = thread.run
+
+            def run_in_trial() -> None:
+                vars(thread).pop("run", None)
+                _within(trial, run)
+
+            vars(thread)["run"] = run_in_trial
+        return start(thread)
+
+    return start_in_trial
 
 
 _ASYNC_HTTPX = _through("httpx_", asynchronous=True)
@@ -105,6 +128,7 @@ _HOOKS: dict[str, Sequence[tuple[str, str, Callable[[Method], Method]]]] = {
     "urllib3.connectionpool": [("HTTPConnectionPool", "urlopen", _through("urllib3_"))],
     "opentelemetry.sdk.trace": [("Span", "start", _span_start), ("Span", "end", _span_end)],
     "concurrent.futures.thread": [("ThreadPoolExecutor", "submit", _carrying)],
+    "threading": [("Thread", "start", _thread_start)],
 }
 
 
