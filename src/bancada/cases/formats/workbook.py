@@ -23,6 +23,7 @@ from bancada.errors import InputError, did_you_mean
 
 _EXCEL_CELL_CHARACTERS = 32_767
 _LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_TOTAL = re.compile(r"(?:(?:sub-?|grand )?tota(?:l|ls|is)|soma|sum|m[eé]dia|average)\b", re.I)
 
 
 class Workbook(Table):
@@ -159,7 +160,10 @@ class Workbook(Table):
         for column, first, last in self._parts.merged_down(self._title):
             for number in range(first + 1, min(last, len(grid)) + 1) if first > index + 1 else ():
                 merged.setdefault(number, []).append((column, first))
+        summing = self._parts.summing_rows(self._title)
         for number, cells in grid[index + 1 :]:
+            if number in summing and _is_named_total(cells):
+                continue
             if number in merged and any(str(cell).strip() for cell in cells):
                 # Only the top cell holds the value that all of these rows show.
                 tops = {column: grid[first - 1][1] for column, first in merged[number]}
@@ -218,6 +222,10 @@ class Workbook(Table):
 
 def _numbered(rows: Sequence[Sequence[Any]]) -> list[Numbered]:
     return [(number, [cell_text(cell) for cell in row]) for number, row in enumerate(rows, 1)]
+
+
+def _is_named_total(cells: Sequence[Any]) -> bool:
+    return any(_TOTAL.match(str(cell).strip()) for cell in cells)
 
 
 def _has_labels(head: list[Numbered], index: int | None) -> bool:

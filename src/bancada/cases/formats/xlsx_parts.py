@@ -28,6 +28,10 @@ _CELL = re.compile(r'<c\b(?=[^<>]*?\br="([A-Z]+)([0-9]+)")([^<>]*?)(?:/>|>(.*?)<
 _SHARED = re.compile(r"<si>.*?</si>|<si/>", re.S)
 _SHARED_USE = re.compile(r'\bt="s"[^<>]*>\s*<v>([0-9]{1,9})</v>')
 _MERGED = re.compile(r'mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):[A-Z]{1,3}([0-9]{1,7})"')
+# Its group is the column's letters, which a table's own reference lacks.
+_SUMS_A_COLUMN = re.compile(
+    r"<f\b[^<>]*>(?:SUM|SUBTOTAL|AVERAGE|COUNTA?)\((?:[0-9]+, ?)?(?:\$?([A-Z]+)\$?[0-9]+:\$?\1\$?[0-9]|[\w.]*\[)"
+)
 _STRINGS = "xl/sharedStrings.xml"
 _FIRST_OF_SHARED = re.compile(r'<f\b(?=[^<>]*\bt="shared")(?=[^<>]*\bref=)[^<>]*\bsi="([0-9]+)"[^<>]*>([^<]+)</f>')
 _REST_OF_SHARED = re.compile(r'<f\b(?=[^<>]*\bt="shared")[^<>]*\bsi="([0-9]+)"[^<>]*?(?:/>|></f>)')
@@ -140,6 +144,16 @@ class Parts:
             elif re.match(r"<f\b", content) and not value and 't="str"' not in attributes:
                 fault = "is a formula with no saved result. Open and save the file in a spreadsheet, or make it text."
                 yield int(row), _column(column), fault
+
+    def summing_rows(self, title: str) -> set[int]:
+        """The rows with a formula that adds up, counts or averages its own column."""
+        xml = self._read(self._sheets[title])
+        rows = set()
+        for column, row, _, content in _CELL.findall(xml) if "<f" in xml else ():
+            summed = _SUMS_A_COLUMN.match(content)
+            if summed and summed[1] in (None, column):
+                rows.add(int(row))
+        return rows
 
     def merged_down(self, title: str) -> list[tuple[int, int, int]]:
         """The column, first row and last row of each merged cell."""
