@@ -24,6 +24,7 @@ from bancada.cli.cases_options import (
     pairs,
     reading_options,
     say,
+    say_ignored,
     say_masked,
     warn,
 )
@@ -112,6 +113,7 @@ def command(
         variables=target.variables,
     )
     say_added(added, masker)
+    say_ignored(added.ignored_copies)
     if masking.keep:
         say(f"Kept unmasked: {', '.join(masking.keep)}.")
 

@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from bancada.curation.column_flags import ColumnFlags
 from bancada.curation.editing import Edit, editing
 from bancada.curation.needs import Context
 from bancada.errors import InputError, did_you_mean
+from bancada.files import display_path
 from bancada.privacy.masking import Masker
 from bancada.privacy.rules import NAMES_MODEL, MaskRules
 from bancada.reports.text import count, escape_control
@@ -155,6 +156,16 @@ def say_masked(masker: Masker, attachments: int = 0) -> None:
         say(
             f"{count(attachments, 'attached file')} {'was' if attachments == 1 else 'were'} not checked or masked, "
             "nor were the labels. Before you commit, run `bancada cases audit`."
+        )
+
+
+def say_ignored(copies: Sequence[Path]) -> None:
+    """That git ignores these copies of documents, and how to commit them."""
+    if copies:
+        listed = display_path(copies[0].with_name(".gitignore"))
+        say(
+            f"Git ignores {count(len(copies), 'copied document')}, which may hold personal data. CI needs every "
+            f"document: to commit one, delete its line in {listed}."
         )
 
 

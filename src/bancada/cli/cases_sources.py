@@ -11,7 +11,7 @@ import click
 
 from bancada.cases.columns import LOOSE, SUGGESTION, Overrides, header_key
 from bancada.cases.rows import is_waiting
-from bancada.cli.cases_options import Command, Masking, Reading, pairs, say, say_masked, warn
+from bancada.cli.cases_options import Command, Masking, Reading, pairs, say, say_ignored, say_masked, warn
 from bancada.curation import attachments
 from bancada.curation.editing import Edit
 from bancada.curation.file_masking import check_named
@@ -126,6 +126,7 @@ def say_taken(source: Source, edit: Edit, cases: Sequence[Case], masker: Masker)
     if edit.copies:
         copies = display_path(edit.loaded.document.path.parent / attachments.FOLDER)
         say(f"Copied {count(edit.copies, 'document')} to {copies}, from outside the project or with a personal name.")
+    say_ignored(edit.ignored_copies)
     if cases:
         say_masked(masker, attachments=sum(case.file is not None for case in cases))
 

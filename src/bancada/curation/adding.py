@@ -37,6 +37,7 @@ class Added:
     where: str
     warnings: list[str] = field(default_factory=list)
     new_columns: list[str] = field(default_factory=list)
+    ignored_copies: list[Path] = field(default_factory=list)
 
 
 def add_case(
@@ -94,7 +95,9 @@ def add_case(
     new_columns = []
     if saved.document.is_table and loaded.rows:
         new_columns = [name for name in saved.roles.headers if name not in loaded.roles.headers]
-    return Added("added", saved.cases[-1], saved.where(len(saved.cases) - 1), warnings, new_columns)
+    return Added(
+        "added", saved.cases[-1], saved.where(len(saved.cases) - 1), warnings, new_columns, edit.ignored_copies
+    )
 
 
 def _meet_duplicates(edit: Edit, case: Case, duplicates: list[int], comparable: list[Case]) -> Added:

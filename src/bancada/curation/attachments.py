@@ -36,7 +36,8 @@ def kept_at(document: Path, edit: Edit, masker: Masker) -> Path:
     if other.exists() and file_digest(other) != file_digest(document):
         copy = copy.with_stem(f"{stem}-{file_digest(document)[:8]}")
     if not copy.exists():
-        edit.copy(document, copy)
+        # A copy must not bring into git what was out of its reach.
+        edit.copy(document, copy, ignored=root is None or bool(ignored_by_git([document])))
     return copy
 
 

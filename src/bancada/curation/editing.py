@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
+import re
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -107,6 +110,8 @@ class Edit:
         self.keeps_ids = loaded.document.columns.get("id", "id") is not None
         self._new_cases: list[Case] = []
         self._copies: dict[str, tuple[Path, Path]] = {}
+        # The copies that git is told to ignore.
+        self.ignored_copies: list[Path] = []
         self._headers = set(loaded.roles.headers)
         self._spelling = {header_key(header): header for header in reversed(loaded.roles.headers)}
 
@@ -145,8 +150,10 @@ class Edit:
         self.added.append(row)
         self._new_cases.append(case)
 
-    def copy(self, original: Path, copy: Path) -> None:
-        """Copy an attachment when the file is saved."""
+    def copy(self, original: Path, copy: Path, *, ignored: bool) -> None:
+        """Copy an attachment when the file is saved. With `ignored`, the `.gitignore` beside the copy lists it."""
+        if ignored:
+            self.ignored_copies.append(copy)
         self._copies[str(copy).casefold()] = original, copy
 
     def copy_named(self, copy: Path) -> Path | None:
@@ -162,6 +169,8 @@ class Edit:
     def copying(self) -> Iterator[None]:
         """Make the copies, and take them away again if the file that names them is not saved."""
         with contextlib.ExitStack() as cleanup:
+            if self.ignored_copies:
+                _ignore_in_git(self.ignored_copies, cleanup)
             for original, copy in self._copies.values():
                 cleanup.callback(_delete_copy, copy)
                 try:
@@ -252,6 +261,20 @@ def _what_is_graded(case: Case) -> tuple[Any, ...]:
 def _stem(id: str) -> str:
     """The part of a derived id that comes from the input."""
     return id.partition("-")[0]
+
+
+def _ignore_in_git(copies: list[Path], cleanup: contextlib.ExitStack) -> None:
+    """List files of one folder in its `.gitignore`, which `cleanup` puts back as it was."""
+    path = copies[0].with_name(".gitignore")
+    before = path.read_bytes() if path.is_file() else b""
+    if before:
+        cleanup.callback(write_atomically, path, before)
+    else:
+        cleanup.callback(_delete_copy, path)
+    # On macOS, git joins the accents of a name before it compares.
+    names = {name for copy in copies for name in (copy.name, unicodedata.normalize("NFC", copy.name))}
+    lines = ["/" + re.sub(r"[\\*?\[\r\n]| \Z", "?", name) for name in sorted(names)]
+    write_atomically(path, b"\n".join([*before.splitlines(), *map(os.fsencode, lines), b""]))
 
 
 def _delete_copy(copy: Path) -> None:
