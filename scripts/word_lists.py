@@ -31,7 +31,8 @@ WORD_RATIO, ANY_RATIO, NO_NAME_RATIO = 0.02, 0.3, 3
 COMMON_WORD, COMMON_OTHER = 7e-7, 3e-6
 # The census has no Brazilian surnames to work out a ratio from. These are everyday words too.
 EVERYDAY_SURNAMES = """
-    anjos branco caldeira camara campos carneiro castelo coelho correia costa cruz dias faria farias filho grande guerra guerreiro leal leao
+    anjos branco caldeira camara campos carneiro castelo coelho correia costa cruz dias faria farias filho
+    grande guerra guerreiro leal leao
     leite lobo luz machado mata nascimento neto neves paixao pastor paz pimenta pinto pires porto prado ramos reis rios
     rocha rosa sa sales santos sobrinho torres vale valente
 """

@@ -40,7 +40,8 @@ SAYS_CNPJ = _near("cnpj")
 SAYS_CEP = _near("cep|zip|postal|postcode")
 SAYS_PHONE = _near(
     "tel|telefone|fone|cel|celular|whats|whatsapp|wpp|zap|fixo|contato|ligue|ligar|liga|liguem|phone|telephone|mobile"
-    r"|ddd|cell|call|fax|wa\.me|meu n[uú]mero|my number|new number|novo n[uú]mero|n[uú]mero novo|me chama|text me|reach me"
+    r"|ddd|cell|call|fax|wa\.me|meu n[uú]mero|my number|new number|novo n[uú]mero|n[uú]mero novo"
+    r"|me chama|text me|reach me"
     r"|(?:troquei|mudei) (?:de|o) n[uú]mero"
 )
 SAYS_CARD = _near("cart[aã]o|card")

@@ -34,7 +34,8 @@ LINKS = _words("e eh o a de do da com por pelo pela se completo is of with to s"
 # What follows one of these is a place, a saint or a shop.
 PLACES = _words(
     "sao santo santa sto sta san saint st dom padre frei rua av avenida alameda travessa praca rodovia estrada"
-    " vila jardim parque bairro shopping estadio aeroporto hospital escola colegio edificio condominio cidade presidente"
+    " vila jardim parque bairro shopping estadio aeroporto hospital escola colegio edificio condominio"
+    " cidade presidente"
     " governador marechal lei loja lojas magazine casas the fort lake mount north south port"
 )
 PLACE_NAMES = frozenset({("joao", "pessoa"), ("lauro", "de"), ("paulo", "afonso"), ("bento", "goncalves")})

@@ -33,7 +33,8 @@ def _any_of(words: str) -> str:
 # These are in no street's name: "estava na rua e paguei 50", "2 blocks down the street".
 _NOT_IN_NAME = _any_of(
     "e em ha faz por para pra com sem que mas ou as os ao no na nos nas um uma desde ate esta estava foi tem nao ja so"
-    " quando onde porque pois eu ele ela meu minha pedido cep dia toda inteira the a an of on in to at by for from and or"
+    " quando onde porque pois eu ele ela meu minha pedido cep dia toda inteira"
+    " the a an of on in to at by for from and or"
     " is are was per each down across same my his her their this that minute minutes hour hours mile miles km feet"
     " foot meter meters day days blocks times more"
 )
@@ -41,11 +42,20 @@ _NAME_WORD = rf"(?!(?:{_NOT_IN_NAME})\b)[a-z][a-z'’-]{{0,24}}\.?"
 _UNIT = (
     r"(?![\d%/]|[.,:]\d| ?(?:dias?|horas?|h|min|minutos?|vezes|reais|anos?|meses|semanas?|graus|polegadas|por cento)\b)"
 )
-_NUMBER = rf"(?:(?:n[o°.]{{0,2}}|num\.?|numero|km) ?)?(?:\d\.\d{{3}}|\d{{1,5}})(?:-?[a-z]\b)?{_UNIT}(?!-\d{{3}})|s/n[o°]?\b|sem numero"
+_NUMBER = (
+    rf"(?:(?:n[o°.]{{0,2}}|num\.?|numero|km) ?)?(?:\d\.\d{{3}}|\d{{1,5}})(?:-?[a-z]\b)?{_UNIT}(?!-\d{{3}})"
+    r"|s/n[o°]?\b|sem numero"
+)
 _PARTS = "apto apt ap apartamento bloco bl casa cs sala conjunto conj cj lote lt quadra qd torre andar unit suite flat"
-_COMPLEMENT = rf"(?:[ ,/-]{{1,3}}(?:(?:{_any_of(_PARTS)})\.? ?#?(?:\d{{1,5}}[a-z]?|(?<= )[a-z]\d?)\b|fundos|\d\d?[o°] andar)){{0,5}}"
+_COMPLEMENT = (
+    rf"(?:[ ,/-]{{1,3}}(?:(?:{_any_of(_PARTS)})\.? ?#?(?:\d{{1,5}}[a-z]?|(?<= )[a-z]\d?)\b"
+    rf"|fundos|\d\d?[o°] andar)){{0,5}}"
+)
 _DISTRICT = rf"(?:[ ,-]{{1,3}}(?:bairro:?|jardim|jd\.?|vila)(?: {_NAME_WORD}(?<!\.)){{1,3}})?"
-_STREET_NAME = rf"(?:\d{{1,3}}o? de [a-z]{{4,9}}|\d{{1,3}}(?=,)|[a-z]{{2}}[- ]\d{{2,3}}|[a-z]\b|{_NAME_WORD}(?: {_NAME_WORD}){{0,6}}?)"
+_STREET_NAME = (
+    rf"(?:\d{{1,3}}o? de [a-z]{{4,9}}|\d{{1,3}}(?=,)|[a-z]{{2}}[- ]\d{{2,3}}|[a-z]\b"
+    rf"|{_NAME_WORD}(?: {_NAME_WORD}){{0,6}}?)"
+)
 _STREET = (
     rf"(?<![\w.$/-])(?P<type>{_any_of(_BRAZILIAN)})(?:\.? |\.|: ){_STREET_NAME}"
     rf"(?:, ?| - | )(?:{_NUMBER}){_COMPLEMENT}{_DISTRICT}"
@@ -61,7 +71,8 @@ _LABELLED = (
 )
 _FOREIGN = (
     rf"(?<![\w.,$£€/:-])\d{{1,5}}[a-z]?,? (?:(?:{_NAME_WORD}|\d{{1,3}}(?:st|nd|rd|th)) ){{1,3}}"
-    rf"(?:{_any_of(_ENGLISH)}|(?P<word>{_any_of(_ENGLISH_WORDS)}))\b(?: [ns][ew]\b)?(?:\.(?=[ ,]+(?:apt|unit|suite)))?{_COMPLEMENT}"
+    rf"(?:{_any_of(_ENGLISH)}|(?P<word>{_any_of(_ENGLISH_WORDS)}))\b(?: [ns][ew]\b)?"
+    rf"(?:\.(?=[ ,]+(?:apt|unit|suite)))?{_COMPLEMENT}"
     r"|\bp\.? ?o\.? box \d{1,6}"
 )
 _SAYS_ADDRESS = r"\b(?:address|live|lives|living|moved|ship|deliver|delivered|send)\b[^\d\n.]{0,24}\Z"
