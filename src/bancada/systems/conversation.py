@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
 from msgspec import structs
 
 from bancada.errors import Crashed, InputError, Unscored
@@ -184,7 +185,10 @@ class _Chat:
     def _new_messages(self, value: Any) -> list[Any] | None:
         """None if the value is a reply. Frameworks also return one message, the whole history, or a graph's state."""
         if isinstance(value, str):
-            return None
+            if not is_transcript(value):
+                return None
+            # A program can only print its messages.
+            value = msgspec.json.decode(value)
         if isinstance(value, Mapping) and is_transcript(value.get("messages")):
             value = value["messages"]
         messages = list(value) if isinstance(value, list | tuple) else [value]
