@@ -11,6 +11,7 @@ from typing import Any
 
 from bancada.cases.javascript_regex import as_python_pattern
 from bancada.errors import InputError
+from bancada.messages import say
 from bancada.values import as_text
 
 _CONTAINS = re.compile(r"(i?)contains(-any|-all)?")
@@ -93,14 +94,14 @@ def graders_for(assertion: Any, variables: Mapping[str, Any] | None = None) -> l
             `{{ name }}` stays a template, as suits an eval's graders.
     """
     if not isinstance(assertion, dict) or not isinstance(assertion.get("type"), str):
-        raise InputError(f'{as_text(assertion)[:60]} is not an assertion with a "type"')
+        raise InputError(say("promptfoo.no_type", text=as_text(assertion)[:60]))
     name = assertion["type"]
     kind = name.removeprefix("not-")
     if name == "assert-set" and isinstance(assertion.get("assert"), list):
         _refuse_other_keys(assertion, {"type", "assert", "metric", "weight"})
         return [each for inner in assertion["assert"] for each in graders_for(inner, variables)]
     if not _CONTAINS.fullmatch(kind) and kind not in _OTHERS.split("|"):
-        raise InputError(f'Bancada has nothing like "{name}"')
+        raise InputError(say("promptfoo.nothing_like", name=name))
     # A rubric's threshold is on a score from promptfoo's own prompt.
     _refuse_other_keys(assertion, _HARMLESS_KEYS - {"threshold"} if kind == "llm-rubric" else _HARMLESS_KEYS)
     if assertion.get("weight") == 0:
@@ -112,7 +113,7 @@ def graders_for(assertion: Any, variables: Mapping[str, Any] | None = None) -> l
 def _refuse_other_keys(assertion: Mapping[str, Any], known: set[str]) -> None:
     for key, value in assertion.items():
         if key not in known and value is not None:
-            raise InputError(f'"{assertion["type"]}" has "{key}", which Bancada does not carry over')
+            raise InputError(say("promptfoo.other_key", kind=assertion["type"], key=key))
 
 
 def _spelling(kind: str, assertion: Mapping[str, Any], fill: Callable[[str], str]) -> Any:
@@ -140,7 +141,7 @@ def _spelling(kind: str, assertion: Mapping[str, Any], fill: Callable[[str], str
     text = _text(kind, value)
     if kind == "regex":
         if _VARIABLE.search(text):
-            raise InputError("a regular expression of an eval cannot use a variable")
+            raise InputError(say("promptfoo.regex_variable"))
         return {"matches": {"pattern": as_python_pattern(text)}}
     return {"starts_with": {"text": text}} if kind == "starts-with" else {"judge": {"rubric": text}}
 
@@ -149,14 +150,14 @@ def _threshold(assertion: Mapping[str, Any]) -> float:
     try:
         return float(assertion["threshold"])
     except (KeyError, TypeError, ValueError):
-        raise InputError(f'"{assertion["type"]}" has no number as its threshold') from None
+        raise InputError(say("promptfoo.no_threshold", kind=assertion["type"])) from None
 
 
 def _text(kind: str, value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if not isinstance(value, str | int | float) or value == "":
-        raise InputError(f'"{kind}" has no text as its value')
+        raise InputError(say("promptfoo.no_text", kind=kind))
     return as_text(value)
 
 
@@ -168,7 +169,7 @@ def _listed(value: Any) -> list[Any]:
     while place < len(value):
         match = _ITEM.match(value, place)
         if match is None:
-            raise InputError(f"the quotes in {value[:60]} do not enclose whole items")
+            raise InputError(say("promptfoo.bad_quotes", text=value[:60]))
         if match["quoted"] is not None:
             items.append(re.sub(r'\\(["\\])|"(")', lambda escape: escape[1] or escape[2], match["quoted"]))
         elif match["plain"]:
@@ -183,7 +184,7 @@ def _schema(value: Any) -> dict[str, Any]:
 
         value = next((top.value for top in parse(value, "its schema")), None)
     if not isinstance(value, dict):
-        raise InputError('"is-json" has no JSON Schema as its value')
+        raise InputError(say("promptfoo.no_schema"))
     # The draft that promptfoo's validator reads.
     return {"$schema": "http://json-schema.org/draft-07/schema#", **value}
 
@@ -191,9 +192,9 @@ def _schema(value: Any) -> dict[str, Any]:
 def _filled(text: str, variables: Mapping[str, Any] | None) -> str:
     """Only plain `{{ name }}` is read. The rest of promptfoo's template language runs code."""
     if text.startswith(("file://", "package:")):
-        raise InputError(f'"{text[:60]}" names a file, and a case\'s graders hold only plain values')
+        raise InputError(say("promptfoo.names_a_file", text=text[:60]))
     if _TEMPLATE_MARK.search(_VARIABLE.sub("", text)):
-        raise InputError(f'"{text[:60]}" is a template with more than plain variables')
+        raise InputError(say("promptfoo.more_than_variables", text=text[:60]))
     return text if variables is None else _VARIABLE.sub(lambda match: _variable(match[1], variables), text)
 
 
@@ -202,7 +203,7 @@ def _variable(path: str, variables: Mapping[str, Any]) -> str:
     for key in path.split("."):
         value = _mapping(value).get(key)
     if not isinstance(value, str | int | float) or str(value).startswith("file://") or "{{" in str(value):
-        raise InputError(f'the variable "{path}" has no plain value in this test')
+        raise InputError(say("promptfoo.no_plain_value", name=path))
     return as_text(value)
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import importlib.util
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,8 +15,8 @@ from bancada.config.eval_source import names_built_on_import
 from bancada.config.imports import Imports, import_system
 from bancada.config.spec import EvalSpec, Flags, Origin
 from bancada.errors import BancadaError, InputError
-from bancada.files import display_path, walk_project
-from bancada.messages import tell
+from bancada.files import command_line, display_path, walk_project
+from bancada.messages import say, tell
 from bancada.privacy.secrets import redact
 from bancada.user_code import describe
 
@@ -31,6 +33,7 @@ def eval_files(paths: Sequence[str | Path]) -> dict[Path, bool]:
     found: dict[Path, bool] = {}
     for given in map(Path, paths or ["."]):
         if given.is_file():
+            _refuse_promptfoo_config(given)
             if given.suffix not in (".py", ".yaml", ".yml"):
                 raise InputError(
                     f"{given} is not an eval file. For a case file: --cases {given} --system MODULE:FUNCTION"
@@ -41,12 +44,27 @@ def eval_files(paths: Sequence[str | Path]) -> dict[Path, bool]:
             raise InputError(f"{given}: no such file or folder.")
         inside = [file for file in walk_project(given.resolve()) if is_eval_file(file.name)]
         if not inside:
+            for config in sorted(given.glob("promptfooconfig*")):
+                _refuse_promptfoo_config(config)
             raise InputError(
                 f"No eval file (*_eval.py or *_eval.yaml) in {given if paths else 'this folder'}. "
                 "Write one with bancada init, or use --cases FILE --system MODULE:FUNCTION."
             )
         found |= {file: found.get(file, False) for file in inside}
     return found
+
+
+def _refuse_promptfoo_config(file: Path) -> None:
+    """It goes by promptfoo's own name for the file, or by a key that no eval has."""
+    if file.suffix == ".py" or is_eval_file(file.name):
+        return
+    is_config = file.name.startswith("promptfooconfig")
+    if not is_config and file.suffix in (".yaml", ".yml"):
+        with contextlib.suppress(OSError):
+            is_config = re.search(rb"^(?:providers|targets):", file.read_bytes(), re.M) is not None
+    if is_config:
+        command = command_line("bancada", "init", "--from", str(file))
+        raise InputError(say("promptfoo.is_a_config", file=str(file), command=command))
 
 
 def load_evals(paths: Sequence[str | Path], note: Callable[[str], None]) -> dict[EvalSpec, bool]:

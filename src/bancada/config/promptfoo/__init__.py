@@ -1,0 +1,1 @@
+"""Turns a promptfoo config into an eval file and a case file, by the meanings of promptfoo 0.121."""
