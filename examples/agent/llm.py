@@ -7,7 +7,7 @@ example borrows Bancada's internal client so that it also runs on a local model,
 import json
 import os
 
-from bancada.models.model import open_model
+from bancada.models.opening import open_model
 from bancada.models.request import Request
 
 LOCAL = "local/ibm-granite/granite-4.0-350m"

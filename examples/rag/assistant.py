@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 from bancada import Output
-from bancada.models.model import open_model
+from bancada.models.opening import open_model
 from bancada.models.request import Request
 
 MODEL = os.environ.get("BANCADA_MODEL") or "local/ibm-granite/granite-4.0-350m"

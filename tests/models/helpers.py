@@ -2,7 +2,7 @@ import asyncio
 import json
 from pathlib import Path
 
-from bancada.models.model import open_model
+from bancada.models.opening import open_model
 from bancada.models.request import Request
 
 ANTHROPIC, CHAT, RESPONSES = "anthropic/claude-haiku-4-5", "openai/gpt-4o-mini", "openai-responses/gpt-4o-mini"

@@ -7,7 +7,7 @@ import pytest
 
 from bancada.errors import Crashed, Halt, InputError, Unscored
 from bancada.models import retry
-from bancada.models.model import open_model
+from bancada.models.opening import open_model
 from bancada.models.request import Request
 from bancada.observing.hooks import observing
 from bancada.records.calls import ToolCall, Usage

@@ -12,7 +12,7 @@ import pytest
 from bancada import Case, Prompt
 from bancada.errors import Crashed, Halt, InputError, Unscored
 from bancada.models import local, trial_context
-from bancada.models.model import open_model
+from bancada.models.opening import open_model
 from bancada.models.request import Request
 from bancada.records.calls import ToolCall
 from tests.systems.helpers import output_of, pdf_with

@@ -11,7 +11,7 @@ import pytest
 from bancada import Case, Prompt
 from bancada.errors import Crashed, Halt, InputError, Unscored
 from bancada.models.faults import model_fault
-from bancada.models.model import open_model
+from bancada.models.opening import open_model
 from bancada.models.request import Request
 from bancada.records.calls import Usage
 from tests.loopback import KEY, Reply

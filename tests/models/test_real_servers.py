@@ -13,7 +13,7 @@ import pytest
 
 from bancada import Prompt
 from bancada.errors import Crashed, Unscored
-from bancada.models.model import open_model
+from bancada.models.opening import open_model
 from tests.models.helpers import ask
 from tests.systems.helpers import output_of
 

@@ -8,7 +8,7 @@ import pydantic
 import pytest
 
 from bancada import Prompt
-from bancada.models.model import open_model
+from bancada.models.opening import open_model
 from bancada.models.request import Request
 from bancada.models.schemas import for_anthropic, for_openai
 from tests.models.helpers import ANTHROPIC, CHAT, RESPONSES, TURNS, ask

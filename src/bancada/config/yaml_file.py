@@ -139,7 +139,7 @@ def _conversation(node: Node) -> Any:
 
 def _user(node: Node) -> Any:
     """A model's name, a `SimulatedUser`'s settings, or MODULE:FUNCTION."""
-    from bancada.models.model import PROVIDERS
+    from bancada.models.opening import PROVIDERS
     from bancada.systems.simulated_user import SimulatedUser
 
     named = node.value

@@ -108,7 +108,7 @@ class GraderSuite:
         return grader.with_judge_model(self._shared_judge_model).bound(self.folder)
 
     def _shared_judge_model(self) -> Model:
-        from bancada.models.model import open_model
+        from bancada.models.opening import open_model
 
         if self._judge_model_name is None:
             raise InputError(

@@ -11,7 +11,8 @@ import msgspec
 
 from bancada.errors import Crashed, InputError, Unscored
 from bancada.models.calls import without_credentials
-from bancada.models.model import Model, open_model
+from bancada.models.model import Model
+from bancada.models.opening import open_model
 from bancada.models.request import Request, params_for
 from bancada.records.calls import Call
 from bancada.records.cases import Case

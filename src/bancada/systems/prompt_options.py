@@ -16,7 +16,7 @@ from bancada.files import display_path
 from bancada.models import schemas
 from bancada.models.apis.common import function_of
 from bancada.models.attachments import text_in
-from bancada.models.model import PROVIDERS
+from bancada.models.opening import PROVIDERS
 from bancada.values import as_text, to_jsonable
 
 # The parameters and schema keywords that are numbers in every API, however YAML delivered them.

@@ -11,7 +11,8 @@ from typing import Any, Self
 from bancada.errors import Crashed, Halt, InputError, Unscored
 from bancada.files import display_path
 from bancada.models.calls import without_credentials
-from bancada.models.model import Model, open_model
+from bancada.models.model import Model
+from bancada.models.opening import open_model
 from bancada.models.request import Request
 from bancada.models.thinking import without_thinking
 from bancada.records.calls import Call

@@ -26,7 +26,7 @@ from bancada.graders.judging.base import read_rubric
 from bancada.graders.judging.preference import PairJudge, both_orders, preference_in
 from bancada.graders.suite import GraderSuite
 from bancada.messages import Message, say
-from bancada.models.model import open_model
+from bancada.models.opening import open_model
 from bancada.records.pairwise import Judged, JudgedPair, Pair, Preference
 from bancada.records.trials import CaseResult, Trial
 from bancada.store.database import store_folder

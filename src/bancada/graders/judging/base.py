@@ -105,7 +105,7 @@ class ModelJudge(Grader):
         return ready
 
     def bound(self, folder: Path) -> Self:
-        from bancada.models.model import open_model
+        from bancada.models.opening import open_model
 
         require(bool(self.names), f"{self.name}: outside an eval's graders it needs a model. Give it model=....")
         ready = copy.copy(self)
@@ -156,7 +156,7 @@ class ModelJudge(Grader):
 
 
 def _check_params(kind: str, params: Any) -> None:
-    from bancada.models.model import PROVIDERS
+    from bancada.models.opening import PROVIDERS
 
     require(isinstance(params, dict | None), f"{kind}: params is a dict for the request, not {params!r}.")
     for pattern in [str(name) for name in params or () if "/" in str(name)]:
