@@ -169,5 +169,5 @@ def test_portuguese_has_the_advice_whole_and_an_earlier_releases_text_as_it_was(
         replace(each, report=replace(each.report, warnings=[*each.report.warnings, old])) for each in (first, second)
     )
     page = browse(address_of(first, second), locale="pt-BR")
-    expect(page.locator(".advice")).to_contain_text(re.compile("trocar para ollama/b.*nenhuma chamada"))
+    expect(page.locator(".advice")).to_contain_text(re.compile("Mantenha ollama/a: Nenhuma chamada.*permitem a troca"))
     expect(page.locator("main")).to_contain_text(old.message)

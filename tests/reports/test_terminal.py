@@ -59,7 +59,7 @@ def test_a_reason_that_says_forgot_does_not_stand_in_for_the_output():
 
 def test_advice_says_when_nothing_shows_that_the_model_was_used():
     [advice] = advise(on_models(good(100)))
-    assert "make sure that support really used it" in advice.message
+    assert (advice.switch, "No model call was seen in support" in advice.message) == (False, True)
 
 
 def test_no_switch_is_advised_on_some_of_the_cases():
