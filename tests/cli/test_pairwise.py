@@ -4,12 +4,14 @@ import csv
 import io
 import json
 import re
+import shutil
 
 import pytest
 from scipy.stats import binomtest
 
 from bancada.stats.judge import sign_test
-from bancada.store.pairwise import PairwiseStore
+from bancada.store.pairwise import NAME, PairwiseStore
+from tests.conftest import REPOSITORY
 from tests.loopback import Loopback, Reply
 
 JUDGE = ("--judge", "The warmer reply is better.", "--judge-model", "anthropic/claude-haiku-4-5")
@@ -209,3 +211,11 @@ def test_bad_input_exits_2_before_any_call(project, server):
     ]:
         ran = project.bancada("compare", *runs, *flags)
         assert (ran.code, message in ran.err, server.requests) == (2, True, []), ran.err
+
+
+def test_answers_of_the_first_format_are_not_asked_for_again(project, server):
+    """The release that brought the format wrote the file: never write it again."""
+    runs = two_runs(project, rows(wins=2, losses=1))
+    shutil.copy(REPOSITORY / "tests/fixtures/formats/pairwise-1.sqlite", project.root / ".bancada" / NAME)
+    ran = project.bancada("compare", *runs, *JUDGE, "--json")
+    assert (counts(ran), server.requests) == ([2, 1, 0, 0, 0], [])
