@@ -26,13 +26,14 @@ def command(run: str, case: str | None, **given: Any) -> None:
     """
     from bancada.reports.files import check_report_paths, write_reports
     from bancada.reports.json_report import json_pieces
-    from bancada.workflows.compare import open_results
+    from bancada.workflows.compare import open_result
     from bancada.workflows.log_masking import for_terminal
     from bancada.workflows.travelling import find_runs
 
     with json_channel(given["as_json"]) as write:
         check_report_paths(given["reports"])
-        found, run_results = find_runs(run), open_results(run)
+        found = find_runs(run)
+        run_results = list(map(open_result, found))
         # What a report had masked stays masked, whatever is asked for now.
         was_masked = any(each.masked for each in found)
         chosen = run_results if case is None else _having(case, run_results)

@@ -82,11 +82,6 @@ class Masker:
         """A masker with the project's own rules too."""
         return cls(MaskRules.of_project(folder))
 
-    @property
-    def checks_names(self) -> bool:
-        """Whether a model looks for names too."""
-        return self.rules.names_model is not None
-
     def name_sources(self, sources: Mapping[str, str]) -> None:
         """Say which columns the parts of a case come from. As the id or the label, a column `cep` is still one."""
         self._use(dataclasses.replace(self.rules, sources=sources))

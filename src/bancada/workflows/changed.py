@@ -44,16 +44,15 @@ def what_changed(plan: Plan, sides: Sequence[Baseline]) -> Changed | None:
     digests = {each.digest for side in current for each in side.graders if not each.partial}
     # One that applies to some cases shows in their guards, unless it changed inside.
     approved_before = {each.digest for each in approved.graders}
-    regrade_all = any(not each.partial or each.digest in approved_before for each in new)
+    # The trial's pass is of all graders together, so it must be worked out again when one goes, too.
+    gone = digests - {each.digest for each in plan.graders if not each.partial}
+    regrade_all = bool(gone) or any(not each.partial or each.digest in approved_before for each in new)
     elsewhere = approved_elsewhere(approved)
     positions = []
     for position, key in enumerate(plan.keys):
         old = None if key.id in elsewhere else earlier(approved, key)
         if regrade_all or old is None or not _same_guards(plan, position, old.guards, digests):
             positions.append(position)
-    # The trial's pass is of all graders together, so it must be worked out again when one goes.
-    if digests - {each.digest for each in plan.graders if not each.partial}:
-        positions = list(range(len(plan.keys)))
     return Changed(approved, positions, needs_the_system=any(each.name == SIMULATED_USER for each in new))
 
 

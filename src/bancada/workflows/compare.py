@@ -9,13 +9,9 @@ from bancada.workflows.history import compare_runs, read_result
 from bancada.workflows.travelling import FoundRun, find_runs, of_eval
 
 
-def open_results(name: str) -> list[RunResult]:
-    """The run with this id, or each run of the report at this path."""
-    results = []
-    for found in find_runs(name):
-        with Store(found.folder) as store:
-            results.append(read_result(store, found.stored))
-    return results
+def open_result(found: FoundRun) -> RunResult:
+    with Store(found.folder) as store:
+        return read_result(store, found.stored)
 
 
 def pairs_of(before: str, after: str) -> list[tuple[FoundRun, FoundRun]]:
